@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.18)
+project(Puddle VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A malloc replacement that finds leaks and measures allocation behaviour")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+option(BUILD_TESTING "Build the tests" ON)
+option(PUDDLE_COMMAND "Build the puddle command as well as the library" ON)
+option(PUDDLE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# What every piece of the product is compiled with.
+add_library(puddle_settings INTERFACE)
+target_include_directories(puddle_settings INTERFACE src include)
+target_compile_definitions(puddle_settings INTERFACE _GNU_SOURCE PUDDLE_VERSION="${PROJECT_VERSION}")
+target_compile_options(puddle_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
+  -Wvla $<$<BOOL:${PUDDLE_WERROR}>:-Werror>)
+
+add_subdirectory(src)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/preload/CMakeLists.txt)
+  add_subdirectory(preload)
+endif()
+if(PUDDLE_COMMAND AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/cli/CMakeLists.txt)
+  add_subdirectory(src/cli)
+endif()
+if(BUILD_TESTING AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tests/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

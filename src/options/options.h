@@ -1,0 +1,84 @@
+// The user's options. One table yields the struct's parser, the command's flags and the help.
+// Nothing here allocates or makes a system call: it runs inside the first malloc.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/vocabulary.h"
+
+typedef enum { ON_ERROR_CONTINUE, ON_ERROR_ABORT } OnError;
+
+// When the library starts the puddle command to name frames.
+typedef enum { NAMES_AUTO, NAMES_ALWAYS, NAMES_NEVER } Names;
+
+typedef enum { GUARD_AT_END, GUARD_AT_START } GuardSide;
+
+#define GUARD_SITE_LIMIT 16
+
+// A block is guarded when it meets every condition that was given.
+typedef struct {
+    bool enabled;
+    uint32_t site_count; // 0: any site
+    uint64_t sites[GUARD_SITE_LIMIT];
+    uint64_t smallest; // inclusive bounds on the requested size
+    uint64_t largest;
+    uint64_t one_in; // 1: every block that meets the other conditions
+} GuardChoice;
+
+#define OPTION_LIST_LIMIT 1024
+
+typedef struct {
+    Mode mode;
+    char log[PATH_MAX];    // empty: the default name
+    char output[PATH_MAX]; // the directory that `puddle run` collects ledgers and snapshots in
+    bool walls;
+    bool fill;           // the master switch; after parsing, the two below already reflect it
+    bool fill_new;       // 0xABADFEED
+    bool fill_freed;     // 0xDEADBEEF
+    uint64_t depth;      // 1 to DEPTH_LIMIT
+    uint64_t quarantine; // bytes per thread
+    OnError on_error;
+    uint64_t exitcode;   // 0: unset
+    bool leaks;          // run the leak scan
+    bool loose_pointers; // tagged and unaligned words count, as possible pointers
+    bool show_data;      // errors show the bytes that were written
+    Names names;
+    char suppressions[PATH_MAX];
+    char only[OPTION_LIST_LIMIT];     // patterns: keep findings whose stack has such a frame
+    char programs[OPTION_LIST_LIMIT]; // patterns: only processes so named report
+    bool forks;                       // children report before they exec
+    GuardChoice guard;
+    GuardSide guard_side;
+    uint64_t snapshot_signal;   // 0: none
+    uint64_t snapshot_interval; // nanoseconds; 0: none
+    uint64_t snapshot_growth;   // bytes; 0: none
+    uint64_t snapshot_keep;     // how many snapshot files a process keeps
+    bool snapshot_scan;         // those snapshots include a leak scan and a wall check
+} Options;
+
+typedef struct {
+    const char *key;
+    const char *value_name; // as the help shows it: "debug|fast", "PATH"
+    const char *default_value;
+    const char *help;
+} OptionInfo;
+
+// The table's row at `index`, or NULL past its end.
+const OptionInfo *options_info(size_t index);
+
+void options_set_defaults(Options *options);
+
+// Applies a PUDDLE_OPTIONS string. Each bad pair is passed to `complain` as one printable sentence
+// and skipped; the others still apply. Returns false if there was one.
+bool options_parse(Options *options, const char *text,
+                   void (*complain)(const char *message, void *context), void *context);
+
+// Writes the options that differ from their defaults, in a form that options_parse reads back.
+void options_describe(const Options *options, char *buffer, size_t size);
+
+// True if `name` matches one of the patterns in a list such as `programs`: patterns are separated
+// by '+', and match whole, with * and ? as wildcards.
+bool options_list_matches(const char *list, const char *name);

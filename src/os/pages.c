@@ -1,0 +1,118 @@
+#include "os/pages.h"
+
+#include <linux/futex.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/compiler.h"
+#include "base/numbers.h"
+#include "os/system_call.h"
+
+static uint64_t refusals;
+
+size_t page_size(void) {
+    static size_t size;
+    if (LOAD_RELAXED(size) == 0) {
+        STORE_RELAXED(size, getauxval(AT_PAGESZ));
+    }
+    return LOAD_RELAXED(size);
+}
+
+void *pages_map(size_t size) {
+    long result =
+        SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (system_call_failed(result)) {
+        ATOMIC_ADD(refusals, 1);
+        return NULL;
+    }
+    return (void *)result;
+}
+
+void *pages_map_aligned(size_t size, size_t alignment, size_t skew) {
+    // Mappings are laid end to end, so after one aligned mapping the next usually is too. Trying
+    // that first keeps neighbours adjacent, and the kernel then counts them as one.
+    char *start = pages_map(size);
+    if (start == NULL || ((uintptr_t)start + skew) % alignment == 0) {
+        return start;
+    }
+    pages_unmap(start, size);
+
+    size_t padded;
+    if (__builtin_add_overflow(size, alignment - page_size(), &padded)) {
+        return NULL;
+    }
+    start = pages_map(padded);
+    if (start == NULL) {
+        return NULL;
+    }
+    size_t before = round_up((uintptr_t)start + skew, alignment) - skew - (uintptr_t)start;
+    pages_unmap(start, before);
+    pages_unmap(start + before + size, padded - before - size);
+    return start + before;
+}
+
+void pages_unmap(void *start, size_t size) {
+    if (size != 0 && SYSTEM_CALL(SYS_munmap, start, size) != 0) {
+        pages_purge(start, size);
+    }
+}
+
+bool pages_resize(void *start, size_t old_size, size_t new_size) {
+    return !system_call_failed(SYSTEM_CALL(SYS_mremap, start, old_size, new_size, 0));
+}
+
+bool pages_move(void *start, size_t old_size, void *target, size_t new_size) {
+    return !system_call_failed(
+        SYSTEM_CALL(SYS_mremap, start, old_size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target));
+}
+
+bool pages_purge(void *start, size_t size) {
+    return SYSTEM_CALL(SYS_madvise, start, size, MADV_DONTNEED) == 0;
+}
+
+void pages_prefer_huge(void *start, size_t size) {
+    SYSTEM_CALL(SYS_madvise, start, size, MADV_HUGEPAGE);
+}
+
+bool pages_protect(void *start, size_t size, int protection) {
+    return SYSTEM_CALL(SYS_mprotect, start, size, protection) == 0;
+}
+
+bool pages_readable(uintptr_t address) {
+    // A requeue of no waiters only reads the word. Any sandbox that allows malloc allows futex.
+    uintptr_t word = round_down(address, sizeof(uint32_t));
+    long result = SYSTEM_CALL(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
+    return result >= 0 || result == -EAGAIN;
+}
+
+bool pages_each_resident(Range range, void (*visit)(Range run, void *context), void *context) {
+    unsigned char resident[512];
+    size_t page = page_size();
+    Range run = {range.start, range.start};
+    for (uintptr_t at = round_down(range.start, page); at < range.end;) {
+        size_t count = MIN(sizeof resident, round_up(range.end - at, page) / page);
+        if (SYSTEM_CALL(SYS_mincore, at, count * page, resident) != 0) {
+            return false;
+        }
+        for (size_t i = 0; i < count; i++) {
+            at += page;
+            // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel set it
+            if ((resident[i] & 1) != 0) {
+                run.end = MIN(at, range.end);
+                continue;
+            }
+            if (run.start < run.end) {
+                visit(run, context);
+            }
+            run = (Range){at, at};
+        }
+    }
+    if (run.start < run.end) {
+        visit(run, context);
+    }
+    return true;
+}
+
+uint64_t pages_refusals(void) {
+    return LOAD_RELAXED(refusals);
+}

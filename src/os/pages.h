@@ -1,0 +1,48 @@
+// Anonymous memory from the system. Sizes are multiples of the page size; failure gives NULL.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HUGE_PAGE_SIZE ((size_t)2 << 20)
+
+// No supported system has smaller pages, so a check made at this grain holds on all of them.
+#define SMALLEST_PAGE_SIZE ((size_t)4096)
+
+typedef struct {
+    uintptr_t start;
+    uintptr_t end;
+} Range;
+
+size_t page_size(void);
+
+void *pages_map(size_t size);
+
+// Maps `size` bytes such that the address `skew` bytes in is a multiple of `alignment`.
+void *pages_map_aligned(size_t size, size_t alignment, size_t skew);
+
+// Where the system refuses (at its limit on mappings), the memory at least is given back.
+void pages_unmap(void *start, size_t size);
+
+// Resizes a mapping where it lies.
+bool pages_resize(void *start, size_t old_size, size_t new_size);
+
+// Moves a mapping's pages onto `target`, which the caller has mapped, without copying.
+bool pages_move(void *start, size_t old_size, void *target, size_t new_size);
+
+// Gives the memory back and keeps the addresses. True if the pages now read as zeros.
+bool pages_purge(void *start, size_t size);
+
+void pages_prefer_huge(void *start, size_t size);
+bool pages_protect(void *start, size_t size, int protection);
+
+// Asks the kernel whether the word at `address` can be read.
+bool pages_readable(uintptr_t address);
+
+// Calls `visit` for each run of pages in the range that is in memory now. False if the system
+// would not say.
+bool pages_each_resident(Range range, void (*visit)(Range run, void *context), void *context);
+
+// How many requests the system has refused.
+uint64_t pages_refusals(void);

@@ -1,0 +1,11 @@
+#include "os/system_call.h"
+
+#include "os/arch.h"
+#include "os/sandbox.h"
+
+long system_call_with(long number, const long arguments[6]) {
+    if (!sandbox_allows(number, arguments)) {
+        return -EPERM;
+    }
+    return arch_system_call(number, arguments);
+}
