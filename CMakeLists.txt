@@ -8,6 +8,7 @@ endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(PUDDLE_COMMAND "Build the puddle command as well as the library" ON)
 option(PUDDLE_WERROR "Treat warnings as errors" OFF)
+option(PUDDLE_FUZZ "Instrument the code for the fuzz tests (clang; build the target fuzzers)" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -21,6 +22,11 @@ target_compile_definitions(puddle_settings INTERFACE _GNU_SOURCE PUDDLE_VERSION=
 target_compile_options(puddle_settings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
   -Wvla $<$<BOOL:${PUDDLE_WERROR}>:-Werror>)
+if(PUDDLE_FUZZ)
+  target_compile_options(puddle_settings INTERFACE
+    -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  target_link_options(puddle_settings INTERFACE -fsanitize=address,undefined)
+endif()
 
 add_subdirectory(src)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/preload/CMakeLists.txt)

@@ -1,0 +1,19 @@
+"""Fixtures for the system tests. PUDDLE_BUILD names the build folder; the default is build/."""
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import COMMAND, EMULATOR, Workspace  # noqa: E402
+
+
+@pytest.fixture
+def work(tmp_path):
+    """An empty folder to run programs in."""
+    return Workspace(tmp_path)
+
+
+def pytest_runtest_setup(item):
+    if EMULATOR and item.get_closest_marker("native"):
+        pytest.skip("runs this machine's own programs")
+    if item.get_closest_marker("names") and not COMMAND.exists():
+        pytest.skip("the puddle command is not built")
