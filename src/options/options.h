@@ -30,10 +30,11 @@ typedef struct {
 
 #define OPTION_LIST_LIMIT 1024
 
+// Its texts are never NULL. They point into the struct, so it must not be copied.
 typedef struct {
     Mode mode;
-    char log[PATH_MAX];    // empty: the default name
-    char output[PATH_MAX]; // the directory that `puddle run` collects ledgers and snapshots in
+    const char *log;    // empty: the default name
+    const char *output; // the directory that `puddle run` collects ledgers and snapshots in
     bool walls;
     bool fill;           // the master switch; after parsing, the two below already reflect it
     bool fill_new;       // 0xABADFEED
@@ -46,10 +47,10 @@ typedef struct {
     bool loose_pointers; // tagged and unaligned words count, as possible pointers
     bool show_data;      // errors show the bytes that were written
     Names names;
-    char suppressions[PATH_MAX];
-    char only[OPTION_LIST_LIMIT];     // patterns: keep findings whose stack has such a frame
-    char programs[OPTION_LIST_LIMIT]; // patterns: only processes so named report
-    bool forks;                       // children report before they exec
+    const char *suppressions;
+    const char *only;     // patterns: keep findings whose stack has such a frame
+    const char *programs; // patterns: only processes so named report
+    bool forks;           // children report before they exec
     GuardChoice guard;
     GuardSide guard_side;
     uint64_t snapshot_signal;   // 0: none
@@ -57,12 +58,21 @@ typedef struct {
     uint64_t snapshot_growth;   // bytes; 0: none
     uint64_t snapshot_keep;     // how many snapshot files a process keeps
     bool snapshot_scan;         // those snapshots include a leak scan and a wall check
+
+    // Last, and touched only when a text is given, so that its pages cost nothing by default.
+    struct {
+        char log[PATH_MAX];
+        char output[PATH_MAX];
+        char suppressions[PATH_MAX];
+        char only[OPTION_LIST_LIMIT];
+        char programs[OPTION_LIST_LIMIT];
+    } storage;
 } Options;
 
 typedef struct {
     const char *key;
-    const char *value_name; // as the help shows it: "debug|fast", "PATH"
-    const char *default_value;
+    const char *value_name;    // as the help shows it: "debug|fast", "PATH"
+    const char *default_value; // as options_parse reads it; empty for a text that is unset
     const char *help;
 } OptionInfo;
 
@@ -76,9 +86,10 @@ void options_set_defaults(Options *options);
 bool options_parse(Options *options, const char *text,
                    void (*complain)(const char *message, void *context), void *context);
 
-// Writes the options that differ from their defaults, in a form that options_parse reads back.
+// Writes the options that differ from their defaults, in a form that options_parse reads back. A
+// pair that does not fit is left out.
 void options_describe(const Options *options, char *buffer, size_t size);
 
 // True if `name` matches one of the patterns in a list such as `programs`: patterns are separated
-// by '+', and match whole, with * and ? as wildcards.
+// by '+', and match whole, with * and ? as wildcards. "++" stands for itself, as in g++.
 bool options_list_matches(const char *list, const char *name);

@@ -2,6 +2,7 @@
 // the `only` filter. They match names, so a snapshot's frames are named first.
 #pragma once
 
+#include "report/buffer.h"
 #include "report/snapshot.h"
 
 typedef struct Suppression Suppression;
@@ -25,3 +26,7 @@ bool suppressions_parse(Suppressions *set, const char *origin, const char *text,
 // nothing. For each site that a rule (not the filter) matched, sets `suppressed[site]` if that
 // array is given: what such blocks point to is to be hidden with them.
 void suppressions_apply(const Suppressions *set, Snapshot *snapshot, bool *suppressed);
+
+// Writes a rule for each error and each site with lost blocks that is not hidden, in Valgrind's
+// syntax. The rules match the same findings in later runs of the same binaries.
+void suppressions_generate(Buffer *out, const Snapshot *snapshot);

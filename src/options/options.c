@@ -1,0 +1,189 @@
+#include "options/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "options/field.h"
+
+#define SEPARATORS ":, \t\r\n"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+// Longer keys and values are shortened in messages, and no valid key is as long.
+#define SHOWN_LIMIT 48
+#define MESSAGE_LIMIT 320
+
+typedef struct {
+    Span key;
+    Span value;
+    char quote;
+    const char *fault; // in its syntax, as the end of a sentence about the key; or NULL
+} Pair;
+
+void options_set_defaults(Options *options) {
+    memset(options, 0, offsetof(Options, storage));
+    const OptionRow *row;
+    for (size_t i = 0; (row = option_row(i)) != NULL; i++) {
+        field_set(options, row, span_of(row->info.default_value), '\0');
+    }
+}
+
+static const char *read_quoted_value(const char *text, Pair *pair) {
+    pair->quote = *text++;
+    const char *end = strchrnul(text, pair->quote);
+    while (end[0] != '\0' && end[1] == pair->quote) {
+        end = strchrnul(end + 2, pair->quote);
+    }
+    pair->value = (Span){text, (size_t)(end - text)};
+    if (*end == '\0') {
+        pair->fault = "has a quote that is never closed";
+        return end;
+    }
+    size_t excess = strcspn(++end, SEPARATORS);
+    if (excess != 0) {
+        pair->fault = "has text after its closing quote";
+    }
+    return end + excess;
+}
+
+// Returns the text after the pair.
+static const char *read_pair(const char *text, Pair *pair) {
+    *pair = (Pair){.key = {text, strcspn(text, "=" SEPARATORS)}};
+    text += pair->key.size;
+    if (*text != '=') {
+        pair->fault = "needs a value, written as key=value without spaces";
+        return text;
+    }
+    text++;
+    if (*text == '"' || *text == '\'') {
+        return read_quoted_value(text, pair);
+    }
+    pair->value = (Span){text, strcspn(text, SEPARATORS)};
+    return text + pair->value.size;
+}
+
+// The edit distance, where case does not count and '-' is '_'.
+static size_t distance(Span typed, const char *key) {
+    uint8_t costs[SHOWN_LIMIT + 1];
+    typed.size = MIN(typed.size, SHOWN_LIMIT);
+    for (size_t i = 0; i <= typed.size; i++) {
+        costs[i] = (uint8_t)i;
+    }
+    for (; *key != '\0'; key++) {
+        int diagonal = costs[0]++;
+        for (size_t i = 1; i <= typed.size; i++) {
+            int letter = typed.start[i - 1] == '-' ? '_' : ascii_lower(typed.start[i - 1]);
+            int replace = diagonal + (letter != *key);
+            diagonal = costs[i];
+            costs[i] = (uint8_t)MIN(replace, MIN(costs[i], costs[i - 1]) + 1);
+        }
+    }
+    return costs[typed.size];
+}
+
+// Distance is taken relative to the longer word, or short keys would be nearest to everything.
+static const OptionRow *nearest_row(Span key, bool *is_exact) {
+    const OptionRow *nearest = NULL;
+    size_t least = SIZE_MAX;
+    const OptionRow *row;
+    for (size_t i = 0; least != 0 && (row = option_row(i)) != NULL; i++) {
+        size_t longer = MAX(MIN(key.size, SHOWN_LIMIT), strlen(row->info.key));
+        size_t percent = 100 * distance(key, row->info.key) / longer;
+        if (percent < least) {
+            least = percent;
+            nearest = row;
+        }
+    }
+    *is_exact = least == 0;
+    return nearest;
+}
+
+static bool apply_pair(Options *options, const Pair *pair, char message[MESSAGE_LIMIT]) {
+    bool is_known;
+    const OptionRow *row = nearest_row(pair->key, &is_known);
+    char shown[SHOWN_LIMIT];
+    if (!is_known) {
+        span_show(pair->key, shown, sizeof shown);
+        snprintf(message, MESSAGE_LIMIT, "unknown option '%s'; the nearest is '%s'%s", shown,
+                 row->info.key,
+                 pair->value.start == NULL ? " (quote a value that has a colon, comma or space)"
+                                           : "");
+    } else if (pair->fault != NULL) {
+        snprintf(message, MESSAGE_LIMIT, "option '%s' %s", row->info.key, pair->fault);
+    } else if (!field_set(options, row, pair->value, pair->quote)) {
+        span_show(pair->value, shown, sizeof shown);
+        int size = snprintf(message, MESSAGE_LIMIT, "bad value '%s' for option '%s': it takes ",
+                            shown, row->info.key);
+        field_explain(row, message + size, MESSAGE_LIMIT - (size_t)size);
+    } else {
+        return true;
+    }
+    return false;
+}
+
+bool options_parse(Options *options, const char *text,
+                   void (*complain)(const char *message, void *context), void *context) {
+    if (text == NULL || *text == '\0') {
+        return true;
+    }
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
+        text += strlen(BYTE_ORDER_MARK);
+    }
+    if (!options->fill) { // an earlier string overrode these two; this one may switch fill on
+        options->fill_new = options->fill_freed = true;
+    }
+    bool all_valid = true;
+    while (*(text += strspn(text, SEPARATORS)) != '\0') {
+        Pair pair;
+        char message[MESSAGE_LIMIT];
+        text = read_pair(text, &pair);
+        if (!apply_pair(options, &pair, message)) {
+            complain(message, context);
+            all_valid = false;
+        }
+    }
+    options->fill_new &= options->fill;
+    options->fill_freed &= options->fill;
+    return all_valid;
+}
+
+// Appends the pair if all of it fits, and returns the new length.
+static size_t describe_pair(char *buffer, size_t size, size_t used, const char *key,
+                            const char *value) {
+    bool needs_quotes = strpbrk(value, SEPARATORS "\"'") != NULL;
+    size_t needed = (used != 0) + strlen(key) + 1 + (needs_quotes ? 2 : 0);
+    for (const char *at = value; *at != '\0'; at++) {
+        needed += *at == '"' ? 2 : 1;
+    }
+    if (needed >= size - used) {
+        return used;
+    }
+    char *end = stpcpy(buffer + used, used != 0 ? " " : "");
+    end = stpcpy(stpcpy(end, key), needs_quotes ? "=\"" : "=");
+    for (; *value != '\0'; value++) {
+        if (*value == '"') {
+            *end++ = '"';
+        }
+        *end++ = *value;
+    }
+    stpcpy(end, needs_quotes ? "\"" : "");
+    return used + needed;
+}
+
+void options_describe(const Options *options, char *buffer, size_t size) {
+    if (size == 0) {
+        return;
+    }
+    buffer[0] = '\0';
+    size_t used = 0;
+    const OptionRow *row;
+    for (size_t i = 0; (row = option_row(i)) != NULL; i++) {
+        bool is_implied = !options->fill && (row->field == offsetof(Options, fill_new) ||
+                                             row->field == offsetof(Options, fill_freed));
+        char room[VALUE_TEXT_LIMIT];
+        const char *value = field_show(options, row, room);
+        if (!is_implied && strcmp(value, row->info.default_value) != 0) {
+            used = describe_pair(buffer, size, used, row->info.key, value);
+        }
+    }
+}

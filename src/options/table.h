@@ -1,0 +1,27 @@
+// The table of options: each one's key, type, limits, default and help.
+#pragma once
+
+#include "options/options.h"
+
+typedef enum {
+    OPTION_SWITCH, // bool
+    OPTION_CHOICE, // an enum, whose values `value_name` lists in order
+    OPTION_COUNT,  // uint64_t, like the next three. If `least` is 0, "off" is 0
+    OPTION_SIZE,
+    OPTION_INTERVAL,
+    OPTION_SIGNAL,
+    OPTION_TEXT, // const char *, to the `most` + 1 bytes at `storage`
+    OPTION_GUARD,
+} OptionType;
+
+typedef struct {
+    OptionInfo info;
+    OptionType type;
+    size_t field; // offsets in Options
+    size_t storage;
+    uint64_t least;
+    uint64_t most;
+} OptionRow;
+
+// The row at `index`, or NULL past the table's end.
+const OptionRow *option_row(size_t index);

@@ -1,0 +1,28 @@
+// Which frames of a stack tell people something. The headline is the first call that is not an
+// allocation wrapper such as xmalloc, g_malloc, strdup or a std:: allocator: the real caller.
+#pragma once
+
+#include "report/buffer.h"
+#include "report/snapshot.h"
+
+typedef struct {
+    const SnapshotFrame *frame;   // NULL if the site has no stack
+    const SnapshotSymbol *symbol; // one of that frame's, perhaps inlined; NULL if it has no name
+    size_t depth;                 // the frame's place in the stack
+} Headline;
+
+// Takes a demangled or a mangled name.
+bool headline_is_wrapper(const char *function);
+
+Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site);
+
+// Appends "function file:line", "function (MODULE)" or "MODULE+0xOFFSET": short, and escaped.
+void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
+
+// How many of a site's frames to show: all but libc's start-up code below main or a thread's
+// function. Fewer than `frame_count` means that the stack is whole, even if it `is_cut`.
+size_t headline_stack_depth(const Snapshot *snapshot, const SnapshotSite *site);
+
+// Appends the module's base name as one escaped word. The second and later of several modules that
+// share a base name get "~2" and so on.
+void headline_append_module(Buffer *out, const Snapshot *snapshot, uint32_t module);
