@@ -11,11 +11,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/rows.h"
 #include "base/vocabulary.h"
 #include "os/arena.h"
-
-// The offset of a NUL-terminated string in the text table. It is the host's text, unescaped.
-typedef uint32_t TextId;
 
 typedef enum {
     ENDING_RUNNING,    // a snapshot of a process that carries on
@@ -97,10 +95,7 @@ typedef struct {
     SnapshotMemory memory;
 } SnapshotProcess;
 
-typedef struct {
-    TextId path;
-    TextId build_id; // lower-case hexadecimal; empty if the module has none
-} SnapshotModule;
+typedef ModuleRow SnapshotModule;
 
 // A place in a module: a call instruction, or a variable that holds a block.
 typedef struct {
@@ -166,24 +161,7 @@ typedef struct {
     Amount held;     // the blocks of `site` that were reached this way
 } SnapshotHolder;
 
-typedef struct {
-    uint32_t kind; // ErrorKind
-    uint32_t is_hidden;
-    uint32_t allocated_at; // sites; 0 where there is none or it is unknown
-    uint32_t freed_at;
-    uint32_t found_at;     // 0: found by the wall check of a report
-    uint32_t neighbour_at; // where the adjacent block that may be to blame was allocated
-    TextId detail;         // what else is known, as a phrase: "a stack address", "read"
-    TextId data;           // the damaged bytes in hexadecimal, only with `show_data`
-    uint32_t thread;       // the id of the thread that found it
-    uint32_t at_guard;     // caught by a guard page: `found_at` is the culprit
-    uint64_t count;        // occurrences; the other fields describe the first
-    uint64_t time;
-    uint64_t address;    // the block, or the pointer passed if it is in none
-    uint64_t block_size; // UNMEASURED if there is no block or its size is no longer known
-    int64_t offset;      // of the first damaged byte, or of an interior pointer, from the block
-    uint64_t extent;     // bytes from the first damaged one to the last; 0 if none
-} SnapshotError;
+typedef ErrorRow SnapshotError;
 
 // A size class (no name), a named pool, or the large blocks (no name, item_size 0).
 typedef struct {
@@ -214,25 +192,9 @@ typedef struct {
     TextId slots;  // one SLOT_MAP character per slot
 } SnapshotPuddle;
 
-typedef struct {
-    uint32_t id;
-    uint32_t has_ended;
-    uint64_t allocations;
-    uint64_t allocated;
-    uint64_t frees;
-    uint64_t remote_frees; // of blocks that other threads allocated
-} SnapshotThread;
+typedef ThreadRow SnapshotThread;
 
-#define POINT_SITES 8
-
-// A moment on the timeline, with the sites that held most then.
-typedef struct {
-    uint64_t time;
-    uint64_t live;
-    uint64_t resident; // may be UNMEASURED
-    uint64_t site_bytes[POINT_SITES];
-    uint32_t sites[POINT_SITES]; // largest first; 0 past the last
-} SnapshotPoint;
+typedef PointRow SnapshotPoint;
 
 // What one suppression rule, or the `only` filter, hid.
 typedef struct {
