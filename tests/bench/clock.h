@@ -1,0 +1,10 @@
+// The clock that the benchmark's programs share, so that their readings can be compared.
+#pragma once
+
+#include <time.h>
+
+static inline double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
