@@ -7,7 +7,6 @@
 #include "options/field.h"
 
 #define SEPARATORS ":, \t\r\n"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 // Longer keys and values are shortened in messages, and no valid key is as long.
 #define SHOWN_LIMIT 48
@@ -121,29 +120,39 @@ static bool apply_pair(Options *options, const Pair *pair, char message[MESSAGE_
     return false;
 }
 
+static bool apply_or_complain(Options *options, const Pair *pair,
+                              void (*complain)(const char *message, void *context), void *context) {
+    char message[MESSAGE_LIMIT];
+    bool had_fill = options->fill;
+    bool is_valid = apply_pair(options, pair, message);
+    if (!options->fill || !had_fill) { // the master switch is off, or has just come back on
+        options->fill_new = options->fill_freed = options->fill;
+    }
+    if (!is_valid) {
+        complain(message, context);
+    }
+    return is_valid;
+}
+
+bool options_set(Options *options, const char *key, const char *value,
+                 void (*complain)(const char *message, void *context), void *context) {
+    Pair pair = {.key = span_of(key), .value = span_of(value)};
+    return apply_or_complain(options, &pair, complain, context);
+}
+
 bool options_parse(Options *options, const char *text,
                    void (*complain)(const char *message, void *context), void *context) {
     if (text == NULL || *text == '\0') {
         return true;
     }
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
-        text += strlen(BYTE_ORDER_MARK);
-    }
-    if (!options->fill) { // an earlier string overrode these two; this one may switch fill on
-        options->fill_new = options->fill_freed = true;
-    }
+    Span rest = span_of(text);
+    span_take(&rest, BYTE_ORDER_MARK);
     bool all_valid = true;
-    while (*(text += strspn(text, SEPARATORS)) != '\0') {
+    for (text = rest.start; *(text += strspn(text, SEPARATORS)) != '\0';) {
         Pair pair;
-        char message[MESSAGE_LIMIT];
         text = read_pair(text, &pair);
-        if (!apply_pair(options, &pair, message)) {
-            complain(message, context);
-            all_valid = false;
-        }
+        all_valid &= apply_or_complain(options, &pair, complain, context);
     }
-    options->fill_new &= options->fill;
-    options->fill_freed &= options->fill;
     return all_valid;
 }
 

@@ -86,6 +86,10 @@ void options_set_defaults(Options *options);
 bool options_parse(Options *options, const char *text,
                    void (*complain)(const char *message, void *context), void *context);
 
+// The same for one key and a value that is taken as it is, without quotes or separators.
+bool options_set(Options *options, const char *key, const char *value,
+                 void (*complain)(const char *message, void *context), void *context);
+
 // Writes the options that differ from their defaults, in a form that options_parse reads back. A
 // pair that does not fit is left out.
 void options_describe(const Options *options, char *buffer, size_t size);

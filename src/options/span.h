@@ -10,6 +10,8 @@ typedef struct {
     size_t size;
 } Span;
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 // For "%.*s".
 #define SPAN_ARGUMENTS(span) (int)(span).size, (span).start
 

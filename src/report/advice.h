@@ -24,6 +24,11 @@ typedef struct {
 // Fills `advice`, best first, at most one for a site, and returns how many there are.
 size_t advice_find(const Snapshot *snapshot, Advice advice[ADVICE_LIMIT]);
 
+// One step of advice_find, for a caller that is going through the sites anyway. Returns the list's
+// new length.
+size_t advice_consider(const Snapshot *snapshot, uint32_t site, Advice advice[ADVICE_LIMIT],
+                       size_t count);
+
 // "reserve", "reuse", "pool".
 const char *advice_kind_name(AdviceKind kind);
 

@@ -1,5 +1,6 @@
 // Which frames of a stack tell people something. The headline is the first call that is not an
-// allocation wrapper such as xmalloc, g_malloc, strdup or a std:: allocator: the real caller.
+// allocation wrapper such as xmalloc, g_malloc, strdup or a std:: allocator, or in libc: the real
+// caller.
 #pragma once
 
 #include "report/buffer.h"
@@ -9,18 +10,20 @@ typedef struct {
     const SnapshotFrame *frame;   // NULL if the site has no stack
     const SnapshotSymbol *symbol; // one of that frame's, perhaps inlined; NULL if it has no name
     size_t depth;                 // the frame's place in the stack
+    const SnapshotSymbol *via;    // the outermost wrapper with a name that was passed, or NULL
 } Headline;
-
-// Takes a demangled or a mangled name.
-bool headline_is_wrapper(const char *function);
 
 Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site);
 
-// Appends "function file:line", "function (MODULE)" or "MODULE+0xOFFSET": short, and escaped.
+// Appends "function file:line", "function (MODULE)" or "MODULE+0xOFFSET via strdup": short, and
+// escaped.
 void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
 
-// How many of a site's frames to show: all but libc's start-up code below main or a thread's
-// function. Fewer than `frame_count` means that the stack is whole, even if it `is_cut`.
+// The same, followed by ", from CALLER" if that is known, to tell similar sites apart in a table.
+void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
+
+// How many of a site's frames to show: all but libc's start-up code below main. Fewer than
+// `frame_count` means that the stack is whole, even if it `is_cut`.
 size_t headline_stack_depth(const Snapshot *snapshot, const SnapshotSite *site);
 
 // Appends the module's base name as one escaped word. The second and later of several modules that

@@ -37,6 +37,12 @@ static inline void amount_add(Amount *total, Amount more) {
     total->blocks += more.blocks;
 }
 
+// Stops at zero.
+static inline void amount_subtract(Amount *total, Amount less) {
+    total->bytes -= less.bytes < total->bytes ? less.bytes : total->bytes;
+    total->blocks -= less.blocks < total->blocks ? less.blocks : total->blocks;
+}
+
 // Meaningful unless measure_missing_reason gives a reason.
 static inline uint64_t measure_of_site(const SnapshotSite *site, Measure measure) {
     switch (measure) {

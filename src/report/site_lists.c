@@ -1,0 +1,77 @@
+#include "report/site_lists.h"
+
+#include "base/numbers.h"
+
+static const uint8_t USUAL_LIMITS[LIST_KINDS] = {
+    [LIST_LOST] = 20, [LIST_INDIRECT] = 10, [LIST_POSSIBLE] = 5, [LIST_GROWING] = 5,
+    [LIST_HELD] = 3,  [LIST_PEAK] = 5,      [LIST_BUSY] = 8,     [LIST_REALLOC] = 3,
+};
+
+static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *site, ListKind list) {
+    Amount amount = site_leaks(site, LEAK_INDIRECT);
+    switch (list) {
+    case LIST_LOST:
+        amount_add(&amount, site_leaks(site, LEAK_LOST));
+        return amount;
+    case LIST_INDIRECT:
+        return amount;
+    case LIST_POSSIBLE:
+        return site_leaks(site, LEAK_POSSIBLE);
+    case LIST_GROWING:
+    case LIST_HELD:
+        return snapshot->process.scan != SCAN_NONE ? site->leaks[LEAK_REACHABLE] : site->live;
+    case LIST_PEAK:
+        return (Amount){site->at_peak, site->at_peak != 0};
+    case LIST_BUSY:
+        return (Amount){site->allocated, site->allocations};
+    default:
+        return (Amount){site->copied, site->grows};
+    }
+}
+
+Amount site_lists_amount(const Snapshot *snapshot, const SnapshotSite *site, ListKind list) {
+    return amount_in(snapshot, site, list);
+}
+
+FAST_PATH void offer(SiteLists *chosen, const Snapshot *snapshot, uint32_t site, ListKind list) {
+    Amount amount = amount_in(snapshot, &snapshot->sites.rows[site], list);
+    if (amount.blocks != 0) {
+        bool by_count = list == LIST_BUSY || list == LIST_REALLOC;
+        uint64_t key = by_count ? amount.blocks : amount.bytes + 1; // empty blocks leak too
+        shortlist_offer(&chosen->lists[list], key, site, amount);
+    }
+}
+
+static void offer_live_blocks(SiteLists *chosen, const Snapshot *snapshot, uint32_t index) {
+    const SnapshotSite *site = &snapshot->sites.rows[index];
+    if (snapshot->process.scan != SCAN_NONE) {
+        offer(chosen, snapshot, index,
+              site->leaks[LEAK_LOST].blocks != 0 ? LIST_LOST : LIST_INDIRECT);
+        offer(chosen, snapshot, index, LIST_POSSIBLE);
+    }
+    bool grew = site->rising_time != 0 && site_grew_steadily(snapshot, site);
+    offer(chosen, snapshot, index, grew ? LIST_GROWING : LIST_HELD);
+}
+
+void site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena, size_t limit) {
+    size_t site_count = 0;
+    if (measure_missing_reason(snapshot, MEASURE_LIVE) == NULL) {
+        site_count = snapshot->sites.count;
+    }
+    for (ListKind list = 0; list < LIST_KINDS; list++) {
+        size_t length = limit != 0 ? limit : USUAL_LIMITS[list];
+        chosen->lists[list] = shortlist_open(arena, MIN(length, site_count));
+    }
+    chosen->advice_count = 0;
+    for (uint32_t site = 0; site < site_count; site++) {
+        offer_live_blocks(chosen, snapshot, site);
+        offer(chosen, snapshot, site, LIST_PEAK);
+        offer(chosen, snapshot, site, LIST_BUSY);
+        offer(chosen, snapshot, site, LIST_REALLOC);
+        chosen->advice_count =
+            advice_consider(snapshot, site, chosen->advice, chosen->advice_count);
+    }
+    for (ListKind list = 0; list < LIST_KINDS; list++) {
+        shortlist_close(&chosen->lists[list]);
+    }
+}
