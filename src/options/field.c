@@ -5,25 +5,17 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "options/signal_names.h"
 
 _Static_assert(sizeof(Mode) == sizeof(unsigned), "a choice is stored as an unsigned");
 
 static bool set_choice(unsigned *field, const OptionRow *row, Span value) {
-    Span choices = span_of(row->info.value_name);
-    for (unsigned index = 0; choices.size != 0; index++) {
-        Span choice = span_take_until(&choices, '|');
-        size_t same = 0;
-        while (same < choice.size && same < value.size &&
-               choice.start[same] == ascii_lower(value.start[same])) {
-            same++;
-        }
-        if (same == choice.size && same == value.size) {
-            *field = index;
-            return true;
-        }
+    int index = span_choose(value, row->info.value_name, '|');
+    if (index >= 0) {
+        *field = (unsigned)index;
     }
-    return false;
+    return index >= 0;
 }
 
 // A handler could not catch these, or would hide a crash. glibc keeps 32 and 33 for its threads.
@@ -40,6 +32,8 @@ static bool parse_number(OptionType type, Span value, uint64_t *number) {
         return true;
     }
     switch (type) {
+    case OPTION_ALIGNMENT:
+        return value_parse_count(value, number) && is_power_of_two(*number);
     case OPTION_SIZE:
         return value_parse_size(value, number);
     case OPTION_INTERVAL:
@@ -148,6 +142,7 @@ void field_explain(const OptionRow *row, char *phrase, size_t size) {
     switch (row->type) {
     case OPTION_SWITCH:
     case OPTION_CHOICE:
+    case OPTION_ALIGNMENT:
         snprintf(phrase, size, "%s", row->info.value_name);
         break;
     case OPTION_COUNT:

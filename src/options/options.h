@@ -53,6 +53,7 @@ typedef struct {
     bool forks;           // children report before they exec
     GuardChoice guard;
     GuardSide guard_side;
+    uint64_t guard_align;       // of blocks guarded at their end: 1, 2, 4, 8 or 16
     uint64_t snapshot_signal;   // 0: none
     uint64_t snapshot_interval; // nanoseconds; 0: none
     uint64_t snapshot_growth;   // bytes; 0: none

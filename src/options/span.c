@@ -42,11 +42,31 @@ bool span_is(Span span, const char *word) {
     return span_take(&span, word) && span.size == 0;
 }
 
+int span_choose(Span span, const char *words, char separator) {
+    Span rest = span_of(words);
+    for (int index = 0; rest.size != 0; index++) {
+        Span word = span_take_until(&rest, separator);
+        size_t same = 0;
+        while (same < MIN(word.size, span.size) &&
+               ascii_lower(word.start[same]) == ascii_lower(span.start[same])) {
+            same++;
+        }
+        if (same == word.size && same == span.size) {
+            return index;
+        }
+    }
+    return -1;
+}
+
 Span span_take_until(Span *span, char separator) {
     const char *found = memchr(span->start, separator, span->size);
     Span before = {span->start, found != NULL ? (size_t)(found - span->start) : span->size};
     span_skip(span, MIN(before.size + 1, span->size));
     return before;
+}
+
+const char *span_find(Span span, const char *text) {
+    return memmem(span.start, span.size, text, strlen(text));
 }
 
 bool span_take_number(Span *span, unsigned base, uint64_t *number) {

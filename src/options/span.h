@@ -29,9 +29,15 @@ Span span_trim(Span span);
 bool span_is(Span span, const char *word);
 bool span_take(Span *span, const char *prefix);
 
+// Which of the `separator`-separated words the span is, ignoring case, or -1.
+int span_choose(Span span, const char *words, char separator);
+
 // Removes and returns what comes before `separator`, and drops the separator. Without one, that is
 // everything.
 Span span_take_until(Span *span, char separator);
+
+// Where `text` first occurs, or NULL.
+const char *span_find(Span span, const char *text);
 
 // Removes the leading digits. False if there are none, or too many for 64 bits.
 bool span_take_number(Span *span, unsigned base, uint64_t *number);

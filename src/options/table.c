@@ -44,6 +44,8 @@ static const OptionRow TABLE[] = {
         "put blocks against a guard page: all, or site/ID, size/MIN-MAX, sample/N joined with +",
         .type = OPTION_GUARD),
     CHOICE(guard_side, "end|start", "end", "the end of a block that touches its guard page"),
+    NUMBER(OPTION_ALIGNMENT, guard_align, "1|2|4|8|16", 1, 16, "16",
+           "alignment of blocks guarded at their end; less leaves less slack before the page"),
     NUMBER(OPTION_SIGNAL, snapshot_signal, "SIGNAL", 0, NSIG - 1, "off",
            "save a snapshot on this signal, such as USR2"),
     NUMBER(OPTION_INTERVAL, snapshot_interval, "TIME", 0, 24 * (3600 * SECOND), "off",

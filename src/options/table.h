@@ -6,7 +6,8 @@
 typedef enum {
     OPTION_SWITCH, // bool
     OPTION_CHOICE, // an enum, whose values `value_name` lists in order
-    OPTION_COUNT,  // uint64_t, like the next three. If `least` is 0, "off" is 0
+    OPTION_COUNT,  // uint64_t, like the next four. If `least` is 0, "off" is 0
+    OPTION_ALIGNMENT,
     OPTION_SIZE,
     OPTION_INTERVAL,
     OPTION_SIGNAL,

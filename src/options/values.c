@@ -41,10 +41,8 @@ static ShortText show_scaled(uint64_t value, const Unit *unit) {
 }
 
 bool value_parse_switch(Span text, bool *on) {
-    *on =
-        span_is(text, "on") || span_is(text, "1") || span_is(text, "true") || span_is(text, "yes");
-    return *on || span_is(text, "off") || span_is(text, "0") || span_is(text, "false") ||
-           span_is(text, "no");
+    *on = span_choose(text, "on true yes 1", ' ') >= 0;
+    return *on || span_choose(text, "off false no 0", ' ') >= 0;
 }
 
 bool value_parse_count(Span text, uint64_t *count) {

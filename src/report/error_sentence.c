@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "base/numbers.h"
 #include "report/figures.h"
 #include "report/vocabulary_names.h"
 
+#define BLOCK_ALIGNMENT 16
 #define DETAIL_LIMIT 240
 
 static void append_block(Buffer *out, const SnapshotError *error, const char *state) {
@@ -89,9 +91,21 @@ bool error_can_be_guarded(const Snapshot *snapshot, const SnapshotError *error) 
     return is_wall_or_fill(error) && snapshot->sites.rows[error->allocated_at].id != 0;
 }
 
+// At the usual alignment, such an overflow would stop short of the guard page.
+static bool stays_in_alignment_slack(const SnapshotError *error) {
+    uint64_t padded = round_up(MAX(error->block_size, 1), BLOCK_ALIGNMENT);
+    return error->kind == ERROR_OVERFLOW && error->block_size != UNMEASURED &&
+           (uint64_t)error->offset + error->extent <= padded;
+}
+
 void error_guard_option_append(Buffer *out, const Snapshot *snapshot, const SnapshotError *error) {
-    buffer_format(out, "guard=site/%016" PRIx64 "%s", snapshot->sites.rows[error->allocated_at].id,
-                  error->kind == ERROR_UNDERFLOW ? ":guard_side=start" : "");
+    buffer_format(out, "guard=site/%016" PRIx64, snapshot->sites.rows[error->allocated_at].id);
+    if (error->kind == ERROR_UNDERFLOW) {
+        buffer_append_text(out, ":guard_side=start");
+    } else if (stays_in_alignment_slack(error)) {
+        uint64_t lowest_bit = error->block_size & (0 - error->block_size);
+        buffer_format(out, ":guard_align=%" PRIu64, MIN(MAX(lowest_bit, 1), BLOCK_ALIGNMENT));
+    }
 }
 
 const SnapshotSite *error_main_site(const Snapshot *snapshot, const SnapshotError *error) {

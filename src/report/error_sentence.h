@@ -11,7 +11,7 @@ void error_sentence_append(Buffer *out, const Snapshot *snapshot, const Snapshot
 // True if a guard page on the block's site would show who did the damage.
 bool error_can_be_guarded(const Snapshot *snapshot, const SnapshotError *error);
 
-// Appends the options for that: "guard=site/ID", with ":guard_side=start" for an underflow.
+// Appends the options for that: "guard=site/ID", with the side or the alignment that it takes.
 void error_guard_option_append(Buffer *out, const Snapshot *snapshot, const SnapshotError *error);
 
 // The stack that stands for the error: the culprit's where it is known, or else the block's.

@@ -17,17 +17,21 @@ typedef struct {
     Headline at;
 } Walk;
 
+const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFrame *frame,
+                                      size_t inlined) {
+    if (inlined >= frame->symbol_count) {
+        return NULL;
+    }
+    const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol + inlined];
+    return symbol->name != 0 ? symbol : NULL;
+}
+
 static bool walk_look(Walk *walk) {
     if (walk->at.depth >= walk->depth_limit) {
         return false;
     }
-    const SnapshotFrame *frame = snapshot_frame(walk->snapshot, walk->site, walk->at.depth);
-    walk->at.frame = frame;
-    walk->at.symbol = NULL;
-    if (frame->symbol_count != 0) {
-        const SnapshotSymbol *symbols = walk->snapshot->symbols.rows + frame->first_symbol;
-        walk->at.symbol = symbols[walk->inlined].name != 0 ? &symbols[walk->inlined] : NULL;
-    }
+    walk->at.frame = snapshot_frame(walk->snapshot, walk->site, walk->at.depth);
+    walk->at.symbol = headline_symbol(walk->snapshot, walk->at.frame, walk->inlined);
     return true;
 }
 
@@ -123,11 +127,8 @@ void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const Sn
 }
 
 static const char *function_name(const Snapshot *snapshot, const SnapshotFrame *frame) {
-    if (frame->symbol_count == 0) {
-        return "";
-    }
-    size_t outermost = frame->first_symbol + frame->symbol_count - 1;
-    return snapshot_text(snapshot, snapshot->symbols.rows[outermost].name);
+    const SnapshotSymbol *outermost = headline_symbol(snapshot, frame, frame->symbol_count - 1U);
+    return outermost != NULL ? snapshot_text(snapshot, outermost->name) : "";
 }
 
 size_t headline_stack_depth(const Snapshot *snapshot, const SnapshotSite *site) {

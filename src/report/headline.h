@@ -15,6 +15,10 @@ typedef struct {
 
 Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site);
 
+// The innermost of a frame's symbols is at `inlined` 0. NULL if the frame has no name.
+const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFrame *frame,
+                                      size_t inlined);
+
 // Appends "function file:line", "function (MODULE)" or "MODULE+0xOFFSET via strdup": short, and
 // escaped.
 void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);

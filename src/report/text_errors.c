@@ -8,7 +8,6 @@
 #include "report/vocabulary_names.h"
 
 #define USUAL_LIMIT 50
-#define BLOCK_ALIGNMENT 16
 
 static void put_error_line(Page *page, const SnapshotError *error) {
     page_ink(page, INK_BAD);
@@ -35,21 +34,12 @@ static void put_stack_if_known(Page *page, const char *verb, uint32_t site, bool
     }
 }
 
-static bool stays_in_alignment_slack(const SnapshotError *error) {
-    return error->kind == ERROR_OVERFLOW && error->block_size != UNMEASURED &&
-           (uint64_t)error->offset + error->extent <= round_up(error->block_size, BLOCK_ALIGNMENT);
-}
-
 static void put_guard_hint(Page *page, const SnapshotError *error) {
     page_put(page, "  to stop at the write itself, run again with the option ");
     page_ink(page, INK_BOLD);
     error_guard_option_append(page->out, page->snapshot, error);
     page_ink(page, INK_PLAIN);
     page_put(page, "\n");
-    if (stays_in_alignment_slack(error)) {
-        page_put(page, "  (this write ended in the padding that aligns the block, where a guard "
-                       "page may not see it)\n");
-    }
 }
 
 static void put_error(Page *page, const SnapshotError *error) {
