@@ -2,7 +2,8 @@
 # file BUILD/tests/programs/AREA/NAME; NAME_plugin.c or .cpp becomes NAME_plugin.so there.
 # A folder's own CMakeLists.txt is read afterwards, to adjust those targets or add to them.
 set(CMAKE_C_VISIBILITY_PRESET default)
-add_custom_target(programs)
+add_custom_target(programs ALL)
+add_dependencies(programs bench_programs)
 
 # Built like a distribution's binaries, except that the compiler may not remove an allocation.
 function(test_program area name source)

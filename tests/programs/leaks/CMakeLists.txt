@@ -1,0 +1,2 @@
+set_target_properties(leaks_shapes PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(leaks_late PRIVATE leaks_late_plugin)
