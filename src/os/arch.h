@@ -4,6 +4,7 @@
 
 #include <linux/audit.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -86,7 +87,10 @@ void arch_save_registers(Registers *registers);
 
 void arch_registers_at_signal(const ucontext_t *context, Registers *registers);
 
-// True if `pc` is the code through which a signal handler returns. `pc` must be readable.
+// The vector registers in a signal's context, where compilers sometimes keep pointers.
+const void *arch_vector_registers(const ucontext_t *context, size_t *size);
+
+// True if `pc` is the code through which a signal handler returns.
 bool arch_is_signal_return(uintptr_t pc);
 
 // The context that the kernel saved, given the stack pointer at that code.
@@ -106,3 +110,9 @@ long arch_clone(unsigned long flags, void *top, void (*function)(void *), void *
 
 // Where handlers installed by the raw rt_sigaction call return to.
 void arch_signal_return(void);
+
+// Opens and closes a function written in assembly, for the two files that implement the above.
+#define ASSEMBLY_FUNCTION(name, body)                                                              \
+    __asm__(".pushsection .text\n.globl " #name "\n.hidden " #name "\n.type " #name                \
+            ", %function\n.balign 16\n" #name ":\n" body ".size " #name ", . - " #name             \
+            "\n.popsection\n")

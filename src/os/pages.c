@@ -1,6 +1,7 @@
 #include "os/pages.h"
 
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -61,9 +62,25 @@ bool pages_resize(void *start, size_t old_size, size_t new_size) {
     return !system_call_failed(SYSTEM_CALL(SYS_mremap, start, old_size, new_size, 0));
 }
 
-bool pages_move(void *start, size_t old_size, void *target, size_t new_size) {
-    return !system_call_failed(
-        SYSTEM_CALL(SYS_mremap, start, old_size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target));
+void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
+    const int keep_old_mapping = 4; // MREMAP_DONTUNMAP, which older headers lack
+    int flags = MREMAP_MAYMOVE | MREMAP_FIXED | (move == MOVE_CONTENTS ? keep_old_mapping : 0);
+    // At the same offset within a huge page, the kernel moves whole page tables.
+    size_t skew = (size_t) - (uintptr_t)start % HUGE_PAGE_SIZE;
+    void *target = pages_map_aligned(new_size, HUGE_PAGE_SIZE, skew);
+    if (target == NULL) {
+        return NULL;
+    }
+    long result = SYSTEM_CALL(SYS_mremap, start, old_size, new_size, flags, target);
+    if (!system_call_failed(result)) {
+        return target;
+    }
+    // The kernel may have unmapped the target before it failed, and another thread may have the
+    // addresses by now. Only a call refused outright is sure to have left them ours.
+    if (result == -EINVAL || result == -EPERM) {
+        pages_unmap(target, new_size);
+    }
+    return NULL;
 }
 
 bool pages_purge(void *start, size_t size) {
@@ -111,6 +128,34 @@ bool pages_each_resident(Range range, void (*visit)(Range run, void *context), v
         visit(run, context);
     }
     return true;
+}
+
+// What is not resident may still be in swap, so it is purged rather than skipped.
+static void clear_absent(uintptr_t start, uintptr_t end) {
+    if (start < end && !pages_purge((void *)start, end - start)) {
+        memset((void *)start, 0, end - start);
+    }
+}
+
+static void clear_resident(Range run, void *context) {
+    uintptr_t *cleared = context;
+    clear_absent(*cleared, run.start);
+    memset((void *)run.start, 0, run.end - run.start);
+    *cleared = run.end;
+}
+
+void pages_clear(void *start, size_t size) {
+    uintptr_t end = (uintptr_t)start + size;
+    Range whole = {round_up((uintptr_t)start, page_size()), round_down(end, page_size())};
+    if (whole.end <= whole.start + 64 * KIB) {
+        memset(start, 0, size);
+        return;
+    }
+    memset(start, 0, whole.start - (uintptr_t)start);
+    uintptr_t cleared = whole.start;
+    pages_each_resident(whole, clear_resident, &cleared);
+    clear_absent(cleared, whole.end);
+    memset((void *)whole.end, 0, end - whole.end);
 }
 
 uint64_t pages_refusals(void) {

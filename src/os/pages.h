@@ -28,11 +28,20 @@ void pages_unmap(void *start, size_t size);
 // Resizes a mapping where it lies.
 bool pages_resize(void *start, size_t old_size, size_t new_size);
 
-// Moves a mapping's pages onto `target`, which the caller has mapped, without copying.
-bool pages_move(void *start, size_t old_size, void *target, size_t new_size);
+typedef enum {
+    MOVE_MAPPING,
+    MOVE_CONTENTS, // the old addresses stay mapped and read as zeros
+} Move;
+
+// Moves a mapping's pages without copying, to an address that is aligned as the old one was, up to
+// a huge page.
+void *pages_move(void *start, size_t old_size, size_t new_size, Move move);
 
 // Gives the memory back and keeps the addresses. True if the pages now read as zeros.
 bool pages_purge(void *start, size_t size);
+
+// Zeroes any range of bytes without bringing its untouched pages into memory.
+void pages_clear(void *start, size_t size);
 
 void pages_prefer_huge(void *start, size_t size);
 bool pages_protect(void *start, size_t size, int protection);

@@ -2,6 +2,7 @@
 
 #include <linux/seccomp.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/compiler.h"
@@ -16,6 +17,15 @@ static unsigned instruction_count;
 static const struct sock_filter *filters[FILTER_LIMIT];
 static unsigned filter_count;
 static bool strict;
+static bool inherited;
+
+void sandbox_detect_inherited(void) {
+    inherited = arch_system_call(SYS_prctl, (const long[6]){PR_GET_SECCOMP}) == SECCOMP_MODE_FILTER;
+}
+
+bool sandbox_is_inherited(void) {
+    return inherited;
+}
 
 void sandbox_add_filter(const struct sock_fprog *filter) {
     unsigned end = ATOMIC_ADD(instruction_count, filter->len);
@@ -128,6 +138,9 @@ static uint32_t run_filter(const struct sock_filter *step, const struct seccomp_
 }
 
 bool sandbox_allows(long number, const long arguments[6]) {
+    if (inherited && number == SYS_mincore) {
+        return false; // systemd's @system-service set leaves it out
+    }
     if (!sandbox_is_active()) {
         return true;
     }

@@ -9,3 +9,7 @@ long system_call_with(long number, const long arguments[6]) {
     }
     return arch_system_call(number, arguments);
 }
+
+bool system_call_allowed(long number) {
+    return sandbox_allows(number, (const long[6]){0});
+}

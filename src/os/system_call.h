@@ -15,6 +15,9 @@ long system_call_with(long number, const long arguments[6]);
         number, (const long[6]){(long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)})
 #define SYSTEM_CALL(...) SYSTEM_CALL_SIX(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+// False if the program's filter refuses this call, judged with zeros for arguments.
+bool system_call_allowed(long number);
+
 static inline bool system_call_failed(long result) {
     return result < 0 && result > -4096;
 }

@@ -1,0 +1,187 @@
+#include "heap/extent.h"
+
+#include "base/compiler.h"
+#include "heap/basin.h"
+#include "heap/retention.h"
+#include "os/own_memory.h"
+
+#define LONGEST_IN_BASIN (BASIN_GRANULES / 2 * GRANULE + GRANULE)
+#define SPARE_LIMIT 16
+
+static Lock lock;
+
+// Mappings of their own that were given back and still have their pages, oldest first.
+static Extent spares[SPARE_LIMIT];
+static size_t spare_count;
+static Retention retention;
+
+static Extent remove_spare(size_t index) {
+    Extent spare = spares[index];
+    for (spare_count--; index < spare_count; index++) {
+        spares[index] = spares[index + 1];
+    }
+    retention.kept -= spare.size;
+    return spare;
+}
+
+static void unmap_oldest_spare(void) {
+    Extent spare = remove_spare(0);
+    retention_note_returned(&retention, spare.size);
+    pages_unmap(spare.base, spare.size);
+}
+
+static void add_spare(Extent extent) {
+    if (spare_count == SPARE_LIMIT) {
+        unmap_oldest_spare();
+    }
+    spares[spare_count++] = extent;
+    retention.kept += extent.size;
+    while (retention.kept > retention_allowance(&retention)) {
+        unmap_oldest_spare();
+    }
+}
+
+// The smallest that is large enough, or else the largest.
+static size_t best_spare(size_t size) {
+    size_t best = 0;
+    for (size_t i = 1; i < spare_count; i++) {
+        bool fits = spares[i].size >= size;
+        if (spares[best].size >= size ? fits && spares[i].size <= spares[best].size
+                                      : spares[i].size >= spares[best].size) {
+            best = i;
+        }
+    }
+    return best;
+}
+
+static bool take_spare(Extent *extent, size_t size) {
+    lock_acquire(&lock);
+    *extent = spare_count != 0 ? remove_spare(best_spare(size)) : (Extent){0};
+    if (extent->size >= size + LONGEST_IN_BASIN) {
+        add_spare((Extent){extent->base + size, extent->size - size, NULL});
+        extent->size = size;
+    }
+    retention_note_fresh(&retention, size - MIN(size, extent->size));
+    lock_release(&lock);
+
+    if (extent->size == 0) {
+        return false;
+    }
+    if (extent->size >= size || extent_resize(extent, size) || extent_remap(extent, size)) {
+        return true;
+    }
+    pages_unmap(extent->base, extent->size);
+    return false;
+}
+
+static bool take_once(Extent *extent, ExtentRequest request, bool *is_dirty) {
+    if (request.size > LONGEST_IN_BASIN || request.alignment > GRANULE) {
+        *is_dirty = request.alignment <= GRANULE && take_spare(extent, request.size);
+        if (!*is_dirty) {
+            char *base = pages_map_aligned(request.size, MAX(request.alignment, GRANULE), GRANULE);
+            *extent = (Extent){base, request.size, NULL};
+        }
+        return extent->base != NULL;
+    }
+    lock_acquire(&lock);
+    bool taken = basin_take(extent, request, is_dirty);
+    if (!taken) {
+        // Demand has moved to small blocks, so let spare memory follow it.
+        if (request.use == EXTENT_FOR_SLOTS && spare_count != 0) {
+            unmap_oldest_spare();
+        }
+        taken = basin_add(request) && basin_take(extent, request, is_dirty);
+    }
+    lock_release(&lock);
+    return taken;
+}
+
+bool extent_take(Extent *extent, ExtentRequest request, bool *is_dirty) {
+    return take_once(extent, request, is_dirty) ||
+           (extents_trim() && take_once(extent, request, is_dirty));
+}
+
+void extent_give_back(Extent extent, bool is_dirty) {
+    if (extent.basin == NULL && !is_dirty) {
+        pages_unmap(extent.base, extent.size);
+        return;
+    }
+    bool has_shrunk = false;
+    lock_acquire(&lock);
+    if (extent.basin != NULL) {
+        has_shrunk = basin_give_back(extent);
+    } else {
+        add_spare(extent);
+    }
+    lock_release(&lock);
+    if (has_shrunk) {
+        own_trim();
+    }
+}
+
+bool extent_resize(Extent *extent, size_t size) {
+    if (extent->basin != NULL) {
+        lock_acquire(&lock);
+        bool resized = size <= BASIN_GRANULES * GRANULE && basin_resize(extent, size);
+        lock_release(&lock);
+        return resized;
+    }
+    if (!pages_resize(extent->base, extent->size, size)) {
+        return false;
+    }
+    extent->size = size;
+    return true;
+}
+
+bool extent_remap(Extent *extent, size_t size) {
+    char *moved = pages_move(extent->base, extent->size, size, MOVE_MAPPING);
+    if (moved != NULL) {
+        *extent = (Extent){moved, size, NULL};
+    }
+    return moved != NULL;
+}
+
+bool extent_hollow(Extent extent) {
+    lock_acquire(&lock);
+    bool is_worth_keeping = extent.size <= retention_allowance(&retention);
+    if (!is_worth_keeping) {
+        retention_note_returned(&retention, extent.size);
+    }
+    lock_release(&lock);
+
+    char *moved =
+        is_worth_keeping ? pages_move(extent.base, extent.size, extent.size, MOVE_CONTENTS) : NULL;
+    if (moved != NULL) {
+        extent_give_back((Extent){moved, extent.size, NULL}, true);
+        return true;
+    }
+    return pages_purge(extent.base, extent.size);
+}
+
+bool extents_trim(void) {
+    lock_acquire(&lock);
+    bool had_spares = spare_count != 0;
+    while (spare_count != 0) {
+        unmap_oldest_spare();
+    }
+    bool had_dirty = basins_trim();
+    lock_release(&lock);
+    own_trim();
+    return had_spares || had_dirty;
+}
+
+void extents_each_mapping(void (*visit)(Range mapping, void *context), void *context) {
+    basins_each_mapping(visit, context);
+    for (size_t i = 0; i < spare_count; i++) {
+        uintptr_t base = (uintptr_t)spares[i].base;
+        visit((Range){base, base + spares[i].size}, context);
+    }
+}
+
+size_t extents_kept(void) {
+    return basins_kept() + LOAD_RELAXED(retention.kept);
+}
+
+void extents_each_lock(LockAction *action) {
+    action(&lock);
+}

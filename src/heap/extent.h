@@ -1,0 +1,54 @@
+// Runs of granules: the memory that puddles are made of. Short runs are cut from basins; a long one
+// is a mapping of its own, which can be remapped rather than copied.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "os/lock.h"
+#include "os/pages.h"
+
+#define GRANULE_LOG2 16
+#define GRANULE ((size_t)1 << GRANULE_LOG2)
+
+typedef struct Basin Basin;
+
+typedef struct {
+    char *base;
+    size_t size;
+    Basin *basin; // NULL for a mapping of its own
+} Extent;
+
+// The two never share a basin: slots are dense and gain from huge pages, while a large block's
+// untouched pages must stay untouched.
+typedef enum { EXTENT_FOR_SLOTS, EXTENT_FOR_LARGE, EXTENT_USES } ExtentUse;
+
+typedef struct {
+    size_t size; // a multiple of GRANULE; the extent may be longer
+    ExtentUse use;
+    size_t alignment; // if above GRANULE, base + GRANULE is a multiple of it
+} ExtentRequest;
+
+// `*is_dirty` says whether it may hold anything but zeros.
+bool extent_take(Extent *extent, ExtentRequest request, bool *is_dirty);
+void extent_give_back(Extent extent, bool is_dirty);
+
+// Changes the size where it lies.
+bool extent_resize(Extent *extent, size_t size);
+
+// Moves a mapping of its own to a place with room for `size`, without copying.
+bool extent_remap(Extent *extent, size_t size);
+
+// Empties a mapping of its own, which then reads as zeros. Its pages serve later requests.
+bool extent_hollow(Extent extent);
+
+// Returns all free memory to the system. True if there was any.
+bool extents_trim(void);
+
+// Visits the memory that no puddle has: whole basins, and spare mappings. Takes no lock.
+void extents_each_mapping(void (*visit)(Range mapping, void *context), void *context);
+
+// Free bytes that may still be in memory.
+size_t extents_kept(void);
+
+void extents_each_lock(LockAction *action);

@@ -1,0 +1,33 @@
+#include "heap/size_class.h"
+
+#define EVEN_CLASSES 32
+#define STEPS_PER_DOUBLING 8
+
+uint8_t size_class_table[LARGEST_STRIDE / BLOCK_ALIGNMENT + 1];
+
+size_t size_class_stride(unsigned size_class) {
+    if (size_class < EVEN_CLASSES) {
+        return (size_class + 1) * BLOCK_ALIGNMENT;
+    }
+    unsigned beyond = size_class - EVEN_CLASSES;
+    size_t power = (EVEN_CLASSES * BLOCK_ALIGNMENT) << (beyond / STEPS_PER_DOUBLING);
+    return power + power / STEPS_PER_DOUBLING * (beyond % STEPS_PER_DOUBLING + 1);
+}
+
+void size_classes_start(void) {
+    size_t entry = 0;
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        for (size_t last = size_class_stride(size_class) / BLOCK_ALIGNMENT; entry <= last;
+             entry++) {
+            size_class_table[entry] = (uint8_t)size_class;
+        }
+    }
+}
+
+unsigned size_class_aligned(size_t bytes, size_t alignment) {
+    unsigned size_class = size_class_for(bytes);
+    while ((size_class_stride(size_class) & (alignment - 1)) != 0) {
+        size_class++;
+    }
+    return size_class;
+}

@@ -1,0 +1,24 @@
+// The slot sizes of the built-in pools: steps of 16 bytes up to 512, then eight to each doubling.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+#define BLOCK_ALIGNMENT ((size_t)16)
+#define LARGEST_STRIDE ((size_t)32768)
+#define CLASS_COUNT 80
+
+extern INTERNAL uint8_t size_class_table[LARGEST_STRIDE / BLOCK_ALIGNMENT + 1];
+
+void size_classes_start(void);
+size_t size_class_stride(unsigned size_class);
+
+// The smallest class whose slots have `bytes`, which is at most LARGEST_STRIDE.
+FAST_PATH unsigned size_class_for(size_t bytes) {
+    return size_class_table[(bytes + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT];
+}
+
+// The same for slots at multiples of `alignment`, a power of two up to 4096.
+unsigned size_class_aligned(size_t bytes, size_t alignment);

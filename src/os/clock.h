@@ -1,0 +1,13 @@
+// The time, in nanoseconds. Both give 0 where a sandbox forbids asking.
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+// Takes libc's own clock_gettime, which needs no system call. Calling it by name could reach
+// another preload's wrapper, such as faketime's, which allocates.
+typedef int ClockReader(clockid_t clock, struct timespec *now);
+void clock_read_through(ClockReader *function);
+
+uint64_t clock_monotonic(void);
+uint64_t clock_since_1970(void);

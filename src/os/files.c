@@ -1,0 +1,150 @@
+#include "os/files.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/numbers.h"
+#include "os/signals.h"
+#include "os/system_call.h"
+
+#define PRIVATE_MODE 0600
+
+// Kept descriptors go just below this, or below the limit: clear of the numbers that programs
+// choose, without making the kernel grow the table much.
+#define KEPT_CEILING 1024
+#define KEPT_ROOM 16
+
+int file_open(const char *path, int flags) {
+    return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, PRIVATE_MODE);
+}
+
+void file_close(int descriptor) {
+    if (descriptor >= 0) {
+        SYSTEM_CALL(SYS_close, descriptor);
+    }
+}
+
+bool file_status(int descriptor, struct stat *status) {
+    *status = (struct stat){0};
+    return SYSTEM_CALL(SYS_fstat, descriptor, status) == 0;
+}
+
+void file_remove(const char *path) {
+    SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
+}
+
+int file_rename(const char *from, const char *to) {
+    return (int)SYSTEM_CALL(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int file_write(int descriptor, const void *bytes, size_t size) {
+    SignalSet before = signals_block_all();
+    const char *next = bytes;
+    long written = 0;
+    for (; size > 0; next += written, size -= (size_t)written) {
+        written = SYSTEM_CALL(SYS_write, descriptor, next, size);
+        if (written <= 0) {
+            break;
+        }
+    }
+    if (written == -EPIPE || written == -EFBIG) {
+        signal_discard_pending(written == -EPIPE ? SIGPIPE : SIGXFSZ);
+    }
+    signals_restore(before);
+    return size == 0 ? 0 : written < 0 ? (int)written : -EIO;
+}
+
+char *file_read_all(int descriptor, Arena *arena, size_t *size) {
+    SYSTEM_CALL(SYS_lseek, descriptor, 0, SEEK_SET);
+    char *bytes = NULL;
+    size_t capacity = 0;
+    for (*size = 0;;) {
+        bytes = arena_grow(arena, bytes, &capacity, *size + 8 * KIB, 1);
+        if (bytes == NULL) {
+            return NULL;
+        }
+        long count = SYSTEM_CALL(SYS_read, descriptor, bytes + *size, capacity - *size - 1);
+        if (count <= 0) {
+            return count == 0 ? bytes : NULL;
+        }
+        *size += (size_t)count;
+    }
+}
+
+static bool terminate(char *buffer, long length) {
+    buffer[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+bool file_read_start(const char *path, char *buffer, size_t capacity) {
+    int descriptor = file_open(path, O_RDONLY);
+    long length = descriptor < 0 ? 0 : SYSTEM_CALL(SYS_read, descriptor, buffer, capacity - 1);
+    file_close(descriptor);
+    return terminate(buffer, length);
+}
+
+bool file_read_link(const char *path, char *buffer, size_t capacity) {
+    return terminate(buffer, SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, path, buffer, capacity - 1));
+}
+
+bool file_current_directory(char *buffer, size_t capacity) {
+    buffer[0] = '\0';
+    return SYSTEM_CALL(SYS_getcwd, buffer, capacity) > 0 && buffer[0] == '/';
+}
+
+bool file_join_path(char *buffer, size_t capacity, const char *directory, const char *name) {
+    size_t prefix = name[0] == '/' ? 0 : strlen(directory);
+    size_t separator = prefix != 0 && directory[prefix - 1] != '/';
+    size_t size = strlen(name) + 1;
+    if (prefix + separator + size > capacity) {
+        return false;
+    }
+    memmove(buffer, directory, prefix); // `directory` may be `buffer`
+    buffer[prefix] = '/';
+    memcpy(buffer + prefix + separator, name, size);
+    return true;
+}
+
+void kept_file_hold(KeptFile *kept, int descriptor) {
+    struct stat status;
+    if (kept_file_descriptor(kept) >= 0 || !file_status(descriptor, &status)) {
+        return;
+    }
+    struct rlimit limit = {KEPT_CEILING, KEPT_CEILING};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    long lowest = MAX((long)MIN(limit.rlim_cur, KEPT_CEILING) - KEPT_ROOM, 3);
+    long copy = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, lowest);
+    if (copy < 0) {
+        copy = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, 3);
+    }
+    *kept = (KeptFile){(int)MAX(copy, 0), status.st_dev, status.st_ino};
+}
+
+bool kept_file_is(const KeptFile *kept, int descriptor) {
+    struct stat status;
+    return file_status(descriptor, &status) && status.st_dev == kept->device &&
+           status.st_ino == kept->inode;
+}
+
+int kept_file_descriptor(const KeptFile *kept) {
+    if (kept->descriptor == 0) {
+        return -1;
+    }
+    // A sandbox that forbids the check leaves the choice between trust and no report at all.
+    bool can_check = system_call_allowed(SYS_fstat);
+    return !can_check || kept_file_is(kept, kept->descriptor) ? kept->descriptor : -1;
+}
+
+void kept_file_drop(KeptFile *kept) {
+    file_close(kept_file_descriptor(kept));
+    *kept = (KeptFile){0};
+}
+
+bool file_descriptors_left(void) {
+    int first = file_open("/", O_PATH);
+    int second = file_open("/", O_PATH);
+    file_close(first);
+    file_close(second);
+    return second != -EMFILE;
+}

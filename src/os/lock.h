@@ -1,0 +1,45 @@
+// A mutex that needs no set-up and no libc. Locks are taken in this order:
+//   the reporter, threads, named pools, a shard, held blocks, basins, the hash,
+//   stacks, rules, annexes, the ledger, own memory.
+// Reports take none but the first, so they can run on top of an interrupted malloc.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+typedef enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED } LockState;
+
+typedef struct {
+    uint32_t state;
+} Lock;
+
+void lock_wait(Lock *lock);
+
+// Sleeps while `*word` is `expected`, for at most `timeout` nanoseconds unless that is 0.
+void futex_wait(uint32_t *word, uint32_t expected, uint64_t timeout);
+void futex_wake(uint32_t *word, int waiters);
+
+static inline bool lock_try(Lock *lock) {
+    uint32_t expected = LOCK_FREE;
+    return __atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+static inline void lock_acquire(Lock *lock) {
+    if (UNLIKELY(!lock_try(lock))) {
+        lock_wait(lock);
+    }
+}
+
+static inline void lock_release(Lock *lock) {
+    if (UNLIKELY(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) ==
+                 LOCK_CONTENDED)) {
+        futex_wake(&lock->state, 1);
+    }
+}
+
+// Each module that has locks offers `module_each_lock(action)`, through which fork takes them all
+// and releases them again.
+typedef void LockAction(Lock *lock);

@@ -1,0 +1,38 @@
+// The process's address space as /proc shows it: its mappings, and which pages were ever touched.
+#pragma once
+
+#include <stdbool.h>
+
+#include "os/arena.h"
+#include "os/pages.h"
+
+typedef struct {
+    Range range;
+    bool readable;
+    bool writable;
+    bool shared;
+    bool anonymous;
+    bool device; // reading it may have side effects
+} Mapping;
+
+typedef struct {
+    Mapping *list; // in address order; NULL if /proc is out of reach
+    size_t count;
+    int page_map; // a descriptor, or negative
+    bool page_map_is_kept;
+} AddressSpace;
+
+void address_space_open(AddressSpace *space, Arena *arena);
+void address_space_close(AddressSpace *space);
+
+// The first mapping that ends above `address`, or NULL.
+const Mapping *address_space_after(const AddressSpace *space, uintptr_t address);
+
+// Calls `visit` for the parts of the range whose pages are in memory or in swap. Where the system
+// will not say, that is all of it.
+void address_space_each_touched(const AddressSpace *space, Range range,
+                                void (*visit)(Range run, void *context), void *context);
+
+// Opens the files now, for a process about to lose its way to /proc. A fork child drops them.
+void address_space_keep(void);
+void address_space_drop_kept(void);

@@ -1,0 +1,77 @@
+#include "os/process.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "base/parse.h"
+#include "base/vocabulary.h"
+#include "os/files.h"
+#include "os/pages.h"
+#include "os/system_call.h"
+
+#define DEFAULT_MAPPING_LIMIT 65530
+
+// The loader points this at argc, which argv and the environment follow.
+extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
+
+static int ask_id(long number) {
+    long id = SYSTEM_CALL(number);
+    return id > 0 ? (int)id : 0;
+}
+
+int process_id(void) {
+    return ask_id(SYS_getpid);
+}
+
+int process_parent_id(void) {
+    return ask_id(SYS_getppid);
+}
+
+int process_thread_id(void) {
+    return ask_id(SYS_gettid);
+}
+
+bool process_thread_exists(int pid, int thread) {
+    return SYSTEM_CALL(SYS_tgkill, pid, thread, 0) != -ESRCH;
+}
+
+char **process_arguments(void) {
+    return (char **)__libc_stack_end + 1;
+}
+
+const char *process_variable(const char *name) {
+    size_t length = strlen(name);
+    char **entry = environ;
+    if (entry == NULL) {
+        entry = process_arguments() + *(long *)__libc_stack_end + 1;
+    }
+    for (; *entry != NULL; entry++) {
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') {
+            return *entry + length + 1;
+        }
+    }
+    return NULL;
+}
+
+uintptr_t process_stack_base(void) {
+    return (uintptr_t)__libc_stack_end;
+}
+
+uint64_t process_resident_size(void) {
+    char text[64];
+    if (!file_read_start("/proc/thread-self/statm", text, sizeof text)) {
+        return UNMEASURED;
+    }
+    const char *cursor = text;
+    parse_field(&cursor, 10);
+    return parse_field(&cursor, 10) * page_size();
+}
+
+uint64_t process_mapping_limit(void) {
+    char text[32];
+    const char *cursor = text;
+    return file_read_start("/proc/sys/vm/max_map_count", text, sizeof text)
+               ? parse_field(&cursor, 10)
+               : DEFAULT_MAPPING_LIMIT;
+}

@@ -1,0 +1,48 @@
+#include "os/signals.h"
+
+#include <time.h>
+
+#include "os/arch.h"
+#include "os/system_call.h"
+
+#define KERNEL_SA_RESTORER 0x04000000UL
+
+bool signal_get_action(int number, SignalAction *action) {
+    *action = (SignalAction){0};
+    return SYSTEM_CALL(SYS_rt_sigaction, number, NULL, action, sizeof(SignalSet)) == 0;
+}
+
+bool signal_set_action(int number, const SignalAction *action) {
+    return SYSTEM_CALL(SYS_rt_sigaction, number, action, NULL, sizeof(SignalSet)) == 0;
+}
+
+bool signal_catch(int number, SignalHandler *handler, unsigned long flags, SignalSet mask) {
+    return signal_set_action(number,
+                             &(SignalAction){.handler = handler,
+                                             .flags = flags | SA_SIGINFO | KERNEL_SA_RESTORER,
+                                             .restorer = arch_signal_return,
+                                             .mask = mask});
+}
+
+void signal_forward(const SignalAction *action, int number, siginfo_t *info, void *context) {
+    // The kernel passes all three arguments whatever the flags say, and some handlers rely on it.
+    if (signal_is_caught(action)) {
+        action->handler(number, info, context);
+    }
+}
+
+SignalSet signals_block_all(void) {
+    SignalSet all = ~(SignalSet)0;
+    SignalSet before = 0;
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    return before;
+}
+
+void signals_restore(SignalSet mask) {
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
+
+void signal_discard_pending(int number) {
+    SignalSet one = signal_bit(number);
+    SYSTEM_CALL(SYS_rt_sigtimedwait, &one, NULL, &(struct timespec){0}, sizeof one);
+}

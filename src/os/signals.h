@@ -1,0 +1,46 @@
+// Signals as the kernel sees them, beneath libc, which hides the two that it keeps for itself.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// libc lets no program block or handle these, and its own handlers ignore what it did not send.
+#define SIGNAL_REQUEST 32
+#define SIGNAL_STOP_THREAD 33
+
+typedef uint64_t SignalSet;
+typedef void SignalHandler(int number, siginfo_t *info, void *context);
+
+typedef struct {
+    union {
+        SignalHandler *handler;
+        void (*plain_handler)(int number); // or SIG_DFL or SIG_IGN
+    };
+    unsigned long flags;
+    void (*restorer)(void);
+    SignalSet mask;
+} SignalAction;
+
+static inline SignalSet signal_bit(int number) {
+    return (SignalSet)1 << (number - 1);
+}
+
+static inline bool signal_is_caught(const SignalAction *action) {
+    return action->plain_handler != SIG_DFL && action->plain_handler != SIG_IGN;
+}
+
+bool signal_get_action(int number, SignalAction *action);
+bool signal_set_action(int number, const SignalAction *action);
+
+// Installs `handler` with SA_SIGINFO and the given flags and mask.
+bool signal_catch(int number, SignalHandler *handler, unsigned long flags, SignalSet mask);
+
+// Runs another party's action for a signal, if it is a function.
+void signal_forward(const SignalAction *action, int number, siginfo_t *info, void *context);
+
+// Returns the mask to restore.
+SignalSet signals_block_all(void);
+void signals_restore(SignalSet mask);
+
+void signal_discard_pending(int number);

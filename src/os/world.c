@@ -1,0 +1,223 @@
+#include "os/world.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/compiler.h"
+#include "base/numbers.h"
+#include "base/parse.h"
+#include "os/arch.h"
+#include "os/files.h"
+#include "os/lock.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "os/system_call.h"
+
+#define PATIENCE SECOND // with no thread arriving
+#define POLL_INTERVAL (2 * MILLISECOND)
+#define LINGER (2 * SECOND)
+#define LISTING_LIMIT 32
+
+typedef enum { THREAD_ASKED, THREAD_ARRIVING, THREAD_STOPPED, THREAD_GIVEN_UP } ThreadState;
+
+// The world that is being stopped. Handlers count themselves in `visitors` while they use it, since
+// a signal may arrive long after its sender has given up.
+static World *current;
+static uint32_t visitors;
+static uint32_t arrivals;
+static uint32_t stops;         // advanced when threads may go on
+static uint32_t full_releases; // advanced when disturbed threads may too
+static SignalAction displaced;
+
+static bool claim(StoppedThread *thread, ThreadState state) {
+    uint32_t asked = THREAD_ASKED;
+    return __atomic_compare_exchange_n(&thread->state, &asked, state, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
+static bool check_in(size_t index, const ucontext_t *context) {
+    __atomic_add_fetch(&visitors, 1, __ATOMIC_SEQ_CST);
+    World *world = __atomic_load_n(&current, __ATOMIC_SEQ_CST);
+    bool is_expected = world != NULL && index < LOAD_ACQUIRE(world->count) &&
+                       world->threads[index].id == process_thread_id() &&
+                       claim(&world->threads[index], THREAD_ARRIVING);
+    if (is_expected) {
+        world->threads[index].context = context;
+        world->threads[index].thread_pointer = (uintptr_t)__builtin_thread_pointer();
+        STORE_RELEASE(world->threads[index].state, THREAD_STOPPED);
+    }
+    __atomic_sub_fetch(&visitors, 1, __ATOMIC_SEQ_CST);
+    return is_expected;
+}
+
+static void on_stop_signal(int number, siginfo_t *info, void *context) {
+    if (info->si_code != SI_QUEUE) {
+        signal_forward(&displaced, number, info, context);
+        return;
+    }
+    uint32_t stop = LOAD_ACQUIRE(stops);
+    uint32_t release = LOAD_ACQUIRE(full_releases);
+    if (!check_in((size_t)info->si_value.sival_int, context)) {
+        return;
+    }
+    ATOMIC_ADD(arrivals, 1);
+    futex_wake(&arrivals, 1);
+    while (LOAD_ACQUIRE(stops) == stop) {
+        futex_wait(&stops, stop, 0);
+    }
+    if (arch_interrupted_system_call(context)) {
+        futex_wait(&full_releases, release, LINGER);
+    }
+}
+
+// The handler stays installed afterwards, for the signals that arrive late.
+static bool catch_stop_signal(void) {
+    SignalAction found;
+    if (!signal_get_action(SIGNAL_STOP_THREAD, &found)) {
+        return false;
+    }
+    if (found.handler == on_stop_signal) {
+        return true;
+    }
+    displaced = found;
+    return signal_catch(SIGNAL_STOP_THREAD, on_stop_signal, SA_RESTART | SA_ONSTACK, ~(SignalSet)0);
+}
+
+static bool has_ended(int pid, int thread) {
+    char path[64];
+    char status[128];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, thread);
+    if (!file_read_start(path, status, sizeof status)) {
+        return !process_thread_exists(pid, thread);
+    }
+    // A main thread that has ended stays listed as a zombie.
+    const char *after_name = strrchr(status, ')');
+    return after_name != NULL && (after_name[2] == 'Z' || after_name[2] == 'X');
+}
+
+static void ask_to_stop(World *world, int pid, int id) {
+    StoppedThread *thread = &world->threads[world->count];
+    *thread = (StoppedThread){.id = id, .state = THREAD_ASKED};
+    siginfo_t info = {.si_signo = SIGNAL_STOP_THREAD, .si_code = SI_QUEUE};
+    info.si_value.sival_int = (int)world->count;
+    STORE_RELEASE(world->count, world->count + 1);
+    long result = catch_stop_signal()
+                      ? SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, id, SIGNAL_STOP_THREAD, &info)
+                      : -EPERM;
+    if (result != 0) {
+        thread->state = THREAD_GIVEN_UP;
+        world->missed += result != -ESRCH;
+    }
+}
+
+static void await_arrivals(World *world, int pid, size_t first) {
+    uint64_t waited = 0;
+    for (size_t i = first; i < world->count;) {
+        StoppedThread *thread = &world->threads[i];
+        uint32_t seen = LOAD_ACQUIRE(arrivals);
+        if (LOAD_ACQUIRE(thread->state) >= THREAD_STOPPED) {
+            i++;
+        } else if (waited != 0 && has_ended(pid, thread->id)) {
+            claim(thread, THREAD_GIVEN_UP);
+        } else if (waited >= PATIENCE) {
+            world->missed += claim(thread, THREAD_GIVEN_UP);
+        } else {
+            futex_wait(&arrivals, seen, POLL_INTERVAL);
+            waited = LOAD_ACQUIRE(arrivals) == seen ? waited + POLL_INTERVAL : 0;
+        }
+    }
+}
+
+typedef struct {
+    int *ids;
+    size_t count;
+    size_t capacity;
+} ThreadList;
+
+static bool list_threads(ThreadList *list, int pid, Arena *arena) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    int directory = file_open(path, O_RDONLY | O_DIRECTORY);
+    _Alignas(struct dirent64) char entries[4096] = {0};
+    long size;
+    list->count = 0;
+    while ((size = SYSTEM_CALL(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)&entries[at])->d_reclen) {
+            const char *name = ((struct dirent64 *)&entries[at])->d_name;
+            int id = (int)parse_field(&name, 10);
+            int *ids = arena_grow(arena, list->ids, &list->capacity, list->count + 1, sizeof id);
+            if (id != 0 && ids != NULL) {
+                list->ids = ids;
+                list->ids[list->count++] = id;
+            }
+        }
+    }
+    file_close(directory);
+    return size == 0;
+}
+
+// Listings keep their order, so the search goes on from the last match.
+static bool is_known(const World *world, size_t known, int id, size_t *cursor) {
+    for (size_t tried = 0; tried < known; tried++) {
+        *cursor = (*cursor + 1) % known;
+        if (world->threads[*cursor].id == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool lists(const ThreadList *list, int id) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->ids[i] == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void world_stop(World *world, int pid, int self, Arena *arena) {
+    *world = (World){.is_uncounted = true};
+    ThreadList list = {0};
+    // A /proc from another pid namespace lists somebody else.
+    if (!list_threads(&list, pid, arena) || !lists(&list, self)) {
+        return;
+    }
+    size_t capacity = 2 * list.count + KIB;
+    world->threads = arena_take(arena, capacity, sizeof *world->threads);
+    __atomic_store_n(&current, world, __ATOMIC_SEQ_CST);
+
+    // Threads that still run may start others, so list again until nothing is new.
+    for (int listing = 0; world->threads != NULL && listing < LISTING_LIMIT; listing++) {
+        size_t known = world->count;
+        size_t cursor = 0;
+        for (size_t i = 0; i < list.count && world->count < capacity; i++) {
+            if (list.ids[i] != self && !is_known(world, known, list.ids[i], &cursor)) {
+                ask_to_stop(world, pid, list.ids[i]);
+            }
+        }
+        if (world->count == known) {
+            world->is_uncounted = world->count == capacity;
+            return;
+        }
+        await_arrivals(world, pid, known);
+        if (!list_threads(&list, pid, arena)) {
+            return;
+        }
+    }
+}
+
+void world_resume(Resumption resumption) {
+    __atomic_store_n(&current, NULL, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&visitors, __ATOMIC_SEQ_CST) != 0) {
+        futex_wait(&visitors, 1, MILLISECOND);
+    }
+    if (resumption == RESUME_ALL) {
+        __atomic_add_fetch(&full_releases, 1, __ATOMIC_RELEASE);
+        futex_wake(&full_releases, INT_MAX);
+    }
+    __atomic_add_fetch(&stops, 1, __ATOMIC_RELEASE);
+    futex_wake(&stops, INT_MAX);
+}

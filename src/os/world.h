@@ -1,0 +1,36 @@
+// Stops the process's other threads so that their registers and stacks hold still: by signal,
+// without ptrace, and with bounded waits. One caller at a time.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#include "os/arena.h"
+
+typedef struct {
+    int id;
+    uint32_t state;            // private to world.c
+    const ucontext_t *context; // NULL if the thread has ended or was missed
+    uintptr_t thread_pointer;
+} StoppedThread;
+
+typedef struct {
+    StoppedThread *threads;
+    size_t count;
+    size_t missed;     // threads that did not stop in time
+    bool is_uncounted; // the threads could not be listed
+} World;
+
+// `self` is the thread that the caller runs on, or stands in for.
+void world_stop(World *world, int pid, int self, Arena *arena);
+
+typedef enum {
+    RESUME_ALL,
+    // For a process about to end. A thread whose system call the signal cut short would see an
+    // EINTR that it never would have, and might act on it, so it stays a while longer.
+    RESUME_UNDISTURBED,
+} Resumption;
+
+void world_resume(Resumption resumption);

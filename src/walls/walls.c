@@ -1,0 +1,10 @@
+#include "walls/walls.h"
+
+const unsigned char wall_mask_source[2 * sizeof(Chunk)]
+    __attribute__((aligned(32))) = {[sizeof(Chunk)... 2 * sizeof(Chunk) - 1] = 0xFF};
+
+void walls_paint_gaps(char *slots, size_t stride, size_t first, size_t past) {
+    for (size_t boundary = first == 0 ? 0 : first + 1; boundary <= past; boundary++) {
+        *(Chunk *)(slots + boundary * stride - WALL_GAP) = CHUNK_OF(PATTERN_WALL);
+    }
+}
