@@ -88,6 +88,9 @@ static const OptionRow *nearest_row(Span key, bool *is_exact) {
     for (size_t i = 0; least != 0 && (row = option_row(i)) != NULL; i++) {
         size_t longer = MAX(MIN(key.size, SHOWN_LIMIT), strlen(row->info.key));
         size_t percent = 100 * distance(key, row->info.key) / longer;
+        if (key.size >= 3 && strncmp(key.start, row->info.key, key.size) == 0) {
+            percent /= 2; // an abbreviation
+        }
         if (percent < least) {
             least = percent;
             nearest = row;

@@ -9,7 +9,7 @@
 
 #define NEW_NAMES(stem)                                                                            \
     stem "m " stem "mRKSt9nothrow_t " stem "mSt11align_val_t " stem "mSt11align_val_"              \
-                                                                    "tRKSt9nothrow_t"
+         "tRKSt9nothrow_t"
 #define DELETE_NAMES(stem)                                                                         \
     stem "Pv " stem "Pvm " stem "PvRKSt9nothrow_t " stem "PvSt11align_val_t " stem                 \
          "PvmSt11align_val_t"
@@ -179,12 +179,12 @@ static void feed_below_main(Matcher *matcher, const Snapshot *snapshot, const Sn
 // its own.
 static bool matches_all_that_was_kept(const Matcher *matcher) {
     const Suppression *rule = matcher->rule;
-    for (size_t state = 0; state < matcher->reach; state++) {
-        if (matcher->matched[state]) {
-            return true;
-        }
+    for (size_t state = 0; state < rule->step_count; state++) {
         if (rule->steps[state].kind == STEP_ANY_FRAMES) {
             break;
+        }
+        if (matcher->matched[state]) {
+            return true;
         }
     }
     return false;

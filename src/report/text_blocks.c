@@ -121,10 +121,27 @@ static const char *list_title(const SnapshotProcess *process, ListKind kind) {
         return "Grew steadily and still live";
     default:
         if (process->scan != SCAN_NONE) {
-            return "Still reachable (not leaks)";
+            return "Still reachable";
         }
         return process->ending == ENDING_UNFINISHED ? "Live when the process died"
                                                     : "Live (not scanned for leaks)";
+    }
+}
+
+static void put_list_heading(Page *page, ListKind kind, Amount total) {
+    const SnapshotProcess *process = &page->snapshot->process;
+    Amount indirect = {0};
+    if (kind == LIST_LOST) { // its figure is the summary line's, without what those sites add
+        indirect = total;
+        total = process->leaks[LEAK_LOST];
+        amount_subtract(&indirect, total);
+    }
+    Ink ink = kind <= LIST_INDIRECT ? INK_BAD : INK_DOUBTFUL;
+    page_heading(page, kind == LIST_HELD ? INK_BOLD : ink, list_title(process, kind),
+                 figure_amount(total).text);
+    if (indirect.blocks != 0) {
+        buffer_format(page->out, "  The same sites lost %s indirectly.\n",
+                      figure_amount(indirect).text);
     }
 }
 
@@ -133,9 +150,7 @@ void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
     if (list->offered == 0) {
         return;
     }
-    Ink ink = kind <= LIST_INDIRECT ? INK_BAD : INK_DOUBTFUL;
-    page_heading(page, kind == LIST_HELD ? INK_BOLD : ink,
-                 list_title(&page->snapshot->process, kind), figure_amount(list->total).text);
+    put_list_heading(page, kind, list->total);
     Amount rest = list->total;
     for (size_t i = 0; i < list->count; i++) {
         const SnapshotSite *site = &page->snapshot->sites.rows[list->items[i].value];
