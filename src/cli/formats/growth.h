@@ -1,6 +1,7 @@
 // What changed between two snapshots: their sites matched by id, and ranked by live growth.
 #pragma once
 
+#include "report/measure.h"
 #include "report/snapshot.h"
 
 typedef struct {
@@ -15,5 +16,9 @@ typedef struct {
     size_t count;      // every site that allocated in either snapshot, unchanged ones too
 } Growth;
 
-// The result lives in `arena`. False if memory ran out.
+// The result lives in `arena`. With no `before`, every site is new. False if memory ran out.
 bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after);
+
+// The change in another measure than live bytes, between the snapshots that were compared.
+int64_t growth_of_measure(const SiteGrowth *site, const Snapshot *before, const Snapshot *after,
+                          Measure measure);

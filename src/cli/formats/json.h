@@ -1,0 +1,41 @@
+// The JSON document, which `--format json` writes and the HTML page carries. Its keys are a public
+// interface: docs/formats.md lists them and says when the version changes.
+#pragma once
+
+#include "cli/formats/formats.h"
+#include "cli/formats/json_stream.h"
+
+#define JSON_FORMAT_VERSION 1
+
+void json_write_document(JsonStream *stream, const FormatInput *input);
+
+// The members that need no frame names: the verdict, totals, histograms, timeline, pools, threads.
+void json_write_process(JsonStream *stream, const Snapshot *snapshot);
+
+// The members that tell where: modules, frames, sites, errors, holders and advice.
+void json_write_sites(JsonStream *stream, const Snapshot *snapshot);
+
+// Null stands for text 0 and for site 0.
+static inline json_t *value_optional_text(JsonStream *stream, const Snapshot *snapshot, TextId id) {
+    return id != 0 ? value_text(stream, snapshot_text(snapshot, id)) : json_null();
+}
+
+static inline json_t *value_site(const Snapshot *snapshot, uint32_t site) {
+    return site != 0 ? value_site_id(snapshot->sites.rows[site].id) : json_null();
+}
+
+// The fields NAME_bytes and NAME_blocks.
+#define AMOUNT_FIELDS(name, amount)                                                                \
+    {name "_bytes", value_figure((amount).bytes)}, {                                               \
+        name "_blocks", value_figure((amount).blocks)                                              \
+    }
+
+#define LEAK_FIELDS(leaks)                                                                         \
+    AMOUNT_FIELDS("lost", (leaks)[LEAK_LOST]), AMOUNT_FIELDS("indirect", (leaks)[LEAK_INDIRECT]),  \
+        AMOUNT_FIELDS("possible", (leaks)[LEAK_POSSIBLE]),                                         \
+        AMOUNT_FIELDS("reachable", (leaks)[LEAK_REACHABLE])
+
+static inline Amount amount_if_scanned(const Snapshot *snapshot, Amount amount) {
+    bool is_scanned = measure_of_process(snapshot, MEASURE_LOST) != UNMEASURED;
+    return is_scanned ? amount : (Amount){UNMEASURED, UNMEASURED};
+}

@@ -1,0 +1,81 @@
+// Draws a call tree, root at the top, zoomed in on one of its nodes.
+
+const FLAME_ROW = 22; // pixels
+const NARROWEST_SHARE = 1 / 300; // of the graph's width; narrower siblings are drawn as one box
+
+// A function keeps its shade wherever it appears.
+function shadeOf(name, hue) {
+    let hash = 0;
+    for (let i = 0; i < name.length; i++) {
+        hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
+    }
+    return `--hue: ${hue + hash % 25 - 12}; --shade: ${(hash >>> 5) % 9}%`;
+}
+
+function flameGraph(focus, measure, search, zoom) {
+    const lineage = focus.lineage;
+    const total = lineage[0].weight;
+    const boxes = [];
+    let rows = 0;
+
+    const holdsMatch = node => node.leaves.some(leaf => search.matchesSite(leaf.site));
+    const weightText = weight => `${measure.format(weight)} (${share(weight, total)})`;
+
+    function addBox(depth, start, weight, attributes, ...content) {
+        const percent = value => `${100 * value / focus.weight}%`;
+        rows = Math.max(rows, depth + 1);
+        boxes.push(html('button', {...attributes, mouseleave: hideTooltip,
+            style: `top: ${depth * FLAME_ROW}px; left: ${percent(start)}; ` +
+                `width: ${percent(weight)}; ${attributes.style || ''}`}, content));
+    }
+
+    function addNode(node, start) {
+        const {name, module, isHeading} = node.step;
+        const isWide = node.weight > focus.weight / 50;
+        const isMatch = search &&
+            node.leaves.some(leaf => node.parent && search.matchesFunction(leaf.path[node.depth - 1]));
+        const classes = [
+            isHeading && 'heading',
+            node.depth < focus.depth && 'above',
+            isMatch ? 'match' : search && !holdsMatch(node) && 'dim',
+        ];
+        addBox(node.depth, start, Math.min(node.weight, focus.weight), {
+            class: classes.filter(Boolean).join(' '),
+            style: shadeOf(name, measure.hue),
+            'aria-label': name,
+            tabindex: isWide ? 0 : -1,
+            click: () => zoom(node),
+            mousemove: event => showTooltip(event, html('code', {}, name), html('div', {},
+                `${weightText(node.weight)} from ${plural(node.leaves.length, 'site')}`,
+                module && ` in ${module}`)),
+        }, isWide && [html('span', {}, name), html('small', {}, measure.format(node.weight))]);
+    }
+
+    function addNarrow(nodes, start) {
+        const weight = sum(nodes, node => node.weight);
+        const text = `${plural(nodes.length, 'narrower frame')}: ${weightText(weight)}`;
+        addBox(nodes[0].depth, start, weight, {
+            class: search && nodes.some(holdsMatch) ? 'narrow match' : 'narrow',
+            'aria-label': text,
+            tabindex: -1,
+            click: () => zoom(nodes[0].parent),
+            mousemove: event => showTooltip(event, text),
+        }, weight > focus.weight / 8 && html('span', {}, text));
+    }
+
+    function addBranch(node, start) {
+        addNode(node, start);
+        for (const [index, child] of node.children.entries()) {
+            if (child.weight < focus.weight * NARROWEST_SHARE) {
+                addNarrow(node.children.slice(index), start);
+                break;
+            }
+            addBranch(child, start);
+            start += child.weight;
+        }
+    }
+
+    lineage.slice(0, -1).forEach(node => addNode(node, 0));
+    addBranch(focus, 0);
+    return html('div', {class: 'flames', style: `height: ${rows * FLAME_ROW}px`}, boxes);
+}

@@ -1,0 +1,41 @@
+// What sites can be weighed by. `key` is the figure's name in a site and in a mark's total.
+
+const MEASURES = [
+    {name: 'lost', title: 'Lost', key: 'leaked', format: bytes, hue: 8,
+        meaning: 'bytes that nothing points to, and those held only by them'},
+    {name: 'live', title: 'Live', key: 'live_bytes', format: bytes, hue: 205,
+        meaning: 'bytes not yet freed'},
+    {name: 'peak', title: 'At peak', key: 'peak', format: bytes, hue: 255,
+        meaning: 'bytes that were live when the heap was largest'},
+    {name: 'calls', title: 'Calls', key: 'allocations', format: count, hue: 160,
+        meaning: 'allocations'},
+    {name: 'temporary', title: 'Temporary', key: 'temporary', format: count, hue: 40,
+        meaning: 'blocks freed before their thread allocated again'},
+    {name: 'allocated', title: 'Allocated', key: 'allocated', format: bytes, hue: 185,
+        meaning: 'bytes allocated over the whole run'},
+].map(measure => ({...measure, value: row => figure(row, measure.key)}));
+
+const GROWTH_MEASURES = [
+    {name: 'grew', title: 'Grew', format: bytes, hue: 22, value: site => changeOf(site).bytes,
+        meaning: 'live bytes gained since the earlier snapshot'},
+    {name: 'shrank', title: 'Shrank', format: bytes, hue: 140, value: site => -changeOf(site).bytes,
+        meaning: 'live bytes given back since the earlier snapshot'},
+];
+
+// A site that is gone from the later snapshot has no figures there.
+function figure(row, key) {
+    return row[key] === undefined ? 0 : row[key];
+}
+
+const NO_CHANGE = {bytes: 0, blocks: 0};
+
+function changeOf(site) {
+    return site.change || NO_CHANGE;
+}
+
+// Each has `missing`, the reason why it was not measured, if it was not.
+function measuresOf(report) {
+    const growth = (report.before ? GROWTH_MEASURES : []).map(measure =>
+        ({...measure, missing: report.missing.live || report.before.missing.live}));
+    return [...growth, ...MEASURES.map(one => ({...one, missing: report.missing[one.name]}))];
+}

@@ -1,0 +1,78 @@
+// The data in the page, made easy to walk. It is the JSON document of docs/formats.md, except that
+// a table is a list of its keys followed by lists of values, which is a third of the size.
+
+// Rows read their values in place, since copying those of 200,000 sites would take a while.
+function rowsOf(table, report) {
+    class Row {
+        constructor(values) {
+            this.values = values;
+        }
+    }
+    Row.prototype.report = report;
+    (table[0] || []).forEach((key, index) => Object.defineProperty(Row.prototype, key, {
+        get() {
+            return this.values[index];
+        },
+    }));
+    return table.slice(1).map(values => new Row(values));
+}
+
+const TABLES = ['memory', 'timeline', 'threads', 'pools', 'puddles', 'rules', 'errors', 'advice',
+    'marks', 'sites', 'holders', 'frames', 'modules', 'growth'];
+
+function baseName(path) {
+    return path.slice(path.lastIndexOf('/') + 1);
+}
+
+// A whole run, one process of it, or the earlier side of a difference.
+class Report {
+    constructor(data) {
+        Object.assign(this, data);
+        for (const name of TABLES) {
+            this[name] = data[name] && rowsOf(data[name], this);
+        }
+        this.processes = (data.processes || []).map(process => new Report(process));
+        this.before = data.before && new Report(data.before);
+        this.sitesById = new Map();
+        (this.sites || []).forEach(site => this.sitesById.set(site.id, site));
+        this.functionsByFrame = new Array((this.frames || []).length);
+    }
+
+    site(id) {
+        return this.sitesById.get(id);
+    }
+
+    // What a frame stands for: the calls inlined in it, innermost first, and then its function.
+    functions(frameIndex) {
+        if (!this.functionsByFrame[frameIndex]) {
+            const frame = this.frames[frameIndex];
+            const module = frame.module === null ? '' : baseName(this.modules[frame.module].path);
+            const address = module ? `${module}+${frame.offset}` : frame.offset;
+            const symbols = frame.symbols.length > 0 ? frame.symbols : [{}];
+            this.functionsByFrame[frameIndex] = symbols.map((symbol, index) => ({
+                name: symbol.name || address,
+                isNamed: Boolean(symbol.name),
+                isInlined: index < symbols.length - 1,
+                place: symbol.file ? symbol.file + (symbol.line ? `:${symbol.line}` : '') : '',
+                module,
+                address,
+            }));
+        }
+        return this.functionsByFrame[frameIndex];
+    }
+
+    // The sites that allocated. In a difference each has its `change`, and those that exist only
+    // on the earlier side are there too, with no other figures.
+    allocationSites() {
+        const sites = this.sites.filter(site => site.allocations > 0 || site.live_blocks > 0);
+        for (const change of this.growth || []) {
+            if (change.is_gone) {
+                const {id, headline, call, stack, is_cut, mark} = this.before.site(change.site);
+                sites.push({report: this.before, id, headline, call, stack, is_cut, mark, change});
+            } else {
+                this.site(change.site).change = change;
+            }
+        }
+        return sites;
+    }
+}

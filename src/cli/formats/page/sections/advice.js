@@ -1,0 +1,12 @@
+// The few changes that are worth most.
+
+function adviceSection(report) {
+    if (report.advice.length === 0) {
+        return null;
+    }
+    return card('advice', 'Advice', html('div', {class: 'leads'}, report.advice.map(advice => {
+        const site = report.site(advice.site);
+        return siteDisclosure(site, tag(advice.kind, 'good'), headline(site),
+            html('span', {class: 'figure'}, advice.text));
+    })));
+}

@@ -1,0 +1,32 @@
+// Size classes and the program's named pools.
+
+function poolName(pool) {
+    if (pool.name !== null) {
+        return pool.name;
+    }
+    return pool.item_size > 0 ? `up to ${bytes(pool.item_size)}` : 'large blocks';
+}
+
+function poolsSection(report) {
+    const occupancy = pool =>
+        (pool.slots > 0 && pool.live_blocks !== null ? pool.live_blocks / pool.slots : null);
+    const columns = [
+        {title: 'Pool', isText: true, value: pool => pool.item_size || Infinity,
+            format: (_, pool) => [
+                poolName(pool),
+                pool.name !== null && tag(`${bytes(pool.item_size)} items`),
+                pool.is_destroyed && tag('destroyed'),
+            ]},
+        figureColumn('Calls', 'allocations', count),
+        figureColumn('Live', 'live_bytes', bytes),
+        figureColumn('Puddles', 'puddles', count),
+        {title: 'Slots used', value: occupancy, format: used => share(used, 1)},
+    ];
+    const namedFirst = (a, b) => (a.name === null) - (b.name === null) || b.live_bytes - a.live_bytes;
+    const render = ({pools}) => [
+        remark('Named pools first, then size classes by live bytes.'),
+        table(columns, [...pools].sort(namedFirst), {step: 8}),
+    ];
+    return card('pools', 'Pools',
+        perProcess(report, part => part.pools.length > 0, render) || absent('None recorded.'));
+}

@@ -1,0 +1,19 @@
+// Allocation by thread.
+
+function threadsSection(report) {
+    const columns = [
+        {title: 'Thread', isText: true, value: thread => thread.id,
+            format: (id, thread) => [id, thread.has_ended && tag('ended')]},
+        figureColumn('Calls', 'allocations', count),
+        figureColumn('Allocated', 'allocated', bytes),
+        figureColumn('Frees', 'frees', count),
+        figureColumn('Of others\' blocks', 'remote_frees', count),
+    ];
+    const render = ({threads, totals}) => [
+        remark(totals.threads > threads.length && `The busiest ${count(threads.length)} of `,
+            `${plural(Math.max(totals.threads, threads.length), 'thread')} that used the heap.`),
+        table(columns, threads, {sortBy: columns[1], step: 8}),
+    ];
+    return card('threads', 'Threads',
+        perProcess(report, part => part.threads.length > 0, render) || absent('None recorded.'));
+}
