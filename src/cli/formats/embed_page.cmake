@@ -1,5 +1,5 @@
 # Joins page/ into one HTML text and writes it to OUTPUT as the bytes of a C initializer.
-# Scripts share one scope. Those in page/ come first, since the sections use their constants.
+# Scripts share one scope, and each folder uses only those that are joined before it.
 set(page ${CMAKE_CURRENT_LIST_DIR}/page)
 
 function(join result)
@@ -15,7 +15,7 @@ function(join result)
 endfunction()
 
 join(STYLES styles/*.css)
-join(SCRIPTS *.js sections/*.js)
+join(SCRIPTS base/*.js model/*.js views/*.js sections/*.js main.js)
 file(READ ${page}/page.html template)
 string(CONFIGURE "${template}" whole @ONLY)
 string(HEX "${whole}" digits)

@@ -63,7 +63,7 @@ function errorView(error) {
         error.block_size !== null && errorDrawing(error),
         error.data !== null && remark('Bytes written: ', html('code', {}, error.data)),
         html('div', {class: 'stacks'}, stacks.map(([verb, site]) => html('div', {},
-            html('h4', {}, `${verb} by ${site.call}`, site.mark && tag(site.mark)),
+            html('h4', {}, html('span', {}, `${verb} by ${site.call}`), site.mark && tag(site.mark)),
             stackView(site)))),
         error.guard_option !== null && remark('To stop at the write itself, run again with ',
             html('code', {}, error.guard_option)));

@@ -1,19 +1,12 @@
 // Size classes and the program's named pools.
 
-function poolName(pool) {
-    if (pool.name !== null) {
-        return pool.name;
-    }
-    return pool.item_size > 0 ? `up to ${bytes(pool.item_size)}` : 'large blocks';
-}
-
 function poolsSection(report) {
     const occupancy = pool =>
         (pool.slots > 0 && pool.live_blocks !== null ? pool.live_blocks / pool.slots : null);
     const columns = [
         {title: 'Pool', isText: true, value: pool => pool.item_size || Infinity,
             format: (_, pool) => [
-                poolName(pool),
+                html('span', {}, poolName(pool)),
                 pool.name !== null && tag(`${bytes(pool.item_size)} items`),
                 pool.is_destroyed && tag('destroyed'),
             ]},

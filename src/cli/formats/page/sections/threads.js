@@ -3,7 +3,7 @@
 function threadsSection(report) {
     const columns = [
         {title: 'Thread', isText: true, value: thread => thread.id,
-            format: (id, thread) => [id, thread.has_ended && tag('ended')]},
+            format: (id, thread) => [html('span', {}, id), thread.has_ended && tag('ended')]},
         figureColumn('Calls', 'allocations', count),
         figureColumn('Allocated', 'allocated', bytes),
         figureColumn('Frees', 'frees', count),

@@ -20,14 +20,15 @@ function tile(title, value, note, isBad = false) {
         html('span', {}, title), html('strong', {}, value), html('small', {}, note));
 }
 
-function tiles({totals, before}) {
+function tiles({process, totals, before}) {
     const blocks = number => number !== null && plural(number, 'block');
     const leak = (title, kind, isFinding) => tile(title, bytes(totals[`${kind}_bytes`]),
         blocks(totals[`${kind}_blocks`]), isFinding && totals[`${kind}_blocks`] > 0);
     const peakError = totals.peak_error > 0 ? ` ± ${bytes(totals.peak_error)}` : '';
     return html('div', {class: 'tiles'},
         tile('Errors', count(totals.errors),
-            totals.hidden_errors > 0 && `${count(totals.hidden_errors)} suppressed`,
+            totals.hidden_errors > 0 ? `${count(totals.hidden_errors)} suppressed`
+                : process.scan === 'none' && 'walls not checked',
             totals.errors > 0),
         leak('Lost', 'lost', true),
         leak('Indirectly lost', 'indirect', true),

@@ -22,12 +22,6 @@ function legend(entries) {
         entries.map(([colour, label]) => html('li', {}, swatch(colour), label)));
 }
 
-function meter(part, whole, colour = 'live') {
-    const width = whole > 0 ? Math.min(100, 100 * part / whole) : 0;
-    return html('span', {class: 'meter'},
-        html('span', {style: `width: ${width}%; background: var(--${colour})`}));
-}
-
 function checkbox(label, checked, changed) {
     return html('label', {class: 'check'},
         html('input', {type: 'checkbox', checked, change: event => changed(event.target.checked)}),

@@ -24,6 +24,13 @@ function baseName(path) {
     return path.slice(path.lastIndexOf('/') + 1);
 }
 
+function poolName(pool) {
+    if (pool.name !== null) {
+        return pool.name;
+    }
+    return pool.item_size > 0 ? `up to ${bytes(pool.item_size)}` : 'large blocks';
+}
+
 // A whole run, one process of it, or the earlier side of a difference.
 class Report {
     constructor(data) {
