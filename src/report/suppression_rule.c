@@ -212,22 +212,41 @@ bool rule_matches_stack(const Suppression *rule, const Snapshot *snapshot, const
             matches_all_that_was_kept(&matcher));
 }
 
+const Step *rule_searched_step(const Suppression *rule) {
+    for (size_t i = 0; i < 2 && i + 1 < rule->step_count; i++) {
+        if (rule->steps[i].kind == STEP_ANY_FRAMES) {
+            return &rule->steps[i + 1];
+        }
+    }
+    return NULL;
+}
+
+static bool occurs_in_entry(Span pattern, const Entry *entry) {
+    const SnapshotSymbol *symbol = entry->symbol;
+    return pattern_occurs(pattern, span_of(module_path(entry->snapshot, entry->frame))) ||
+           (symbol != NULL && (pattern_occurs(pattern, text_of(entry->snapshot, symbol->name)) ||
+                               pattern_occurs(pattern, text_of(entry->snapshot, symbol->file))));
+}
+
 bool rule_matches_frame(const Suppression *rule, const Snapshot *snapshot,
                         const SnapshotFrame *frame) {
-    if (rule->anywhere.kind == STEP_ADDRESS) {
-        return step_matches(&rule->anywhere, &(Entry){snapshot, .frame = frame});
+    const Step *step = rule->steps != NULL ? rule_searched_step(rule) : &rule->anywhere;
+    bool is_substring = rule->steps == NULL && step->kind != STEP_ADDRESS;
+    for (size_t i = 0; i < MAX(frame->symbol_count, 1); i++) {
+        Entry entry = {snapshot, .frame = frame, .symbol = headline_symbol(snapshot, frame, i),
+                       .is_below_main = true}; // as any frame may be, in some stack
+        if (is_substring ? occurs_in_entry(step->pattern, &entry) : step_matches(step, &entry)) {
+            return true;
+        }
     }
-    Span pattern = rule->anywhere.pattern;
-    bool matches = pattern_occurs(pattern, span_of(module_path(snapshot, frame)));
-    for (size_t i = 0; i < frame->symbol_count && !matches; i++) {
-        const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol + i];
-        matches = pattern_occurs(pattern, text_of(snapshot, symbol->name)) ||
-                  pattern_occurs(pattern, text_of(snapshot, symbol->file));
-    }
-    return matches;
+    return false;
 }
 
 bool rule_matches_call(const Suppression *rule, Call call) {
+    if (rule->steps != NULL) {
+        return step_matches_allocator(rule_searched_step(rule),
+                                      span_of(rule_allocator_names(call)));
+    }
     return rule->anywhere.kind != STEP_ADDRESS && call < CALL_API &&
            pattern_occurs(rule->anywhere.pattern, span_of(call_name(call)));
 }

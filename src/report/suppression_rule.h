@@ -38,7 +38,12 @@ struct Suppression {
 bool rule_matches_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
                         bool allocator_is_optional);
 
-// True if a rule in LeakSanitizer's syntax matches this frame, or this call of the allocator.
+// In a rule such as "fun:malloc, ..., fun:load", the step that has to be searched for along the
+// whole stack. NULL if there is none.
+const Step *rule_searched_step(const Suppression *rule);
+
+// True if a rule in LeakSanitizer's syntax, or else the rule's searched step, matches this frame or
+// this call of the allocator.
 bool rule_matches_frame(const Suppression *rule, const Snapshot *snapshot,
                         const SnapshotFrame *frame);
 bool rule_matches_call(const Suppression *rule, Call call);

@@ -41,6 +41,12 @@ static bool filter_matches_frame(const char *only, const Snapshot *snapshot,
     return matches;
 }
 
+// Other rules are settled by a stack's first frames, and gain nothing from remembering.
+static bool looks_at_every_frame(const Pass *pass) {
+    return pass->rule == NULL || pass->rule->steps == NULL ||
+           rule_searched_step(pass->rule) != NULL;
+}
+
 static bool frame_matches(Pass *pass, uint32_t index) {
     if (pass->frame_answers[index] == ANSWER_UNKNOWN) {
         const SnapshotFrame *frame = &pass->snapshot->frames.rows[index];
@@ -84,8 +90,8 @@ static bool hides_site(Pass *pass, uint32_t index) {
     }
     return (rule->leak_kinds >> gravest & 1) != 0 &&
            pass->tally.blocks.blocks + hideable_blocks(site).blocks <= rule->limit &&
-           (rule->steps != NULL ? rule_matches_stack(rule, pass->snapshot, site, false)
-                                : any_frame_matches(pass, index));
+           (!looks_at_every_frame(pass) || any_frame_matches(pass, index)) &&
+           (rule->steps == NULL || rule_matches_stack(rule, pass->snapshot, site, false));
 }
 
 static bool any_stack_matches(Pass *pass, const SnapshotError *error) {
@@ -173,7 +179,7 @@ static bool run_pass(Pass *pass, const Buffer *label, bool *suppressed) {
     const char *origin = name + strlen(name) + 1;
     SnapshotRule *row = earlier_tally(pass, name, origin);
     pass->tally = row != NULL ? *row : (SnapshotRule){0};
-    if (pass->rule == NULL || pass->rule->steps == NULL) {
+    if (looks_at_every_frame(pass)) {
         memset(pass->frame_answers, ANSWER_UNKNOWN, snapshot->frames.count);
     }
     hide_leaks(pass, suppressed);

@@ -45,6 +45,8 @@ Test(suppressions, match_as_their_own_tools_do) {
         {false, "leak:MAIN"},
         {false, "overflow:main"},
         {true, LEAK_RULE("fun:malloc")},
+        {true, LEAK_RULE("...\nfun:malloc")},
+        {true, LEAK_RULE("fun:malloc\n...\nfun:(below main)")},
         {true, LEAK_RULE("fun:malloc\nfun:strdup\nfun:_ZN6Config5parseEv\nfun:load\nobj:/opt/app")},
         {true, LEAK_RULE("fun:*alloc\nobj:*/libc.so.?\nfun:load\nfun:???\nfun:main")},
         {true, LEAK_RULE("obj:*/vgpreload_memcheck-amd64-linux.so\nfun:strdup@@GLIBC_2.2.5")},
