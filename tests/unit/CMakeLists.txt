@@ -24,3 +24,8 @@ foreach(layer IN LISTS layers)
   set_tests_properties(memcheck.${layer} PROPERTIES
                        LABELS memcheck FAIL_REGULAR_EXPRESSION MEMCHECK-ERROR)
 endforeach()
+
+# The formats are tested on the report layer's example snapshot.
+if(TARGET unit_formats)
+  target_sources(unit_formats PRIVATE report/example.c)
+endif()
