@@ -36,7 +36,7 @@ bool format_folded(FILE *out, const FormatInput *input) {
     Output output;
     output_start(&output, out);
     Growth growth = {0};
-    growth_compare(&growth, &output.arena, input->before, input->snapshot);
+    growth_match(&growth, &output.arena, input->before, input->snapshot);
     for (size_t i = 0; i < growth.count; i++) {
         const SiteGrowth *site = &growth.sites[i];
         int64_t weight = growth_of_measure(site, input->before, input->snapshot, input->measure);

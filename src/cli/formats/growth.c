@@ -9,7 +9,7 @@
 typedef struct {
     Ranked *sites; // key: the id; value: the index
     size_t count;
-} SitesById;
+} SiteList;
 
 static int lowest_id_first(const void *left, const void *right) {
     const Ranked *a = left;
@@ -29,7 +29,7 @@ static int most_growth_first(const void *left, const void *right) {
     return a->after != b->after ? ORDER(a->after, b->after) : ORDER(a->before, b->before);
 }
 
-static bool list_by_id(SitesById *list, Arena *arena, const Snapshot *snapshot) {
+static bool list_sites(SiteList *list, Arena *arena, const Snapshot *snapshot) {
     list->sites = arena_take(arena, snapshot->sites.count, sizeof(Ranked));
     if (list->sites == NULL) {
         return false;
@@ -40,16 +40,19 @@ static bool list_by_id(SitesById *list, Arena *arena, const Snapshot *snapshot) 
             list->sites[list->count++] = (Ranked){site->id, index};
         }
     }
-    qsort(list->sites, list->count, sizeof(Ranked), lowest_id_first);
     return true;
 }
 
-bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after) {
-    SitesById earlier = {0};
-    SitesById later = {0};
-    if ((before != NULL && !list_by_id(&earlier, arena, before)) ||
-        !list_by_id(&later, arena, after)) {
+bool growth_match(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after) {
+    SiteList earlier = {0};
+    SiteList later = {0};
+    if ((before != NULL && !list_sites(&earlier, arena, before)) ||
+        !list_sites(&later, arena, after)) {
         return false;
+    }
+    if (earlier.count != 0) {
+        qsort(earlier.sites, earlier.count, sizeof(Ranked), lowest_id_first);
+        qsort(later.sites, later.count, sizeof(Ranked), lowest_id_first);
     }
     *growth =
         (Growth){.sites = arena_take(arena, earlier.count + later.count + 1, sizeof(SiteGrowth))};
@@ -68,6 +71,13 @@ bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const 
         Amount to = after->sites.rows[site->after].live;
         site->bytes = (int64_t)(to.bytes - from.bytes);
         site->blocks = (int64_t)(to.blocks - from.blocks);
+    }
+    return true;
+}
+
+bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after) {
+    if (!growth_match(growth, arena, before, after)) {
+        return false;
     }
     qsort(growth->sites, growth->count, sizeof(SiteGrowth), most_growth_first);
     return true;

@@ -19,6 +19,9 @@ typedef struct {
 // The result lives in `arena`. With no `before`, every site is new. False if memory ran out.
 bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after);
 
+// The same without the ranking, for a caller to whom the order is nothing.
+bool growth_match(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after);
+
 // The change in another measure than live bytes, between the snapshots that were compared.
 int64_t growth_of_measure(const SiteGrowth *site, const Snapshot *before, const Snapshot *after,
                           Measure measure);

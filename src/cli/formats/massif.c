@@ -41,7 +41,7 @@ static bool match_sites(Massif *massif) {
     massif->shares = arena_take(arena, count + POINT_SITES, sizeof(Ranked));
     Growth pairs;
     if (massif->named_sites == NULL || massif->shares == NULL ||
-        !growth_compare(&pairs, arena, massif->process, massif->input->snapshot)) {
+        !growth_match(&pairs, arena, massif->process, massif->input->snapshot)) {
         return false;
     }
     for (size_t i = 0; i < pairs.count; i++) {

@@ -279,7 +279,7 @@ bool format_pprof(FILE *out, const FormatInput *input) {
     Growth growth;
     if (open_source(&writer.after, arena, input->snapshot) &&
         open_source(&writer.before, arena, input->before ? input->before : input->snapshot) &&
-        growth_compare(&growth, arena, input->before, input->snapshot)) {
+        growth_match(&growth, arena, input->before, input->snapshot)) {
         gzip_start(&writer.gzip, &writer.output);
         add_header(&writer);
         add_program_mapping(&writer);

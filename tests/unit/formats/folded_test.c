@@ -5,9 +5,9 @@ TestSuite(folded, .init = example_start);
 Test(folded, lists_each_stack_from_main_to_the_allocator) {
     example_fill();
     cr_expect_str_eq(render(format_folded, example_input()),
+                     "main;load;parse;strdup;malloc 40\n"
                      "main;make_table;malloc 8388608\n"
-                     "main;add_entry;xmalloc;malloc 240000\n"
-                     "main;load;parse;strdup;malloc 40\n");
+                     "main;add_entry;xmalloc;malloc 240000\n");
 }
 
 Test(folded, counts_the_measure_asked_for_and_groups_by_mark) {

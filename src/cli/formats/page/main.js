@@ -1,6 +1,6 @@
 // Reads the data, which follows the scripts in the file, and lays out the sections.
 
-// A section gives null where the report has nothing of its kind.
+// A section gives nothing where the report has nothing of its kind.
 function sectionsOf(report) {
     const sites = report.allocationSites();
     const side = (...cards) => html('div', {class: 'pair'}, cards);

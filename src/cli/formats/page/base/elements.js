@@ -27,11 +27,11 @@ function furnish(node, attributes, children) {
     return fill(node, children);
 }
 
-function html(tag, attributes = {}, ...children) {
-    return furnish(document.createElement(tag), attributes, children);
+function html(tagName, attributes = {}, ...children) {
+    return furnish(document.createElement(tagName), attributes, children);
 }
 
-function svg(tag, attributes = {}, ...children) {
-    const node = document.createElementNS('http://www.w3.org/2000/svg', tag);
+function svg(tagName, attributes = {}, ...children) {
+    const node = document.createElementNS('http://www.w3.org/2000/svg', tagName);
     return furnish(node, attributes, children);
 }

@@ -86,13 +86,13 @@ function tableCell(column, row) {
 // A table that sorts by any column. With `details`, a row opens to show what that returns.
 function table(columns, rows, {sortBy = null, direction = -1, step = 10, details = null} = {}) {
     const frame = html('div', {class: 'table'});
-    function toggle(line, row) {
-        const wasOpen = line.classList.contains('open');
-        line.classList.toggle('open');
+    function toggle(tableRow, row) {
+        const wasOpen = tableRow.classList.contains('open');
+        tableRow.classList.toggle('open');
         if (wasOpen) {
-            line.nextSibling.remove();
+            tableRow.nextSibling.remove();
         } else {
-            line.after(html('tr', {class: 'details'},
+            tableRow.after(html('tr', {class: 'details'},
                 html('td', {colspan: columns.length}, details(row))));
         }
     }
@@ -114,7 +114,8 @@ function table(columns, rows, {sortBy = null, direction = -1, step = 10, details
                 html('button', {click}, column.title));
         };
         const body = html('tbody');
-        fill(frame, html('table', {}, html('thead', {}, html('tr', {}, columns.map(heading))), body),
+        const head = html('thead', {}, html('tr', {}, columns.map(heading)));
+        fill(frame, html('table', {}, head, body),
             showSome(body, sorted ? sortRows(rows, sorted, sign) : rows, step, line));
     }
     draw(sortBy, direction);

@@ -2,23 +2,25 @@
 // a table is a list of its keys followed by lists of values, which is a third of the size.
 
 // Rows read their values in place, since copying those of 200,000 sites would take a while.
-function rowsOf(table, report) {
+function rowsOf(lists, report) {
     class Row {
         constructor(values) {
             this.values = values;
         }
     }
     Row.prototype.report = report;
-    (table[0] || []).forEach((key, index) => Object.defineProperty(Row.prototype, key, {
+    (lists[0] || []).forEach((key, index) => Object.defineProperty(Row.prototype, key, {
         get() {
             return this.values[index];
         },
     }));
-    return table.slice(1).map(values => new Row(values));
+    return lists.slice(1).map(values => new Row(values));
 }
 
 const TABLES = ['memory', 'timeline', 'threads', 'pools', 'puddles', 'rules', 'errors', 'advice',
     'marks', 'sites', 'holders', 'frames', 'modules', 'growth'];
+
+const IDENTITY_KEYS = ['report', 'id', 'headline', 'call', 'stack', 'is_cut', 'mark'];
 
 function baseName(path) {
     return path.slice(path.lastIndexOf('/') + 1);
@@ -74,8 +76,9 @@ class Report {
         const sites = this.sites.filter(site => site.allocations > 0 || site.live_blocks > 0);
         for (const change of this.growth || []) {
             if (change.is_gone) {
-                const {id, headline, call, stack, is_cut, mark} = this.before.site(change.site);
-                sites.push({report: this.before, id, headline, call, stack, is_cut, mark, change});
+                const earlier = this.before.site(change.site);
+                const identity = IDENTITY_KEYS.map(key => [key, earlier[key]]);
+                sites.push({...Object.fromEntries(identity), change});
             } else {
                 this.site(change.site).change = change;
             }

@@ -1,7 +1,9 @@
 // Each error, drawn against the block that it concerns.
 
 // The block has one width whatever its size, and a byte outside it has a width of its own.
-const DRAWING = {width: 760, height: 92, start: 170, end: 590, margin: 150, byte: 9, top: 32, tall: 32};
+const DRAWING = {
+    width: 760, height: 92, start: 170, end: 590, margin: 150, byte: 9, top: 32, tall: 32,
+};
 
 const FREED_KINDS = ['write-after-free', 'use-after-free', 'double-free'];
 
@@ -63,7 +65,8 @@ function errorView(error) {
         error.block_size !== null && errorDrawing(error),
         error.data !== null && remark('Bytes written: ', html('code', {}, error.data)),
         html('div', {class: 'stacks'}, stacks.map(([verb, site]) => html('div', {},
-            html('h4', {}, html('span', {}, `${verb} by ${site.call}`), site.mark && tag(site.mark)),
+            html('h4', {}, html('span', {}, `${verb} by ${site.call}`),
+                site.mark && tag(site.mark)),
             stackView(site)))),
         error.guard_option !== null && remark('To stop at the write itself, run again with ',
             html('code', {}, error.guard_option)));
@@ -71,5 +74,5 @@ function errorView(error) {
 
 function errorsSection(report) {
     const errors = report.errors.filter(error => !error.is_hidden);
-    return errors.length === 0 ? null : card('errors', 'Errors', list('rows', errors, 5, errorView));
+    return errors.length > 0 && card('errors', 'Errors', list('rows', errors, 5, errorView));
 }

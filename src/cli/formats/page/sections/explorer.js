@@ -28,7 +28,7 @@ class Explorer {
         this.sites = sites;
         this.measures = measuresOf(report);
         this.columns = siteColumns(report, this.measures);
-        const isTelling = measure => !measure.missing && sites.some(site => measure.value(site) > 0);
+        const isTelling = one => !one.missing && sites.some(site => one.value(site) > 0);
         this.measure = this.measures.find(isTelling) || this.measures.find(one => !one.missing);
         // Cut stacks have lost their common root, so they only line up from the allocator's end.
         const cut = sites.filter(site => site.is_cut).length;
@@ -107,10 +107,10 @@ class Explorer {
             return;
         }
         const found = search && sum(sites, site => Math.max(measure.value(site), 0));
+        const zoomOut = () => this.zoom(focus.lineage[0]);
         fill(this.caption, remark(
             `Width: ${measure.meaning}. `,
-            focus.parent
-                ? html('button', {class: 'link', click: () => this.zoom(focus.lineage[0])}, 'Zoom out')
+            focus.parent ? html('button', {class: 'link', click: zoomOut}, 'Zoom out')
                 : 'Click a frame to zoom in.',
             search && html('strong', {class: 'found'},
                 `Matched ${measure.format(found)} (${share(found, focus.weight)})`)));

@@ -15,7 +15,8 @@ function poolsSection(report) {
         figureColumn('Puddles', 'puddles', count),
         {title: 'Slots used', value: occupancy, format: used => share(used, 1)},
     ];
-    const namedFirst = (a, b) => (a.name === null) - (b.name === null) || b.live_bytes - a.live_bytes;
+    const namedFirst = (a, b) =>
+        (a.name === null) - (b.name === null) || b.live_bytes - a.live_bytes;
     const render = ({pools}) => [
         remark('Named pools first, then size classes by live bytes.'),
         table(columns, [...pools].sort(namedFirst), {step: 8}),

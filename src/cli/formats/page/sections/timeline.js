@@ -74,7 +74,7 @@ function timelineChart({timeline: points, totals}, bands, withResident) {
         const bounds = event.currentTarget.getBoundingClientRect();
         const distance = point =>
             Math.abs(x(point.time) - (event.clientX - bounds.left) * width / bounds.width);
-        const point = points.reduce((best, next) => (distance(next) < distance(best) ? next : best));
+        const point = points.reduce((a, b) => (distance(b) < distance(a) ? b : a));
         furnish(cursor, {x1: x(point.time), x2: x(point.time), visibility: 'visible'}, []);
         showTooltip(event, pointTooltip(point, bands));
     }

@@ -32,8 +32,8 @@ function flameGraph(focus, measure, search, zoom) {
     function addNode(node, start) {
         const {name, module, isHeading} = node.step;
         const isWide = node.weight > focus.weight / 30;
-        const isMatch = search &&
-            node.leaves.some(leaf => node.parent && search.matchesFunction(leaf.path[node.depth - 1]));
+        const isMatch = search && node.parent &&
+            node.leaves.some(leaf => search.matchesFunction(leaf.path[node.depth - 1]));
         const classes = [
             isHeading && 'heading',
             node.depth < focus.depth && 'above',

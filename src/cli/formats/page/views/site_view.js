@@ -72,7 +72,8 @@ function siteFacts(site) {
         ...leaks,
         ['allocated', amount(site.allocated, site.allocations)],
         ['sizes', sizes],
-        site.mean_lifetime !== null && ['mean lifetime', `${duration(site.mean_lifetime)} (sampled)`],
+        site.mean_lifetime !== null &&
+            ['mean lifetime', `${duration(site.mean_lifetime)} (sampled)`],
         site.grows > 0 && ['realloc', `grew ${plural(site.grows, 'time')}, ` +
             `moved ${plural(site.moves, 'time')}, copied ${bytes(site.copied)}`],
         site.remote_frees > 0 && ['freed by other threads', count(site.remote_frees)],
