@@ -1,0 +1,33 @@
+# The puddle command. Its folders, each of which includes only those after it:
+#   commands   the subcommands and their flags
+#   views      what is shown as text or on a screen
+#   formats    the other output formats
+#   launch     starting a program and standing in for it
+#   names      from addresses to functions and lines
+#   records    reading and merging what processes recorded
+#   basics     messages, files and an index
+add_subdirectory(formats)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(command_libraries REQUIRED IMPORTED_TARGET libdw libelf ncursesw zlib)
+find_library(IBERTY iberty REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS
+     basics/*.c commands/*.c launch/*.c names/*.c records/*.c views/*.c)
+add_library(puddle_cli STATIC ${sources})
+target_link_libraries(puddle_cli PUBLIC puddle_formats PkgConfig::command_libraries ${IBERTY})
+
+add_executable(puddle main.c)
+target_link_libraries(puddle PRIVATE puddle_cli)
+set_target_properties(puddle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+install(FILES manual/completion.bash DESTINATION share/bash-completion/completions RENAME puddle)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_executable(write_manual manual/write_manual.c)
+  target_link_libraries(write_manual PRIVATE puddle_cli)
+  set(manual ${PROJECT_BINARY_DIR}/puddle.1)
+  add_custom_command(OUTPUT ${manual} DEPENDS write_manual manual/puddle.1.in
+    COMMAND write_manual < ${CMAKE_CURRENT_SOURCE_DIR}/manual/puddle.1.in > ${manual})
+  add_custom_target(manual ALL DEPENDS ${manual})
+  install(FILES ${manual} DESTINATION share/man/man1)
+endif()

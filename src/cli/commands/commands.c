@@ -1,0 +1,6 @@
+#include "cli/commands/commands.h"
+
+const Command *const COMMANDS[] = {
+    &RUN_COMMAND, &REPORT_COMMAND, &SNAPSHOT_COMMAND, &DIFF_COMMAND, &TOP_COMMAND, &NAMES_COMMAND,
+    NULL,
+};

@@ -1,0 +1,12 @@
+// Names the frames of a text log after the fact, from the modules that it lists.
+#pragma once
+
+#include "cli/names/namer.h"
+#include "options/span.h"
+#include "report/text.h"
+
+bool log_names_is_log(Span text);
+
+// Appends the log with every name that can be found, and otherwise as it is, but for control
+// characters, which are escaped. Returns a snapshot whose notes say which modules gave no names.
+const Snapshot *log_names_resolve(Buffer *out, Span log, Namer *namer);

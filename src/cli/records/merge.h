@@ -1,0 +1,11 @@
+// Adds several processes' snapshots up into one, in which sites with the same id are one site.
+//
+// Counts and amounts are sums. Nothing measures a peak across processes, so the peak, the bytes at
+// the peak, the timeline and the slot map are those of the process whose peak was highest. If any
+// process went unmeasured or unscanned, the result's scan is not complete and a note says why.
+#pragma once
+
+#include "report/snapshot.h"
+
+// There is at least one, and they are in the order in which they started.
+Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count);

@@ -1,0 +1,38 @@
+// The folder that a run's processes leave their records in. Only files with the library's own
+// pattern of name belong to the run; anything else there is the user's.
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "os/arena.h"
+
+#define RUN_LOG_NAME "puddle.log"
+
+typedef enum {
+    RUN_FILE_SNAPSHOT,  // PID.START.snapshot
+    RUN_FILE_LEDGER,    // PID.START.ledger
+    RUN_FILE_REQUESTED, // PID.START.N.requested
+    RUN_FILE_OTHER,
+} RunFileKind;
+
+typedef struct {
+    RunFileKind kind;
+    pid_t pid;
+    uint64_t started_at;
+} RunFile;
+
+RunFile run_file_parse(const char *path);
+
+// The path of the file of the same process that ends in `.suffix`.
+const char *run_file_sibling(Arena *arena, const char *path, const char *suffix);
+
+// The paths of all that is in a folder, ending in NULL. NULL, with errno set, on failure.
+const char **run_folder_list(Arena *arena, const char *folder);
+
+// Makes `wanted`, or a temporary folder if that is empty, ready for a new run, and holds it against
+// other runs until this process ends. Returns its absolute path, or dies saying why.
+const char *run_folder_claim(Arena *arena, const char *wanted, const char *program);
+
+// `program`, cut and with only such characters as are harmless in a file's name.
+const char *harmless_name(Arena *arena, const char *program);
