@@ -10,6 +10,18 @@ typedef struct {
     bool has_any_one; // ? is a wildcard
 } Dialect;
 
+// A match can start again only where the pattern's first character is. `text` is not empty.
+static size_t distance_to_retry(Span pattern, Span text, Dialect dialect) {
+    if (pattern.size == 0) {
+        return text.size;
+    }
+    if (dialect.has_any_one && pattern.start[0] == '?') {
+        return 1;
+    }
+    const char *next = memchr(text.start + 1, pattern.start[0], text.size - 1);
+    return next != NULL ? (size_t)(next - text.start) : text.size;
+}
+
 // Only the latest * is ever retried, so the time is at most the product of the two lengths.
 static bool match(Span pattern, Span text, Dialect dialect) {
     bool can_retry = dialect.open_start;
@@ -27,7 +39,7 @@ static bool match(Span pattern, Span text, Dialect dialect) {
             span_skip(&pattern, 1);
             span_skip(&text, 1);
         } else if (can_retry && text.size != 0) {
-            span_skip(&retry_text, 1);
+            span_skip(&retry_text, distance_to_retry(retry_pattern, retry_text, dialect));
             pattern = retry_pattern;
             text = retry_text;
         } else {
