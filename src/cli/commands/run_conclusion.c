@@ -17,35 +17,41 @@
 #define SCREEN_PROCESSES 8
 #define SCREEN_SITES 3
 
+static SnapshotProcess ending_of(int status) {
+    return WIFEXITED(status)
+               ? (SnapshotProcess){.ending = ENDING_EXIT, .status = (uint32_t)WEXITSTATUS(status)}
+               : (SnapshotProcess){.ending = ENDING_SIGNAL, .status = (uint32_t)WTERMSIG(status)};
+}
+
 // Saved in the folder, so that no later report of this run reads as clean either.
-static void record_as_unmeasured(const Run *run, Recording *recording, uint64_t started_at,
-                                 const char *reason) {
+static void record_as_unmeasured(const Run *run, Recording *recording, const char *reason) {
     Snapshot *snapshot = recording_add(recording);
-    TextId program = snapshot_save_text(snapshot, basename(run->request.program[0]));
-    snapshot->process =
-        (SnapshotProcess){.pid = (uint32_t)run->pid,
-                          .parent_pid = (uint32_t)getpid(),
-                          .program = program,
-                          .command = snapshot_save_text(snapshot, run->request.program[0]),
-                          .unmeasured_reason = snapshot_save_text(snapshot, reason),
-                          .ending = WIFEXITED(run->status) ? ENDING_EXIT : ENDING_SIGNAL,
-                          .status = (uint32_t)(WIFEXITED(run->status) ? WEXITSTATUS(run->status)
-                                                                      : WTERMSIG(run->status)),
-                          .started_at = started_at,
-                          .duration = clock_since_1970() - started_at};
+    SnapshotProcess *process = &snapshot->process;
+    *process = ending_of(run->status);
+    process->pid = (uint32_t)run->pid;
+    process->parent_pid = (uint32_t)getpid();
+    process->program = snapshot_save_text(snapshot, basename(run->request.program[0]));
+    process->command = snapshot_save_text(snapshot, run->request.program[0]);
+    process->unmeasured_reason = snapshot_save_text(snapshot, reason);
+    process->started_at = run->started_at;
+    process->duration = clock_since_1970() - run->started_at;
     recording_save(snapshot, path_format(run->arena, "%s/%d.%llu.snapshot", run->folder, run->pid,
-                                         (unsigned long long)started_at));
+                                         (unsigned long long)run->started_at));
     recording_put_in_order(recording);
 }
 
-// The image that the program's pid ran last, or NULL.
-static const Snapshot *last_image(const Recording *recording, pid_t pid) {
-    for (size_t i = recording->count; i-- > 0;) {
-        if (recording->processes[i]->process.pid == (uint32_t)pid) {
-            return recording->processes[i];
+// With `programs`, the first process need not be among those that record.
+static void account_for_program(const Run *run, Recording *recording) {
+    bool is_filtered = run->request.options.programs[0] != '\0';
+    for (size_t i = 0; i < recording->count; i++) {
+        if (is_filtered || recording->processes[i]->process.pid == (uint32_t)run->pid) {
+            return;
         }
     }
-    return NULL;
+    const char *otherwise =
+        is_filtered ? "no program matched the `programs` option" : "it left no record";
+    const char *obstacle = run->inspection.obstacle;
+    record_as_unmeasured(run, recording, obstacle != NULL ? obstacle : otherwise);
 }
 
 static void name_log(Run *run, const char *path) {
@@ -100,8 +106,11 @@ static void show_screen(Run *run, const Recording *recording, Snapshot *whole, c
                        .findings_only = true,
                        .site_limit = SCREEN_SITES};
     Buffer screen = {.arena = run->arena};
-    buffer_format(&screen, "puddle: %s process%s\n", figure_count(recording->count).text,
-                  recording->count == 1 ? "" : "es");
+    buffer_append_text(&screen, "puddle: ");
+    buffer_append_escaped(&screen, basename(run->request.program[0]));
+    buffer_append_text(&screen, " ");
+    text_ending(&screen, &(Snapshot){.process = ending_of(run->status)});
+    buffer_append_text(&screen, "\n");
     process_table_append(&screen, recording, SCREEN_PROCESSES);
     append_named_section(&screen, &run->request.namer, whole, &style);
     buffer_append_text(&screen, "log: ");
@@ -117,21 +126,7 @@ bool run_conclude(Run *run) {
     const Options *options = &run->request.options;
     Recording recording = {.arena = run->arena};
     recording_read_run(&recording, run->folder);
-    const Snapshot *last = last_image(&recording, run->pid);
-    if (options->programs[0] != '\0' && recording.count == 0) {
-        record_as_unmeasured(run, &recording, run->started_at,
-                             "no program's name matched `programs`");
-    } else if (options->programs[0] != '\0') {
-        // The first process need not be among those chosen.
-    } else if (last == NULL) {
-        const char *obstacle = run->inspection.obstacle;
-        record_as_unmeasured(run, &recording, run->started_at,
-                             obstacle != NULL ? obstacle : "it did not load the library");
-    } else if (last->process.ending == ENDING_EXEC) {
-        record_as_unmeasured(run, &recording, last->process.started_at + last->process.duration,
-                             "it went on to a program that did not load the library: static, "
-                             "setuid, or with LD_PRELOAD removed");
-    }
+    account_for_program(run, &recording);
     Snapshot *whole = recording_merge(&recording);
     const char *log = options->log[0] != '\0'
                           ? options->log

@@ -130,7 +130,7 @@ static void set_coverage(Snapshot *whole, Parts parts) {
         const SnapshotProcess *part = &parts.rows[i]->process;
         unmeasured += !is_measured(parts.rows[i]);
         scans[part->scan] += is_measured(parts.rows[i]);
-        endings[part->ending]++;
+        endings[part->ending] += is_measured(parts.rows[i]);
     }
     bool any_scanned = scans[SCAN_COMPLETE] + scans[SCAN_PARTIAL] != 0;
     whole->process.scan = scans[SCAN_COMPLETE] == parts.count ? SCAN_COMPLETE

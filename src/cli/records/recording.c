@@ -148,6 +148,32 @@ static void read_run_files(Recording *recording, const char *folder) {
     }
 }
 
+// A program that does not load the library leaves nothing but its predecessor's exec.
+static void add_unseen_successors(Recording *recording) {
+    RowIndex later_images = {.arena = recording->arena};
+    for (size_t i = recording->count; i-- > 0;) {
+        const Snapshot *image = recording->processes[i];
+        const SnapshotProcess *before = &image->process;
+        if ((*row_index_at(&later_images, before->pid))++ != 0 || before->ending != ENDING_EXEC ||
+            strstr(snapshot_text(image, before->options), "programs=") != NULL) {
+            continue;
+        }
+        Snapshot *unseen = recording_add(recording);
+        const char *name =
+            path_format(recording->arena, "(after %s)", snapshot_text(image, before->program));
+        unseen->process = (SnapshotProcess){
+            .pid = before->pid,
+            .parent_pid = before->parent_pid,
+            .program = snapshot_save_text(unseen, name),
+            .unmeasured_reason = snapshot_save_text(
+                unseen, "it is static or setuid, or was started without Puddle's variables"),
+            .ending = ENDING_UNFINISHED,
+            .is_descendant = before->is_descendant,
+            .started_at = before->started_at + before->duration + 1};
+    }
+    recording_put_in_order(recording);
+}
+
 bool recording_read_run(Recording *recording, const char *folder) {
     // Before the listing, so that a process which ends meanwhile is not counted twice.
     Contents log = {0};
@@ -159,6 +185,7 @@ bool recording_read_run(Recording *recording, const char *folder) {
     recording_put_in_order(recording);
     log_summaries_add(recording, (Span){log.bytes, log.size});
     contents_close(&log);
+    add_unseen_successors(recording);
     return recording->count > 0;
 }
 

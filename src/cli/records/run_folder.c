@@ -16,8 +16,9 @@
 #include "cli/records/process.h"
 #include "options/span.h"
 
-// No process starts this soon after 1970, so a user's "1.2.snapshot" is not taken for a run's.
-#define EARLIEST_START SECOND
+// No process starts this soon after 1970, so a user's "1.20270102.snapshot" is not taken for a
+// run's.
+#define EARLIEST_START (1000000 * SECOND)
 
 RunFile run_file_parse(const char *path) {
     Span name = span_of(basename(path));
