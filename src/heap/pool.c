@@ -38,7 +38,7 @@ void pool_init(Pool *pool, size_t stride, unsigned bin, unsigned label) {
 
 void pools_start(const SlotFormat *slot_format) {
     format = *slot_format;
-    size_classes_start();
+    size_classes_start(format.gap + BLOCK_ALIGNMENT);
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         pool_init(&class_pools[size_class], size_class_stride(size_class), size_class, 0);
     }

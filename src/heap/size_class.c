@@ -14,9 +14,10 @@ size_t size_class_stride(unsigned size_class) {
     return power + power / STEPS_PER_DOUBLING * (beyond % STEPS_PER_DOUBLING + 1);
 }
 
-void size_classes_start(void) {
+void size_classes_start(size_t smallest_stride) {
     size_t entry = 0;
-    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+    unsigned first = (unsigned)(smallest_stride / BLOCK_ALIGNMENT - 1);
+    for (unsigned size_class = first; size_class < CLASS_COUNT; size_class++) {
         for (size_t last = size_class_stride(size_class) / BLOCK_ALIGNMENT; entry <= last;
              entry++) {
             size_class_table[entry] = (uint8_t)size_class;

@@ -12,7 +12,8 @@
 
 extern INTERNAL uint8_t size_class_table[LARGEST_STRIDE / BLOCK_ALIGNMENT + 1];
 
-void size_classes_start(void);
+// Classes with slots below `smallest_stride` go unused.
+void size_classes_start(size_t smallest_stride);
 size_t size_class_stride(unsigned size_class);
 
 // The smallest class whose slots have `bytes`, which is at most LARGEST_STRIDE.

@@ -1,8 +1,13 @@
 #include "os/files.h"
 
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <termios.h>
 
 #include "base/numbers.h"
 #include "os/signals.h"
@@ -30,12 +35,13 @@ bool file_status(int descriptor, struct stat *status) {
     return SYSTEM_CALL(SYS_fstat, descriptor, status) == 0;
 }
 
-void file_remove(const char *path) {
-    SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
+bool file_is_terminal(int descriptor) {
+    struct termios settings;
+    return SYSTEM_CALL(SYS_ioctl, descriptor, TCGETS, &settings) == 0;
 }
 
-int file_rename(const char *from, const char *to) {
-    return (int)SYSTEM_CALL(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+void file_remove(const char *path) {
+    SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
 }
 
 int file_write(int descriptor, const void *bytes, size_t size) {
@@ -44,7 +50,10 @@ int file_write(int descriptor, const void *bytes, size_t size) {
     long written = 0;
     for (; size > 0; next += written, size -= (size_t)written) {
         written = SYSTEM_CALL(SYS_write, descriptor, next, size);
-        if (written <= 0) {
+        if (written == -EAGAIN) {
+            SYSTEM_CALL(SYS_ppoll, (&(struct pollfd){.fd = descriptor, .events = POLLOUT}), 1);
+            written = 0;
+        } else if (written <= 0) {
             break;
         }
     }
@@ -93,6 +102,28 @@ bool file_current_directory(char *buffer, size_t capacity) {
     return SYSTEM_CALL(SYS_getcwd, buffer, capacity) > 0 && buffer[0] == '/';
 }
 
+int file_replace(const char *path, const void *bytes, size_t size) {
+    char temporary[PATH_MAX];
+    if (snprintf(temporary, sizeof temporary, "%s.%d.part", path, (int)SYSTEM_CALL(SYS_getpid)) >=
+        PATH_MAX) {
+        return -ENAMETOOLONG;
+    }
+    file_remove(temporary);
+    int descriptor = file_open(temporary, O_WRONLY | O_CREAT | O_EXCL);
+    if (descriptor < 0) {
+        return descriptor;
+    }
+    int result = file_write(descriptor, bytes, size);
+    file_close(descriptor);
+    if (result == 0) {
+        result = (int)SYSTEM_CALL(SYS_renameat, AT_FDCWD, temporary, AT_FDCWD, path);
+    }
+    if (result != 0) {
+        file_remove(temporary);
+    }
+    return result;
+}
+
 bool file_join_path(char *buffer, size_t capacity, const char *directory, const char *name) {
     size_t prefix = name[0] == '/' ? 0 : strlen(directory);
     size_t separator = prefix != 0 && directory[prefix - 1] != '/';
@@ -104,6 +135,30 @@ bool file_join_path(char *buffer, size_t capacity, const char *directory, const 
     buffer[prefix] = '/';
     memcpy(buffer + prefix + separator, name, size);
     return true;
+}
+
+const char *error_name(int error) {
+    switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+        return "no such file or directory";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "not permitted";
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+        return "no room";
+    case EEXIST:
+    case EISDIR:
+    case ELOOP:
+        return "something else is there";
+    case EBADF:
+        return "it was closed";
+    default:
+        return "the system refused";
+    }
 }
 
 void kept_file_hold(KeptFile *kept, int descriptor) {

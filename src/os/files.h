@@ -12,11 +12,14 @@
 int file_open(const char *path, int flags);
 void file_close(int descriptor);
 bool file_status(int descriptor, struct stat *status);
+bool file_is_terminal(int descriptor);
 void file_remove(const char *path);
-int file_rename(const char *from, const char *to);
 
 // Writes everything. Returns 0 or the error. Never raises SIGPIPE or SIGXFSZ in the program.
 int file_write(int descriptor, const void *bytes, size_t size);
+
+// Makes `path` a file with these contents, in one step or not at all. Returns 0 or the error.
+int file_replace(const char *path, const void *bytes, size_t size);
 
 // Reads from the start to the end into an arena, with a NUL after. NULL on failure.
 char *file_read_all(int descriptor, Arena *arena, size_t *size);
@@ -29,6 +32,9 @@ bool file_current_directory(char *buffer, size_t capacity);
 
 // Writes `directory`/`name`, or `name` alone if it is absolute. False if that does not fit.
 bool file_join_path(char *buffer, size_t capacity, const char *directory, const char *name);
+
+// An errno value in words. strerror may allocate, to translate them.
+const char *error_name(int error);
 
 // A descriptor held for later, out of the program's way. The program may close it and reuse the
 // number, so it is trusted only while it still refers to the same file. Zeroed: none is held.

@@ -1,7 +1,6 @@
-// A mutex that needs no set-up and no libc. Locks are taken in this order:
-//   the reporter, threads, named pools, a shard, held blocks, basins, the hash,
-//   stacks, rules, annexes, the ledger, own memory.
-// Reports take none but the first, so they can run on top of an interrupted malloc.
+// A mutex that needs no set-up and no libc. The order in which locks are taken is the order of
+// core_each_lock. The reporter's lock comes last: a report takes no other, so that it can run on
+// top of an interrupted malloc.
 #pragma once
 
 #include <stdbool.h>

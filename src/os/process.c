@@ -13,7 +13,8 @@
 #define DEFAULT_MAPPING_LIMIT 65530
 
 // The loader points this at argc, which argv and the environment follow.
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier): the loader's name
+// Weak, so that libc stays the only library that Puddle names as needed.
+extern void *__libc_stack_end __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
 
 static int ask_id(long number) {
     long id = SYSTEM_CALL(number);

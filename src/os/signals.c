@@ -31,15 +31,18 @@ void signal_forward(const SignalAction *action, int number, siginfo_t *info, voi
     }
 }
 
-SignalSet signals_block_all(void) {
-    SignalSet all = ~(SignalSet)0;
+SignalSet signals_block_only(SignalSet blocked) {
     SignalSet before = 0;
-    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, &before, sizeof blocked);
     return before;
 }
 
+SignalSet signals_block_all(void) {
+    return signals_block_only(~(SignalSet)0);
+}
+
 void signals_restore(SignalSet mask) {
-    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    signals_block_only(mask);
 }
 
 void signal_discard_pending(int number) {

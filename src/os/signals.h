@@ -39,8 +39,9 @@ bool signal_catch(int number, SignalHandler *handler, unsigned long flags, Signa
 // Runs another party's action for a signal, if it is a function.
 void signal_forward(const SignalAction *action, int number, siginfo_t *info, void *context);
 
-// Returns the mask to restore.
+// Both return the mask to restore.
 SignalSet signals_block_all(void);
+SignalSet signals_block_only(SignalSet blocked);
 void signals_restore(SignalSet mask);
 
 void signal_discard_pending(int number);

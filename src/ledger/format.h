@@ -1,0 +1,194 @@
+// The ledger's layout: what the process keeps up to date about its heap, in a form that another
+// process can read from a mapped file, at any moment or after a SIGKILL.
+//
+// A header is followed by chunks, each holding rows of one table. Rows are only ever appended, and
+// refer to each other by index. Row 0 of each table is blank. A count is raised after its rows are
+// written. Any change to this layout raises LEDGER_VERSION.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/compiler.h"
+#include "base/rows.h"
+#include "base/vocabulary.h"
+
+#define LEDGER_MAGIC "PUDDLEDG"
+#define LEDGER_VERSION 1
+#define LEDGER_CHUNK_LOG2 16
+#define LEDGER_CHUNK_SIZE ((size_t)1 << LEDGER_CHUNK_LOG2)
+#define LEDGER_CHUNK_LIMIT 32768      // in all
+#define LEDGER_TABLE_CHUNK_LIMIT 8192 // in one table
+
+typedef enum {
+    TABLE_TEXT,    // bytes; no string crosses a chunk
+    TABLE_MODULES, // ModuleRow
+    TABLE_FRAMES,
+    TABLE_STACKS, // frame indexes; no stack crosses a chunk
+    TABLE_SITES,
+    TABLE_TALLIES,
+    TABLE_THREADS,
+    TABLE_ERRORS, // ErrorRow
+    TABLE_POOLS,
+    LEDGER_TABLES
+} LedgerTable;
+
+typedef struct {
+    uint64_t offset;
+    uint32_t module;
+    uint32_t identity; // the same in every run
+} LedgerFrame;
+
+// The site that takes the allocations for which the tables had no room.
+#define SITE_STACKLESS 1
+
+enum {
+    SITE_IS_CUT = 1,
+    SITE_IS_LOADERS = 2, // the dynamic loader made the call
+    SITE_IS_IGNORED = 4, // the program had switched leak checks off
+};
+
+typedef struct {
+    uint64_t id;
+    uint32_t first_frame;
+    TextId mark;
+    uint32_t pool;
+    uint8_t frame_count;
+    uint8_t call;
+    uint16_t flags;
+    uint32_t rising_milliseconds;
+    float highest; // live bytes, at the timeline's points
+} LedgerSite;
+
+// One thread's counts for one site. A thread that frees another's block counts that in its own
+// tally, so only the sum over a site's tallies means anything, and no count is ever shared.
+typedef struct {
+    uint64_t allocations;
+    uint64_t allocated;
+    uint64_t frees;
+    uint64_t freed;
+    uint64_t at_peak; // allocated - freed at the peak numbered `peak_number`
+    uint64_t temporary;
+    uint32_t peak_number; // if it is not the latest, nothing has changed since the latest
+    uint32_t index;
+    uint64_t needs_care; // its blocks may not take the fast path
+
+    // Rarely written, so that another thread can read `site` cheaply.
+    uint64_t smallest;
+    uint64_t largest;
+    uint32_t site;
+    uint32_t grown_blocks;
+    uint64_t remote_frees;
+    uint64_t grows;
+    uint64_t moves;
+    uint64_t copied;
+    float lifetime_total; // nanoseconds, weighted by how many blocks each sample stands for
+    float lifetime_weight;
+} Tally;
+
+// The counts of one thread, and of those that had its place before it.
+typedef struct {
+    uint64_t allocations;
+    uint64_t allocated;
+    uint64_t frees;
+    uint64_t freed;
+    // The thread tells the process its balance, allocated - freed, when that leaves this window.
+    uint64_t window_start;
+    uint64_t window_size;
+    uint64_t told_balance;
+    uint64_t remote_frees;
+
+    uint64_t grows;
+    uint64_t moves;
+    uint64_t copied;
+    uint64_t other_lookups; // of the hash, besides one for each free
+    uint64_t second_probes;
+    uint64_t guarded;
+    uint64_t guard_fallbacks;
+    ThreadRow arrival; // the present thread's id (0 if none), and the counts that it found
+    uint64_t sizes[SIZE_BUCKETS];
+} LedgerThread;
+
+// Pools of one name and item size share a row.
+typedef struct {
+    TextId name;
+    uint32_t item_size;
+    uint64_t open_count;
+} LedgerPool;
+
+#define LEDGER_NOTE_LIMIT 16
+#define LEDGER_POINT_LIMIT 64
+#define LEDGER_ENDED_LIMIT 32
+
+typedef struct {
+    char magic[8];
+    uint32_t version;
+    uint32_t mode;
+    uint32_t pid;
+    uint32_t parent_pid;
+    TextId program;
+    TextId command;
+    TextId options;
+    TextId unmeasured_reason;
+    uint32_t is_descendant;
+    uint32_t is_fork;
+    uint64_t started_at;
+    uint32_t counts[LEDGER_TABLES];
+    uint32_t chunk_count;     // in the file
+    uint32_t first_own_tally; // earlier ones, and their blocks, are a forking parent's
+    uint32_t first_own_error;
+    uint32_t thread_total;
+    uint32_t note_count;
+    TextId notes[LEDGER_NOTE_LIMIT];
+
+    _Alignas(64) uint64_t told_balance; // the sum of the threads'
+    uint64_t peak;
+    uint64_t peak_time;
+    uint64_t now; // when the clock was last read
+    uint32_t peak_number;
+    uint32_t point_count;
+    uint32_t ended_count;
+    uint64_t lifetimes[LIFETIME_BUCKETS];
+
+    ThreadRow ended[LEDGER_ENDED_LIMIT]; // the busiest threads that have ended
+    uint8_t chunk_tables[LEDGER_CHUNK_LIMIT];
+    PointRow points[LEDGER_POINT_LIMIT];
+} LedgerHeader;
+
+_Static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");
+
+// A thread's balance is at most this far from what it has told the process.
+#define LEDGER_BALANCE_STEP ((uint64_t)64 << 10)
+
+// In fast mode an allocation tells only when it refills a bin, so a whole cache may go untold too.
+#define LEDGER_FAST_BALANCE_BOUND ((uint64_t)8 << 20)
+
+// Rows are padded to a power of two, so that finding one takes only shifts.
+FAST_PATH unsigned ledger_row_log2(LedgerTable table) {
+    static const uint8_t sizes[LEDGER_TABLES] = {
+        [TABLE_TEXT] = 0,     [TABLE_MODULES] = 3, [TABLE_FRAMES] = 4,
+        [TABLE_STACKS] = 2,   [TABLE_SITES] = 5,   [TABLE_TALLIES] = 7,
+        [TABLE_THREADS] = 10, [TABLE_ERRORS] = 7,  [TABLE_POOLS] = 4};
+    return sizes[table];
+}
+
+_Static_assert(sizeof(ModuleRow) <= 8 && sizeof(LedgerFrame) <= 16 && sizeof(LedgerSite) <= 32 &&
+                   sizeof(Tally) <= 128 && sizeof(LedgerThread) <= 1024 &&
+                   sizeof(ErrorRow) <= 128 && sizeof(LedgerPool) <= 16,
+               "each row fits its table");
+
+FAST_PATH size_t ledger_rows_per_chunk(LedgerTable table) {
+    return LEDGER_CHUNK_SIZE >> ledger_row_log2(table);
+}
+
+// Where a ledger's parts lie in this address space.
+typedef struct {
+    LedgerHeader *header;
+    uint32_t counts[LEDGER_TABLES];
+    char *chunks[LEDGER_TABLE_CHUNK_LIMIT][LEDGER_TABLES];
+} LedgerView;
+
+FAST_PATH void *ledger_row_in(const LedgerView *view, LedgerTable table, size_t index) {
+    size_t per_chunk = ledger_rows_per_chunk(table);
+    return view->chunks[index / per_chunk][table] + (index % per_chunk << ledger_row_log2(table));
+}

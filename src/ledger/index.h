@@ -1,0 +1,37 @@
+// Finds a row's number by the hash of its contents. One writer at a time; readers need no lock, but
+// may then miss a row that is there.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+typedef struct {
+    size_t mask;
+    uint64_t *entries; // the hash's high half above the row's number; 0 if vacant
+} IndexTable;
+
+// Zeroed, it is empty.
+typedef struct {
+    const IndexTable *table;
+    size_t count;
+} Index;
+
+// Returns the row for which `is_match` holds, or 0.
+FAST_PATH uint32_t index_find(const Index *index, uint64_t hash,
+                              bool (*is_match)(uint32_t row, const void *key), const void *key) {
+    const IndexTable *table = LOAD_ACQUIRE(index->table);
+    for (size_t at = hash >> 32; table != NULL; at++) {
+        uint64_t entry = LOAD_ACQUIRE(table->entries[at & table->mask]);
+        if (entry == 0 || ((entry ^ hash) >> 32 == 0 && is_match((uint32_t)entry, key))) {
+            return (uint32_t)entry;
+        }
+    }
+    return 0;
+}
+
+// Makes sure of room for one more row. False if memory ran out.
+bool index_make_room(Index *index);
+void index_add(Index *index, uint64_t hash, uint32_t row);

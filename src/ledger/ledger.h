@@ -1,0 +1,40 @@
+// This process's ledger: its memory, in a file or not, and the appending of rows.
+#pragma once
+
+#include "ledger/format.h"
+#include "os/lock.h"
+
+extern INTERNAL LedgerView ledger;
+
+// Guards appending, and the indexes over the tables.
+extern INTERNAL Lock ledger_lock;
+
+// `path` is the file to keep it in, or NULL. Should the file fail, now or later, the ledger carries
+// on in memory. False if there is not even that.
+bool ledger_start(const char *path);
+
+FAST_PATH void *ledger_row(LedgerTable table, size_t index) {
+    return ledger_row_in(&ledger, table, index);
+}
+
+// Finds room for `count` adjacent zeroed rows, or returns 0. Once they are written, and before the
+// lock is released, ledger_publish makes them count.
+uint32_t ledger_reserve(LedgerTable table, size_t count);
+void ledger_publish(LedgerTable table, uint32_t first, size_t count);
+
+// Appends one row of `size` bytes, with the lock held. Returns its index, or 0.
+uint32_t ledger_append(LedgerTable table, const void *row, size_t size);
+
+// In a fork child: stops sharing the parent's file, and moves to one of its own if `path` is given.
+void ledger_detach(const char *path);
+
+// Holds the file open, for a process about to lose the right to open it.
+void ledger_keep_file(void);
+
+void ledger_remove_file(void);
+
+// Nanoseconds since the process began. Also noted in the header.
+uint64_t ledger_read_clock(void);
+
+// In a fork child: the counts so far are the parent's, and this process starts from nothing.
+void ledger_start_own_counts(void);

@@ -1,0 +1,19 @@
+// Gives names to the frames of a snapshot that is being reported. Only for the reporter.
+#pragma once
+
+#include "report/snapshot.h"
+
+typedef enum {
+    NAME_FROM_SYMBOLS, // what the modules' own symbol tables say
+    NAME_IN_FULL,      // files, lines and inlined calls too, if the puddle command can be started
+} Naming;
+
+// Names each frame that is wanted and has no name yet. `wanted` NULL means all.
+void naming_apply(Snapshot *snapshot, const bool *wanted, Naming naming);
+
+// Whether the program's file has more than its exports to tell.
+bool naming_program_has_symbols(const Snapshot *snapshot);
+
+// Adds a frame for an address in this process, and its module if that is new. 0 if memory ran out,
+// or the address is Puddle's own. Its module must not be unloaded meanwhile.
+uint32_t naming_add_frame(Snapshot *snapshot, uintptr_t address, bool is_data);

@@ -1,0 +1,19 @@
+// Runs reporting work, one piece at a time, from anywhere: a signal handler, a tiny stack, the
+// middle of malloc, a process that is out of memory or descriptors. The work gets a stack and
+// memory that were set aside, runs with signals blocked, and must take no lock.
+#pragma once
+
+#include <stdbool.h>
+
+#include "os/arena.h"
+
+typedef struct {
+    Arena *arena; // released when the work returns
+    int thread;   // the id of the thread that asked
+} Reporter;
+
+// False, with nothing done, if this thread is already reporting.
+bool reporter_run(void (*work)(const Reporter *reporter, void *context), void *context);
+
+// The thread that was reporting, if any, did not come along.
+void reporter_note_fork(void);

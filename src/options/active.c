@@ -1,0 +1,3 @@
+#include "options/active.h"
+
+Options active_options;

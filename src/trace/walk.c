@@ -1,0 +1,96 @@
+#include "trace/walk.h"
+
+#include "trace/rules.h"
+#include "trace/unwind.h"
+
+typedef struct {
+    Caller frame;
+    uintptr_t base;     // the first frame's stack pointer
+    uintptr_t fp_place; // where `frame.fp` was read, or 0 if it is still the first frame's
+    bool fp_is_witnessed;
+} Position;
+
+FAST_PATH void witness(Walk *walk, const Position *position, uintptr_t place, uintptr_t value) {
+    if (UNLIKELY(walk->witness_count == WITNESS_LIMIT || place - position->base > UINT32_MAX)) {
+        walk->is_repeatable = false;
+        return;
+    }
+    walk->witnesses[walk->witness_count++] = (Witness){(uint32_t)(place - position->base), value};
+}
+
+// Most code keeps ordinary data in that register, so it counts only once a frame is found by it.
+FAST_PATH uintptr_t use_fp(Walk *walk, Position *position) {
+    if (position->fp_place == 0) {
+        walk->depends_on_fp = true;
+    } else if (!position->fp_is_witnessed) {
+        witness(walk, position, position->fp_place, position->frame.fp);
+    }
+    position->fp_is_witnessed = true;
+    return position->frame.fp;
+}
+
+FAST_PATH bool step(Walk *walk, Position *position, Rule rule) {
+    Caller *frame = &position->frame;
+    uintptr_t base = LIKELY(rule.kind == RULE_FROM_SP) ? frame->sp : use_fp(walk, position);
+    uintptr_t cfa = base + (uintptr_t)rule.cfa_offset;
+    if (UNLIKELY(rule.kind == RULE_STORED_AT_FP)) {
+        uintptr_t place = cfa;
+        if (!stack_read(&walk->reader, place, &cfa)) {
+            return false;
+        }
+        witness(walk, position, place, cfa);
+    }
+    uintptr_t return_place = cfa + (uintptr_t)rule.return_offset;
+    if (cfa <= frame->sp || !stack_read(&walk->reader, return_place, &frame->pc)) {
+        return false;
+    }
+    witness(walk, position, return_place, frame->pc);
+    frame->sp = cfa;
+    if (rule.saves_fp || rule.kind == RULE_STORED_AT_FP) {
+        position->fp_place = rule.saves_fp ? return_place + (uintptr_t)rule.fp_offset : frame->fp;
+        position->fp_is_witnessed = false;
+        return stack_read(&walk->reader, position->fp_place, &frame->fp);
+    }
+    return true;
+}
+
+FAST_PATH void add_frame(Walk *walk, uint32_t frame) {
+    walk->frames[walk->frame_count] = frame;
+    walk->frame_count += frame != 0;
+}
+
+// The interrupted frame may be at any instruction, which takes the full unwinder to leave.
+SLOW_PATH static bool step_through_signal(Walk *walk, Caller *frame) {
+    walk->is_repeatable = false;
+    Unwinder unwinder;
+    unwinder_start_at_signal(&unwinder, &walk->reader, arch_signal_context(frame->sp));
+    add_frame(walk, rules_name_frame(unwinder_address(&unwinder)));
+    if (unwinder_step(&unwinder) != UNWIND_STEPPED) {
+        return false;
+    }
+    const Registers *registers = &unwinder.registers;
+    *frame = (Caller){registers->pc, registers->value[REGISTER_SP], registers->value[REGISTER_FP]};
+    return true;
+}
+
+void walk_stack(Walk *walk, Caller caller, size_t depth) {
+    walk->frame_count = walk->witness_count = 0;
+    walk->is_repeatable = walk->is_cut = true;
+    walk->depends_on_fp = false;
+    Position position = {.frame = caller, .base = caller.sp};
+    while (walk->frame_count < depth) {
+        uintptr_t pc = arch_plain_code_address(position.frame.pc);
+        Rule rule = pc != 0 ? rules_find(pc) : (Rule){.kind = RULE_OUTERMOST};
+        add_frame(walk, rule.frame);
+        if (UNLIKELY(rule.kind >= RULE_SIGNAL)) {
+            Caller interrupted = position.frame;
+            if (rule.kind != RULE_SIGNAL || !step_through_signal(walk, &interrupted)) {
+                walk->is_cut = rule.kind != RULE_OUTERMOST;
+                return;
+            }
+            position.frame = interrupted;
+        } else if (walk->frame_count == depth || !step(walk, &position, rule)) {
+            return;
+        }
+    }
+}

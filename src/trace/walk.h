@@ -1,0 +1,41 @@
+// Walks the stack with cached rules. Besides the frames, it notes every word of the stack that the
+// outcome depended on, so that a trail can later recognise the same stack without a walk.
+#pragma once
+
+#include "base/vocabulary.h"
+#include "trace/stack_reader.h"
+
+// The state of whoever called into Puddle, at the call.
+typedef struct {
+    uintptr_t pc;
+    uintptr_t sp;
+    uintptr_t fp;
+} Caller;
+
+// For use in an exported function itself.
+#define CALLER                                                                                     \
+    ((Caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),            \
+              *(const uintptr_t *)__builtin_frame_address(0)})
+
+// A return address and a frame pointer for each frame, and a few for realigned ones.
+#define WITNESS_LIMIT (2 * DEPTH_LIMIT + 4)
+
+// A word of the stack, by its distance above the caller's stack pointer.
+typedef struct {
+    uint32_t offset;
+    uintptr_t value;
+} Witness;
+
+// Too large for a small stack, so each thread keeps one.
+typedef struct {
+    size_t frame_count;
+    bool is_cut;        // more frames lay beyond, or could not be followed
+    bool is_repeatable; // the witnesses settle the outcome
+    bool depends_on_fp; // and so does the caller's frame pointer
+    size_t witness_count;
+    uint32_t frames[DEPTH_LIMIT];
+    Witness witnesses[WITNESS_LIMIT];
+    StackReader reader;
+} Walk;
+
+void walk_stack(Walk *walk, Caller caller, size_t depth);
