@@ -1,0 +1,1 @@
+target_link_options(formats_unmeasured PRIVATE -static)

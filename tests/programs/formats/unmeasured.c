@@ -1,0 +1,4 @@
+// Linked statically, so that no preload can reach it.
+int main(void) {
+    return 0;
+}
