@@ -1,0 +1,240 @@
+#include "support.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ledger/counts.h"
+#include "ledger/errors.h"
+#include "ledger/sites.h"
+#include "ledger/timeline.h"
+
+static char folder[] = "/tmp/puddle-test-XXXXXX";
+
+static void start(void) {
+    cr_assert_eq(chdir(mkdtemp(folder)), 0);
+    cr_assert(ledger_start("ledger") && ledger_sites_start());
+}
+
+static void finish(void) {
+    ledger_remove_file();
+    unlink("child");
+    rmdir(folder);
+}
+
+TestSuite(ledger, .init = start, .fini = finish);
+
+// Reads a ledger's file as another process would.
+static const LedgerView *view_of(const char *path) {
+    static LedgerView view;
+    int descriptor = open(path, O_RDONLY);
+    struct stat status;
+    CHECK(fstat(descriptor, &status) == 0);
+    char *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
+    view.header = (LedgerHeader *)bytes;
+    CHECK((size_t)status.st_size >= (view.header->chunk_count + 1) * LEDGER_CHUNK_SIZE);
+    size_t numbers[LEDGER_TABLES] = {0};
+    for (size_t i = 0; i < view.header->chunk_count; i++) {
+        LedgerTable table = view.header->chunk_tables[i];
+        view.chunks[numbers[table]++][table] = bytes + (i + 1) * LEDGER_CHUNK_SIZE;
+    }
+    return &view;
+}
+
+static uint32_t numbered_site(size_t number) {
+    uint32_t module = ledger_module("/bin/program", "abcd");
+    uint32_t frames[DEPTH_LIMIT];
+    size_t count = 1 + number % DEPTH_LIMIT;
+    for (size_t i = 0; i < count; i++) {
+        frames[i] = ledger_frame(module, number + i);
+    }
+    return ledger_site(&(SiteKey){.frames = frames, .frame_count = count});
+}
+
+static void check_site(const LedgerView *view, uint32_t index, size_t number) {
+    const LedgerSite *site = ledger_row_in(view, TABLE_SITES, index);
+    const uint32_t *frames = ledger_row_in(view, TABLE_STACKS, site->first_frame);
+    CHECK(site->frame_count == 1 + number % DEPTH_LIMIT);
+    for (size_t i = 0; i < site->frame_count; i++) {
+        CHECK(((LedgerFrame *)ledger_row_in(view, TABLE_FRAMES, frames[i]))->offset == number + i);
+    }
+}
+
+static uint32_t sites_by_thread[TEST_THREADS][6000];
+
+static void *add_sites(void *number) {
+    for (size_t i = 0; i < steps(COUNT_OF(*sites_by_thread)); i++) {
+        sites_by_thread[(uintptr_t)number][i] = numbered_site(i);
+    }
+    return NULL;
+}
+
+Test(ledger, threads_agree_on_sites_which_the_file_shows) {
+    run_on_threads(add_sites);
+    size_t count = steps(COUNT_OF(*sites_by_thread));
+    const LedgerView *view = view_of("ledger");
+    cr_assert_eq(view->header->counts[TABLE_SITES], SITE_STACKLESS + 1 + count);
+    for (size_t i = 0; i < count; i++) {
+        check_site(view, sites_by_thread[0][i], i);
+    }
+    for (size_t thread = 1; thread < TEST_THREADS; thread++) {
+        cr_assert_arr_eq(sites_by_thread[thread], sites_by_thread[0], sizeof *sites_by_thread);
+    }
+}
+
+static uint64_t identity(const char *path, const char *build_id, const char *mark) {
+    uint32_t frame = ledger_frame(ledger_module(path, build_id), 100);
+    SiteKey key = {.frames = &frame, .frame_count = 1, .mark = ledger_text(mark)};
+    return ledger_site_at(ledger_site(&key))->id;
+}
+
+Test(ledger, a_site_is_identified_by_build_id_and_mark) {
+    cr_expect_eq(identity("/a", "01", ""), identity("/moved", "01", ""));
+    cr_expect_neq(identity("/a", "01", ""), identity("/a", "02", ""));
+    cr_expect_neq(identity("/a", "01", ""), identity("/a", "01", "Class/method"));
+    cr_expect_neq(identity("/a", "", ""), identity("/b", "", ""));
+}
+
+Test(ledger, long_text_is_cut_and_stored_once) {
+    static char text[2 * LEDGER_TEXT_LIMIT];
+    for (int letter = 'a'; letter <= 'z'; letter++) {
+        memset(text, letter, sizeof text - 1);
+        TextId id = ledger_text(text);
+        cr_assert_eq(ledger_text(text), id);
+        cr_assert_eq(strlen(ledger_text_at(id)), LEDGER_TEXT_LIMIT);
+        cr_assert(is_filled(ledger_text_at(id), LEDGER_TEXT_LIMIT, letter));
+    }
+}
+
+Test(ledger, carries_on_in_memory_when_its_file_cannot_grow) {
+    uint32_t chunks = ledger.header->chunk_count;
+    struct rlimit limit = {(chunks + 1) * LEDGER_CHUNK_SIZE + 100, RLIM_INFINITY};
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
+    for (size_t i = 0; i < 600; i++) {
+        check_site(&ledger, numbered_site(i), i);
+    }
+    cr_assert_eq(view_of("ledger")->header->chunk_count, chunks);
+}
+
+Test(ledger, a_fork_child_writes_only_to_its_own) {
+    uint32_t inherited = numbered_site(7);
+    bool is_new;
+    ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
+    static const char *const paths[] = {NULL, "child"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (fork() == 0) {
+            ledger_detach(paths[i]);
+            ledger_start_own_counts();
+            numbered_site(9);
+            ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
+            _exit(is_new && ledger_error_total() == 1 ? 0 : 1);
+        }
+        int status;
+        cr_assert(wait(&status) > 0 && status == 0);
+    }
+    cr_assert(ledger.header->counts[TABLE_SITES] == inherited + 1 && !ledger.header->is_fork);
+    cr_assert_eq(ledger_site_at(inherited + 1)->frame_count, 0);
+    cr_assert_eq(ledger_error_total(), 1);
+    check_site(view_of("child"), inherited, 7);
+    check_site(view_of("child"), inherited + 1, 9);
+}
+
+Test(ledger, errors_share_a_row_per_site_and_are_all_counted) {
+    bool is_new;
+    ErrorRow error = {.kind = ERROR_OVERFLOW, .allocated_at = 5, .found_at = 6};
+    uint32_t row = ledger_count_error(&error, &is_new);
+    error.found_at = 7;
+    cr_assert(ledger_count_error(&error, &is_new) == row && !is_new);
+    error.kind = ERROR_DOUBLE_FREE;
+    for (error.found_at = 1; error.found_at <= 2 * ERROR_ROW_LIMIT; error.found_at++) {
+        ledger_count_error(&error, &is_new);
+        CHECK(is_new || error.found_at > ERROR_ROW_LIMIT - 2);
+    }
+    cr_assert_leq(ledger.counts[TABLE_ERRORS], ERROR_ROW_LIMIT + 1);
+    error.kind = ERROR_INVALID_FREE;
+    cr_assert(ledger_count_error(&error, &is_new) != 0 && is_new, "a new kind always gets a row");
+    cr_assert_eq(ledger_error_total(), 2 * ERROR_ROW_LIMIT + 3);
+}
+
+#define SITES 20
+
+Test(ledger, one_threads_peak_and_each_sites_share_of_it_are_exact) {
+    LedgerThread *thread = counts_add_thread();
+    counts_thread_arrives(thread, 1);
+    Index index = {0};
+    static size_t sizes[50 * SITES];
+    uint64_t live[SITES] = {0};
+    uint64_t at_peak[SITES] = {0};
+    uint64_t total = 0;
+    uint64_t peak = 0;
+    for (size_t step = 0; step < steps(100000); step++) {
+        size_t block = random_below(COUNT_OF(sizes));
+        Tally *tally = tally_for_site(&index, (uint32_t)(block % SITES) + 1);
+        uint64_t change = -sizes[block];
+        if (sizes[block] == 0) {
+            change = sizes[block] = random_size(18) + 1;
+            tally_add_allocation(tally, thread, sizes[block]);
+        } else {
+            counts_settle_if_due(thread);
+            tally_add_free(tally, thread, sizes[block]);
+            sizes[block] = 0;
+        }
+        live[block % SITES] += change;
+        total += change;
+        if (total > peak) {
+            peak = total;
+            memcpy(at_peak, live, sizeof live);
+        }
+    }
+    counts_settle(thread);
+    cr_assert_eq(ledger.header->peak, peak);
+    cr_assert_eq(timeline_live_bytes(), total);
+    for (uint32_t site = 0; site < SITES; site++) {
+        Tally *tally = tally_for_site(&index, site + 1);
+        tally_touch(tally);
+        cr_assert_eq(tally->at_peak, at_peak[site]);
+    }
+}
+
+Test(ledger, the_busiest_of_ended_threads_are_kept) {
+    LedgerThread *row = counts_add_thread();
+    for (int id = 1; id <= 100; id++) {
+        counts_thread_arrives(row, id);
+        for (int i = 0; i < id; i++) {
+            counts_add_allocation(row, 10);
+        }
+        counts_thread_leaves(row);
+    }
+    cr_assert(ledger.header->thread_total == 100 && row->allocations == 5050);
+    for (size_t i = 0; i < LEDGER_ENDED_LIMIT; i++) {
+        const ThreadRow *ended = &ledger.header->ended[i];
+        cr_assert(ended->id > 100 - LEDGER_ENDED_LIMIT && ended->allocations == ended->id);
+    }
+}
+
+Test(ledger, the_timeline_stays_bounded_and_tells_growing_from_large) {
+    LedgerThread *thread = counts_add_thread();
+    Index index = {0};
+    uint32_t large = numbered_site(1);
+    uint32_t growing = numbered_site(2);
+    tally_add_allocation(tally_for_site(&index, large), thread, GIB);
+    for (uint64_t second = 1; second <= 5000; second++) {
+        tally_add_allocation(tally_for_site(&index, growing), thread, KIB);
+        timeline_advance(second * SECOND);
+    }
+    const LedgerHeader *header = ledger.header;
+    cr_assert(header->point_count >= LEDGER_POINT_LIMIT / 2);
+    cr_assert(header->point_count <= LEDGER_POINT_LIMIT);
+    for (const PointRow *point = header->points; point < header->points + header->point_count;
+         point++) {
+        cr_assert_eq(point->live, GIB + point->time / SECOND * KIB);
+        cr_assert(point->sites[0] == large && point->sites[1] == growing && point->sites[2] == 0);
+        cr_assert(point == header->points || point[-1].time < point->time);
+    }
+    cr_assert_gt(header->points[header->point_count - 1].time, 4500 * SECOND);
+    cr_assert_eq(ledger_site_at(large)->rising_milliseconds, 0);
+    cr_assert_gt(ledger_site_at(growing)->rising_milliseconds, 4500000);
+}

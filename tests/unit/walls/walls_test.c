@@ -1,0 +1,115 @@
+#include "support.h"
+
+#include "walls/quarantine.h"
+#include "walls/walls.h"
+
+static bool is_range(Range range, const char *start, size_t size) {
+    return range.start == (uintptr_t)start && range.end == (uintptr_t)start + size;
+}
+
+Test(patterns, any_damaged_byte_is_found_at_any_phase) {
+    _Alignas(16) char memory[200];
+    for (size_t phase = 0; phase < 4; phase++) {
+        for (size_t size = 0; size < 140; size++) {
+            char *start = memory + 4 + phase;
+            memset(memory, 0, sizeof memory);
+            pattern_paint(start, size, PATTERN_FREED);
+            CHECK(start[-1] == 0 && start[size] == 0);
+            CHECK(size < 8 || *(Pattern *)(memory + 8) == PATTERN_FREED);
+            CHECK(range_is_empty(pattern_find_damage(start, size, PATTERN_FREED)));
+            for (size_t at = 0; at < size; at++) {
+                start[at] ^= 1;
+                CHECK(is_range(pattern_find_damage(start, size, PATTERN_FREED), start + at, 1));
+                start[at] ^= 1;
+            }
+        }
+    }
+    memset(memory, 0, sizeof memory);
+    cr_assert(is_range(pattern_find_damage(memory, 200, PATTERN_WALL), memory, 200));
+}
+
+Test(patterns, absent_pages_stay_absent_and_writes_to_them_are_found) {
+    size_t page = page_size();
+    size_t size = 40 * page - 16;
+    char *pages = map_small_pages(40);
+    char *start = pages + 16;
+    start[0] = start[7 * page] = 1;
+    pattern_paint_resident(start, size, PATTERN_FREED);
+    cr_assert_eq(resident_pages(pages, 40 * page), 2);
+    cr_assert(is_filled(pages, 16, 0) && *(Pattern *)(pages + 7 * page) == PATTERN_FREED);
+    cr_assert(range_is_empty(pattern_find_resident_damage(start, size, PATTERN_FREED)));
+
+    start[20 * page] = 1;
+    cr_assert(
+        is_range(pattern_find_resident_damage(start, size, PATTERN_FREED), start + 20 * page, 1));
+    start[7 * page] = 0;
+    cr_assert(is_range(pattern_find_resident_damage(start, size, PATTERN_FREED), start + 7 * page,
+                       13 * page + 1));
+}
+
+Test(walls, cover_exactly_the_bytes_around_a_block) {
+    _Alignas(16) char memory[2 * (WALL_CHUNKED_CAPACITY + WALL_GAP) + WALL_GAP];
+    for (size_t size = 0; size <= WALL_CHUNKED_CAPACITY; size += size < 70 ? 1 : 71) {
+        size_t capacity = round_up(MAX(size, 1), sizeof(Chunk));
+        size_t stride = capacity + WALL_GAP;
+        char *block = memory + WALL_GAP + stride;
+        memset(memory, 0, sizeof memory);
+        walls_paint_gaps(memory + WALL_GAP, stride, 0, 1);
+        walls_paint_gaps(memory + WALL_GAP, stride, 1, 2);
+        wall_paint_chunks(block, capacity, CHUNK_OF(PATTERN_NEW));
+        wall_paint_slack(block, capacity, capacity - size, CHUNK_OF(PATTERN_NEW));
+        CHECK(range_is_empty(pattern_find_damage(block, size, PATTERN_NEW)));
+        for (char *byte = block - WALL_GAP; byte < block + stride; byte++) {
+            char before = *byte;
+            *byte = 0;
+            CHECK(walls_are_intact(block, capacity, capacity - size) ==
+                  (byte >= block && byte < block + size));
+            *byte = before;
+        }
+        wall_paint_chunks(block, capacity, CHUNK_OF(PATTERN_FREED));
+        CHECK(wall_fill_is_intact(block, capacity));
+        block[random_below(capacity)] = 0;
+        CHECK(!wall_fill_is_intact(block, capacity));
+    }
+}
+
+// Slots are numbered in the order of their arrival, small and medium ones apart.
+typedef struct {
+    uintptr_t arrived[2];
+    uintptr_t left[2];
+    size_t bytes;
+} Queues;
+
+static void leave_in_any_order(Held held, void *context) {
+    Queues *queues = context;
+    queues->left[held.bin]++;
+    queues->bytes -= held.stride;
+}
+
+static void leave_oldest_first(Held held, void *context) {
+    CHECK((uintptr_t)held.block == ((Queues *)context)->left[held.bin] + 1);
+    leave_in_any_order(held, context);
+}
+
+Test(quarantine, keeps_its_count_of_small_slots_whatever_else_is_freed) {
+    static const size_t budgets[] = {0, 5 * KIB, MIB};
+    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
+        Quarantine quarantine;
+        Queues queues = {0};
+        cr_assert(quarantine_init(&quarantine, budgets[i]));
+        for (size_t step = 0; step < 6000; step++) {
+            // At first only the smallest of medium slots, of which most are held at once.
+            size_t stride = step < 500 ? QUARANTINE_SMALL_STRIDE + 1 : random_size(15) + 16;
+            uint32_t queue = stride > QUARANTINE_SMALL_STRIDE;
+            Held held = {(char *)++queues.arrived[queue], NULL, queue, (uint32_t)stride};
+            queues.bytes += stride;
+            quarantine_hold(&quarantine, held, leave_oldest_first, &queues);
+            CHECK(queues.arrived[0] - queues.left[0] >= MIN(queues.arrived[0], budgets[i] / KIB));
+            CHECK(quarantine.medium_bytes <= budgets[i]);
+        }
+        cr_assert_eq(quarantine_bytes(&quarantine), queues.bytes);
+        quarantine_drain(&quarantine, leave_in_any_order, &queues);
+        cr_assert(queues.bytes == 0 && quarantine_bytes(&quarantine) == 0);
+        cr_assert_arr_eq(queues.left, queues.arrived, sizeof queues.left);
+    }
+}
