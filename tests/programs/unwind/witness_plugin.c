@@ -1,68 +1,103 @@
-// Preloaded beside Puddle. At some of a real program's string calls it loses a block, whose size
-// is a serial number, and writes that number and libgcc's view of the stack to witness.txt.
+// Preloaded in Puddle's place. At every malloc of a real program it reads the stack with Puddle's
+// walk and trails and with libgcc, and aborts if they differ. Totals are added to witness.txt.
 #include <dlfcn.h>
-#include <execinfo.h>
-#include <link.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unwind.h>
 
-#define FIRST_SIZE 70000
-#define SAMPLE_LIMIT 400
-#define FRAME_LIMIT 64
+#include "os/arch.h"
+#include "os/own_memory.h"
+#include "trace/rules.h"
+#include "trace/trail.h"
 
-static FILE *witness;
-static bool is_sampling;
+#define DEPTH 48
+#define ADDRESSES_LOG2 20
 
-// In libpuddle.so, the call may have come from inside the allocator.
-static bool is_safe(void *const *frames, int count) {
-    Dl_info info;
-    for (int i = 0; i < count; i++)
-        if (!dladdr(frames[i], &info) || strstr(info.dli_fname, "libpuddle"))
-            return false;
-    return true;
-}
+void *__libc_malloc(size_t size);
 
-// Samples thin out as the run goes on, so that both short and long runs yield many.
-__attribute__((noinline)) static void sample(void) {
-    static size_t calls, next, samples;
-    if (!witness || is_sampling || calls++ < next || samples == SAMPLE_LIMIT)
-        return;
-    is_sampling = true;
-    next = calls + calls / 40;
-    void *frames[FRAME_LIMIT];
-    int count = backtrace(frames, FRAME_LIMIT);
-    if (is_safe(frames, count) && malloc(FIRST_SIZE + samples)) {
-        fprintf(witness, "%zu", FIRST_SIZE + samples++);
-        for (int i = 1; i < count; i++) {
-            Dl_info info;
-            struct link_map *module;
-            dladdr1(frames[i], &info, (void **)&module, RTLD_DL_LINKMAP);
-            fprintf(witness, " %zx", (size_t)frames[i] - 1 - module->l_addr);
-        }
-        fputc('\n', witness);
+static uintptr_t addresses[1 << ADDRESSES_LOG2];
+static size_t stack_total, frame_total, trail_total;
+
+static uint32_t number_address(uintptr_t address) {
+    for (size_t at = hash_step(0, address) >> (64 - ADDRESSES_LOG2);; at++) {
+        uint32_t number = (uint32_t)(at % (COUNT_OF(addresses) - 1) + 1);
+        uintptr_t found = __sync_val_compare_and_swap(&addresses[number], 0, address);
+        if (found == 0 || found == address)
+            return number;
     }
-    is_sampling = false;
 }
 
-__attribute__((constructor)) static void begin(void) {
-    void *frame;
-    backtrace(&frame, 1); // loads libgcc now
-    witness = fopen("witness.txt", "w");
-    setlinebuf(witness);
+typedef struct {
+    Walk walk;
+    TrailCache trails;
+    uintptr_t from;
+    uintptr_t expected[DEPTH];
+    size_t count;
+} Observer;
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *argument) {
+    Observer *observer = argument;
+    int is_at_signal;
+    uintptr_t pc = _Unwind_GetIPInfo(context, &is_at_signal);
+    if (pc != 0 && (observer->count != 0 || pc == observer->from))
+        observer->expected[observer->count++] = pc - !is_at_signal;
+    return observer->count < DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-size_t strlen(const char *text) {
-    sample();
-    return (size_t)((const char *)rawmemchr(text, 0) - text);
+static void disagree(const Observer *observer, const char *what) {
+    fprintf(stderr, "%s differs from libgcc's stack\n", what);
+    for (size_t i = 0; i < MAX(observer->count, observer->walk.frame_count); i++) {
+        uintptr_t expected = i < observer->count ? observer->expected[i] : 0;
+        Dl_info info = {.dli_fname = ""};
+        dladdr((void *)expected, &info);
+        fprintf(stderr, "  %zx %zx %s+0x%zx\n",
+                i < observer->walk.frame_count ? addresses[observer->walk.frames[i]] : 0, expected,
+                info.dli_fname, expected - (uintptr_t)info.dli_fbase);
+    }
+    abort();
 }
 
-int memcmp(const void *one, const void *other, size_t size) {
-    sample();
-    const unsigned char *left = one, *right = other;
-    for (size_t i = 0; i < size; i++)
-        if (left[i] != right[i])
-            return left[i] - right[i];
-    return 0;
+static void compare(Observer *observer, Caller caller) {
+    observer->from = arch_plain_code_address(caller.pc);
+    observer->count = 0;
+    _Unwind_Backtrace(note_frame, observer);
+    walk_stack(&observer->walk, caller, DEPTH);
+    if (observer->walk.frame_count != observer->count)
+        disagree(observer, "a walk's length");
+    uint64_t digest = 0;
+    for (size_t i = 0; i < observer->count; i++) {
+        if (addresses[observer->walk.frames[i]] != observer->expected[i])
+            disagree(observer, "a walk");
+        digest = hash_step(digest, observer->expected[i]);
+    }
+    const Trail *trail = trail_find(&observer->trails, caller, 0);
+    if (trail == NULL)
+        trail_remember(&observer->trails, caller, 0, &observer->walk, digest);
+    else if (trail->result != digest)
+        disagree(observer, "a trail");
+    ATOMIC_ADD(stack_total, 1);
+    ATOMIC_ADD(frame_total, observer->count);
+    ATOMIC_ADD(trail_total, trail != NULL);
+}
+
+void *malloc(size_t size) {
+    static THREAD_LOCAL Observer *observer;
+    static THREAD_LOCAL bool is_comparing;
+    if (observer == NULL) {
+        rules_start(number_address);
+        observer = own_allocate(sizeof *observer);
+        trail_cache_init(&observer->trails);
+    }
+    if (!is_comparing) {
+        is_comparing = true;
+        compare(observer, CALLER);
+        is_comparing = false;
+    }
+    return __libc_malloc(size);
+}
+
+__attribute__((destructor)) static void write_totals(void) {
+    FILE *file = fopen("witness.txt", "a");
+    fprintf(file, "%zu %zu %zu\n", stack_total, frame_total, trail_total);
+    fclose(file);
 }
