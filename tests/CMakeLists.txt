@@ -1,5 +1,5 @@
 # Tests are found by name, so adding one needs no edit here: docs/testing.md.
-# Each carries a ctest label: unit, memcheck, system or fuzz.
+# Each carries a ctest label: unit, memcheck, races, system or fuzz.
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 
@@ -13,6 +13,7 @@ endfunction()
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(unit)
+  add_subdirectory(races)
 endif()
 if(CMAKE_C_COMPILER_ID STREQUAL Clang)
   add_subdirectory(fuzz)

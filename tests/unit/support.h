@@ -10,6 +10,7 @@
 
 #include "base/compiler.h"
 #include "base/numbers.h"
+#include "chance.h"
 #include "os/pages.h"
 
 // Criterion's assertions allocate even when they hold, which is too slow for an inner loop.
@@ -27,18 +28,6 @@
             cr_assert_fail("%s", problem);                                                         \
         }                                                                                          \
     } while (0)
-
-// Every thread of every run starts from the same seed, unless it sets another.
-static _Thread_local unsigned random_seed = 1;
-
-static inline size_t random_below(size_t limit) {
-    return (size_t)rand_r(&random_seed) % limit;
-}
-
-// Spread evenly over the powers of two, from 0 to 2^`log2_limit`.
-static inline size_t random_size(unsigned log2_limit) {
-    return random_below(((size_t)2 << random_below(log2_limit)) + 1);
-}
 
 // The length of a random sequence, which is shorter under Valgrind.
 static inline size_t steps(size_t native) {
