@@ -31,6 +31,7 @@ void pool_init(Pool *pool, size_t stride, unsigned bin, unsigned label) {
     *pool = (Pool){.stride = (uint32_t)stride,
                    .capacity = (uint32_t)(stride - format.gap),
                    .bin = bin,
+                   .freed_bin = bin,
                    .label = label,
                    .lead = (uint32_t)lead,
                    .puddle_size = (uint32_t)size};
@@ -96,7 +97,7 @@ static Puddle *create_puddle(Pool *pool, unsigned shard) {
     puddle->marks = (uint8_t *)puddle->records + count * format.record_size;
     puddle->stride = pool->stride;
     puddle->capacity = pool->capacity;
-    puddle->bin = pool->bin;
+    puddle->bin = pool->freed_bin;
     puddle->reciprocal = UINT64_MAX / pool->stride + 1;
     puddle->slots = puddle->extent.base + pool->lead;
     puddle->span = (size_t)count * pool->stride;

@@ -11,6 +11,7 @@ struct Pool {
     uint32_t stride;
     uint32_t capacity;
     uint32_t bin;
+    uint32_t freed_bin; // where its freed slots go; usually the same
     uint32_t label; // its owner's: 0 for a size class
     uint32_t lead;  // bytes before a puddle's first slot
     uint32_t puddle_size;

@@ -52,7 +52,8 @@ struct Puddle {
             size_t front;    // usable bytes before the block
             size_t reserved; // the block stays where it is up to this size
             uint8_t mark;
-            uint8_t guard; // core's
+            bool is_guarded;
+            bool is_protected; // the program has changed the protection of some of its pages
             bool is_hollow;
         } large;
     };

@@ -41,6 +41,14 @@ FAST_PATH void counts_settle_if_due(LedgerThread *thread) {
     }
 }
 
+// For a thread that only allocates, so that the others' peaks include its blocks.
+FAST_PATH void counts_settle_if_far(LedgerThread *thread) {
+    if (UNLIKELY(thread->allocated - thread->freed - thread->window_start >
+                 2 * LEDGER_BALANCE_STEP)) {
+        counts_settle(thread);
+    }
+}
+
 FAST_PATH void tally_touch(Tally *tally) {
     uint32_t peak_number = LOAD_RELAXED(latest_peak.value);
     if (UNLIKELY(tally->peak_number != peak_number)) {

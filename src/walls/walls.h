@@ -59,3 +59,17 @@ FAST_PATH bool walls_are_intact(const char *block, size_t capacity, size_t slack
 
 // Paints the gaps of newly carved slots: after each, and before the puddle's first.
 void walls_paint_gaps(char *slots, size_t stride, size_t first, size_t past);
+
+// For a wall of any length and alignment.
+FAST_PATH bool wall_is_intact(Range wall) {
+    typedef Chunk LooseChunk __attribute__((aligned(1)));
+    if (wall.end - wall.start < sizeof(Chunk)) {
+        return range_is_empty(
+            pattern_find_damage((const char *)wall.start, wall.end - wall.start, PATTERN_WALL));
+    }
+    Chunk difference = *(const LooseChunk *)(wall.end - sizeof(Chunk)) ^ CHUNK_OF(PATTERN_WALL);
+    for (uintptr_t at = wall.start; at + sizeof(Chunk) < wall.end; at += sizeof(Chunk)) {
+        difference |= *(const LooseChunk *)at ^ CHUNK_OF(PATTERN_WALL);
+    }
+    return chunk_is_zero(difference);
+}

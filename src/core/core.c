@@ -1,0 +1,109 @@
+#include "core/core.h"
+
+#include "core/annex.h"
+#include "core/errors.h"
+#include "core/guard.h"
+#include "core/held.h"
+#include "core/named_pools.h"
+#include "core/release.h"
+#include "core/stacks.h"
+#include "ledger/sites.h"
+#include "ledger/timeline.h"
+#include "trace/rules.h"
+
+static void paint_gaps(const Puddle *puddle, size_t first, size_t past) {
+    walls_paint_gaps(puddle->slots, puddle->stride, first, past);
+}
+
+// The last chance to see what happened to its slots after they were freed.
+static void inspect_emptied(Puddle *puddle) {
+    if (is_checking()) {
+        damage_inspect_puddle(puddle, &errors_inspection);
+    }
+    errors_remember_puddle(puddle);
+}
+
+bool core_start(void) {
+    pools_start(&(SlotFormat){.record_size = is_checking() ? sizeof(Record) : sizeof(PlainRecord),
+                              .gap = has_walls() ? WALL_GAP : 0,
+                              .has_marks = is_checking(),
+                              .prepare = has_walls() ? paint_gaps : NULL,
+                              .inspect = inspect_emptied});
+    stacks_start();
+    guard_start();
+    return ledger_sites_start() && threads_start();
+}
+
+void core_each_lock(LockAction *action) {
+    threads_each_lock(action);
+    named_pools_each_lock(action);
+    guard_each_lock(action);
+    held_each_lock(action);
+    pools_each_lock(action);
+    extents_each_lock(action);
+    hash_each_lock(action);
+    puddles_each_lock(action);
+    stacks_each_lock(action);
+    rules_each_lock(action);
+    annexes_each_lock(action);
+    action(&ledger_lock);
+    own_each_lock(action);
+}
+
+void core_note_fork(bool is_heir) {
+    // Fast mode cannot tell a parent's block from a child's.
+    bool counts_afresh = is_checking() && !is_heir;
+    if (counts_afresh) {
+        ledger_start_own_counts();
+        stacks_forget_trails();
+    }
+    timeline_restart();
+    threads_note_fork(counts_afresh);
+}
+
+void core_reclaim(Thread *thread) {
+    held_release_all();
+    guard_release_all();
+    threads_release_slots(thread);
+}
+
+bool core_trim(void) {
+    Thread *thread = thread_enter(CALL_API);
+    if (thread == NULL) {
+        return false;
+    }
+    threads_flush_cache(thread);
+    thread_leave(thread);
+    return extents_trim();
+}
+
+size_t core_usable_size(const void *pointer) {
+    Thread *thread = thread_enter(CALL_USABLE_SIZE);
+    Block block;
+    size_t size = 0;
+    if (thread != NULL && release_find(thread, pointer, &block)) {
+        thread->counts->other_lookups++;
+        size = block_size(block, block_record(block));
+    }
+    thread_leave(thread);
+    return size;
+}
+
+bool core_ignore(const void *pointer) {
+    Block block;
+    if (!block_containing((uintptr_t)pointer, NULL, &block) ||
+        !record_is_live(block_record(block))) {
+        return false;
+    }
+    if (is_checking()) {
+        annex_ignore(block);
+    }
+    return true;
+}
+
+void core_note_protection(const void *address) {
+    Puddle *puddle = hash_find((uintptr_t)address, NULL);
+    if (puddle != NULL && puddle->pool == NULL) {
+        puddle->large.is_protected = true;
+    }
+}

@@ -1,0 +1,16 @@
+// What core asks of the layer that embeds it, which defines these.
+#pragma once
+
+#include <stdint.h>
+
+typedef struct Thread Thread;
+
+// A call has arrived before core_start. Returns once that has been tried.
+void host_start(void);
+
+// Called on the thread itself.
+void host_thread_starts(Thread *thread);
+void host_thread_ends(Thread *thread);
+
+// Called now and then by allocating threads, with no lock of the heap held.
+void host_pulse(uint64_t now);

@@ -1,0 +1,179 @@
+#include "core/named_pools.h"
+
+#include <errno.h>
+
+#include "base/sort.h"
+#include "core/allocate.h"
+#include "core/errors.h"
+#include "core/plain.h"
+#include "core/release.h"
+#include "ledger/sites.h"
+#include "puddle.h"
+
+#define POOL_LIMIT 16384 // at one time
+
+// A destroyed pool's handle is known to be stale until at least this many more have been made.
+#define FRESH_HANDLES 1024
+
+struct puddle_pool {
+    Pool pool;
+    uint32_t item_size;
+    bool is_open;
+};
+
+static Lock lock;
+static NamedPool *pools;
+static size_t pool_count;
+static size_t reuse_cursor;
+static uint64_t bins_in_use;
+
+static LedgerPool *row_of(const NamedPool *pool) {
+    return ledger_row(TABLE_POOLS, pool->pool.label);
+}
+
+FAST_PATH bool is_open(const NamedPool *pool) {
+    size_t count = LOAD_ACQUIRE(pool_count);
+    size_t offset = (uintptr_t)pool - (uintptr_t)LOAD_RELAXED(pools);
+    return offset < count * sizeof *pool && offset % sizeof *pool == 0 && pool->is_open;
+}
+
+static void misuse(const char *detail) {
+    Thread *thread = thread_enter(CALL_API);
+    if (thread != NULL) {
+        errors_report_misuse(thread, detail);
+        thread_leave(thread);
+    }
+    errno = EINVAL;
+}
+
+// A destroyed pool's puddles last until its items have left every quarantine.
+static NamedPool *find_handle(void) {
+    if (pools == NULL) {
+        STORE_RELAXED(pools, own_reserve(POOL_LIMIT * sizeof *pools));
+    }
+    for (size_t tried = 0; pool_count >= FRESH_HANDLES && tried < pool_count; tried++) {
+        NamedPool *pool = &pools[reuse_cursor++ % pool_count];
+        if (!pool->is_open && LOAD_ACQUIRE(pool->pool.puddle_count) == 0) {
+            return pool;
+        }
+    }
+    if (pools == NULL || pool_count == POOL_LIMIT) {
+        return NULL;
+    }
+    STORE_RELEASE(pool_count, pool_count + 1);
+    return &pools[pool_count - 1];
+}
+
+static unsigned take_bin(void) {
+    unsigned number = (unsigned)__builtin_ctzll(~bins_in_use);
+    bins_in_use |= number < NAMED_BIN_COUNT ? (uint64_t)1 << number : 0;
+    return CLASS_COUNT + number;
+}
+
+static void open_pool(NamedPool *pool, size_t item_size, uint32_t row) {
+    size_t stride = is_checking() ? round_up(item_size, BLOCK_ALIGNMENT) + pools_slot_format()->gap
+                                  : MAX(item_size, 2);
+    pool_init(&pool->pool, stride, take_bin(), row);
+    // A slot may leave another thread's quarantine just when the pool's bins are being closed.
+    if (is_checking()) {
+        pool->pool.freed_bin = BIN_NONE;
+    }
+    pool->item_size = (uint32_t)item_size;
+    pool->is_open = true;
+    row_of(pool)->open_count++;
+}
+
+NamedPool *named_pool_create(const char *name, size_t item_size) {
+    if (name == NULL || item_size == 0 || item_size > PUDDLE_ITEM_LIMIT) {
+        misuse(name == NULL ? "puddle_pool_create was given no name"
+                            : "puddle_pool_create was given an item size out of range");
+        return NULL;
+    }
+    Thread *thread = thread_enter(CALL_API);
+    uint32_t row =
+        thread != NULL ? ledger_pool(name[0] != '\0' ? name : "?", (uint32_t)item_size) : 0;
+    thread_leave(thread);
+    lock_acquire(&lock);
+    NamedPool *pool = row != 0 ? find_handle() : NULL;
+    if (pool != NULL) {
+        open_pool(pool, item_size, row);
+    } else {
+        errno = ENOMEM;
+    }
+    lock_release(&lock);
+    return pool;
+}
+
+void *named_pool_allocate(NamedPool *pool, Caller caller) {
+    if (UNLIKELY(!is_open(pool))) {
+        misuse("puddle_pool_alloc was given something other than an open pool");
+        return NULL;
+    }
+    Thread *thread = plain_thread;
+    if (thread != NULL && LIKELY(!bin_is_empty(&thread->cache.bins[pool->pool.bin]))) {
+        return plain_take(thread, &thread->cache.bins[pool->pool.bin], pool->item_size);
+    }
+    return allocate_block(
+        &(Request){.call = CALL_POOL_ALLOC, .size = pool->item_size, .pool = &pool->pool}, caller);
+}
+
+// Freeing an item can dissolve its puddle, so that is checked at every step.
+static void each_item_in(const NamedPool *pool, Puddle *puddle, const char *slots,
+                         void (*visit)(void *item, void *context), void *context) {
+    for (size_t index = 0;
+         puddle->pool == &pool->pool && puddle->slots == slots && index < puddle_used_count(puddle);
+         index++) {
+        Block block = block_at(puddle, index);
+        if (record_is_live(block_record(block))) {
+            visit(block.start, context);
+        }
+    }
+}
+
+void named_pool_each(NamedPool *pool, void (*visit)(void *item, void *context), void *context) {
+    if (!is_open(pool) || visit == NULL) {
+        misuse("puddle_pool_each needs an open pool and a function");
+        return;
+    }
+    size_t limit = LOAD_ACQUIRE(pool->pool.puddle_count);
+    Ranked *puddles = own_allocate(limit * sizeof *puddles);
+    size_t count = 0;
+    size_t cursor = 0;
+    for (Puddle *puddle; puddles != NULL && count < limit && (puddle = puddles_next(&cursor));) {
+        if (puddle->pool == &pool->pool) {
+            puddles[count++] = (Ranked){(uintptr_t)puddle->slots, (uintptr_t)puddle};
+        }
+    }
+    sort_ascending(puddles, count);
+    for (size_t i = 0; i < count; i++) {
+        each_item_in(pool, (Puddle *)puddles[i].value, (const char *)puddles[i].key, visit,
+                     context);
+    }
+    own_release(puddles, limit * sizeof *puddles);
+}
+
+static void release_item(void *item, void *caller) {
+    if (!plain_release(item)) {
+        release_block(item, CALL_POOL_DESTROY, *(const Caller *)caller);
+    }
+}
+
+void named_pool_destroy(NamedPool *pool, Caller caller) {
+    if (!is_open(pool)) {
+        if (pool != NULL) {
+            misuse("puddle_pool_destroy was given something other than an open pool");
+        }
+        return;
+    }
+    named_pool_each(pool, release_item, &caller);
+    threads_close_bin(pool->pool.bin);
+    lock_acquire(&lock);
+    bins_in_use &= ~((uint64_t)1 << (pool->pool.bin - CLASS_COUNT));
+    row_of(pool)->open_count--;
+    pool->is_open = false;
+    lock_release(&lock);
+}
+
+void named_pools_each_lock(LockAction *action) {
+    action(&lock);
+}

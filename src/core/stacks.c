@@ -1,0 +1,204 @@
+#include "core/stacks.h"
+
+#include <limits.h>
+
+#include "core/block.h"
+#include "core/guard.h"
+#include "core/marks.h"
+#include "ledger/sites.h"
+#include "trace/module.h"
+#include "trace/rules.h"
+#include "trace/unwind.h"
+
+#define EPOCH_STEP ((uint64_t)1 << 40)
+#define KNOWN_MODULE_LIMIT 4096
+
+typedef struct {
+    const struct link_map *map;
+    uint32_t row;
+} KnownModule;
+
+uint64_t trail_epoch;
+
+static Lock lock;
+static KnownModule known[KNOWN_MODULE_LIMIT];
+static size_t known_count;
+static uint32_t program_row;
+static uint32_t libc_row;
+static uint32_t loader_row;
+
+static KnownModule *find_known(const void *map) {
+    for (KnownModule *module = known; module < known + known_count; module++) {
+        if (module->map == map) {
+            return module;
+        }
+    }
+    return NULL;
+}
+
+static uint32_t learn_module(const Module *module) {
+    static char path[PATH_MAX];
+    module_path(module->map, path, sizeof path);
+    uint32_t row = ledger_module(path, module_build_id(module).text);
+    if (known_count < KNOWN_MODULE_LIMIT) {
+        known[known_count++] = (KnownModule){module->map, row};
+    }
+    if (module_is_libc(module->map)) {
+        STORE_RELAXED(libc_row, row);
+    } else if (module_is_loader(module->map)) {
+        STORE_RELAXED(loader_row, row);
+    }
+    return row;
+}
+
+static uint32_t module_row(const Module *module) {
+    if (module_is_program(module->map) && program_row != 0) {
+        return program_row;
+    }
+    lock_acquire(&lock);
+    const KnownModule *found = find_known(module->map);
+    uint32_t row = found != NULL ? found->row : learn_module(module);
+    lock_release(&lock);
+    return row;
+}
+
+static uint32_t name_frame(uintptr_t address) {
+    Module module;
+    if (!module_containing(address, &module)) {
+        return ledger_frame(0, address);
+    }
+    if (module_is_puddle(module.map)) {
+        return 0;
+    }
+    uint32_t row = module_row(&module);
+    return ledger_frame(row, address - (row != 0 ? module.bias : 0));
+}
+
+void stacks_start(void) {
+    rules_start(name_frame);
+    Module program;
+    module_from_map(modules_first(), &program);
+    program_row = module_row(&program);
+}
+
+static uint32_t module_of_frame(uint32_t frame) {
+    return ((const LedgerFrame *)ledger_row(TABLE_FRAMES, frame))->module;
+}
+
+static SiteKey key_of_walk(const Thread *thread) {
+    const Walk *walk = &thread->walk;
+    return (SiteKey){.frames = walk->frames,
+                     .frame_count = walk->frame_count,
+                     .call = thread->call,
+                     .flags = walk->is_cut ? SITE_IS_CUT : 0};
+}
+
+static bool is_called_by_loader(const Walk *walk) {
+    uint32_t loader = LOAD_RELAXED(loader_row);
+    return walk->frame_count != 0 && loader != 0 && module_of_frame(walk->frames[0]) == loader;
+}
+
+SLOW_PATH static Tally *walk_to_tally(Thread *thread, uint32_t pool, Caller caller, uint64_t tag) {
+    walk_stack(&thread->walk, caller, active_options.depth);
+    SiteKey key = key_of_walk(thread);
+    key.flags |= (is_called_by_loader(&thread->walk) ? SITE_IS_LOADERS : 0U) |
+                 (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U);
+    key.mark = marks_text(&thread->marks);
+    key.pool = pool;
+    uint32_t site = ledger_site(&key);
+    Tally *tally = tally_for_site(&thread->tallies, site);
+    if (tally == NULL) {
+        return thread->stackless;
+    }
+    if ((key.flags & SITE_IS_LOADERS) != 0 || guard_wants_site(site)) {
+        tally->needs_care = true;
+    }
+    trail_remember(&thread->allocation_trails, caller, tag, &thread->walk, (uintptr_t)tally);
+    return tally;
+}
+
+Tally *stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller) {
+    uint64_t tag = allocation_tag(thread, thread->call, pool);
+    const Trail *trail = trail_find(&thread->allocation_trails, caller, tag);
+    return trail != NULL ? (Tally *)trail->result : walk_to_tally(thread, pool, caller, tag);
+}
+
+SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller, uint64_t tag) {
+    walk_stack(&thread->walk, caller, RELEASE_DEPTH);
+    SiteKey key = key_of_walk(thread);
+    uint32_t site = ledger_site(&key);
+    trail_remember(&thread->release_trails, caller, tag, &thread->walk, site);
+    return site;
+}
+
+uint32_t stacks_release_site(Thread *thread, Caller caller) {
+    uint64_t tag = release_tag(thread->call);
+    const Trail *trail = trail_find(&thread->release_trails, caller, tag);
+    return trail != NULL ? (uint32_t)trail->result : walk_to_release_site(thread, caller, tag);
+}
+
+static void forget_modules(void) {
+    lock_acquire(&lock);
+    known_count = 0;
+    lock_release(&lock);
+    rules_forget();
+    stacks_forget_trails();
+}
+
+SLOW_PATH uint32_t stacks_site_here(Thread *thread) {
+    if (!is_checking()) {
+        forget_modules(); // fast mode does not see them being unloaded
+    }
+    walk_stack(&thread->walk, CALLER, active_options.depth);
+    SiteKey key = key_of_walk(thread);
+    key.mark = marks_text(&thread->marks);
+    return ledger_site(&key);
+}
+
+uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context) {
+    uintptr_t addresses[DEPTH_LIMIT];
+    Walk *walk = &thread->walk;
+    size_t count = unwind_from_signal(context, addresses, active_options.depth, &walk->is_cut);
+    walk->frame_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        walk->frames[walk->frame_count] = name_frame(addresses[i]);
+        walk->frame_count += walk->frames[walk->frame_count] != 0;
+    }
+    SiteKey key = key_of_walk(thread);
+    key.mark = marks_text(&thread->marks);
+    return ledger_site(&key);
+}
+
+uint32_t stacks_calling_module(uint32_t site) {
+    const LedgerSite *row = ledger_site_at(site);
+    return row->frame_count != 0
+               ? module_of_frame(*(const uint32_t *)ledger_row(TABLE_STACKS, row->first_frame))
+               : 0;
+}
+
+bool stacks_module_is_plain(uint32_t module) {
+    return module != 0 && (module == program_row || module == LOAD_RELAXED(libc_row));
+}
+
+// It frees a module's link map last, and loads nothing else meanwhile.
+void stacks_note_loader_free(const void *block) {
+    lock_acquire(&lock);
+    KnownModule *module = find_known(block);
+    bool may_be_module = module != NULL || known_count == KNOWN_MODULE_LIMIT;
+    if (module != NULL) {
+        *module = known[--known_count];
+    }
+    lock_release(&lock);
+    if (may_be_module) {
+        rules_forget();
+        stacks_forget_trails();
+    }
+}
+
+void stacks_forget_trails(void) {
+    ATOMIC_ADD(trail_epoch, EPOCH_STEP);
+}
+
+void stacks_each_lock(LockAction *action) {
+    action(&lock);
+}

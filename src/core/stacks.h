@@ -1,0 +1,47 @@
+// From a caller to its site in the ledger: by a remembered trail if there is one, or else by a
+// walk.
+#pragma once
+
+#include "core/thread.h"
+
+// Frames kept for the place where a block is freed.
+#define RELEASE_DEPTH 4
+
+// Advanced to make every trail stale. It keeps clear of the bits that calls and marks use in a tag.
+extern INTERNAL uint64_t trail_epoch;
+
+void stacks_start(void);
+
+// What a site depends on besides its stack.
+FAST_PATH uint64_t allocation_tag(const Thread *thread, Call call, uint32_t pool) {
+    return LOAD_RELAXED(trail_epoch) + thread->marks_tag + call + hash_step(0, pool);
+}
+
+FAST_PATH uint64_t release_tag(Call call) {
+    return LOAD_RELAXED(trail_epoch) + call;
+}
+
+// The thread's tally for an allocation by its present call. `pool` is the ledger's row, or 0.
+Tally *stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller);
+
+uint32_t stacks_release_site(Thread *thread, Caller caller);
+
+// The site of the thread's present call, at full depth, from anywhere inside Puddle.
+uint32_t stacks_site_here(Thread *thread);
+
+// The site of the instruction at which a signal arrived.
+uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context);
+
+// The ledger's module that made the call at a site, or 0.
+uint32_t stacks_calling_module(uint32_t site);
+
+// True of the program and of libc, which use no operator new of their own without exporting it.
+bool stacks_module_is_plain(uint32_t module);
+
+// The loader is freeing a block, which is how it shows that it has unloaded a module.
+void stacks_note_loader_free(const void *block);
+
+// In a fork child, whose tallies are new.
+void stacks_forget_trails(void);
+
+void stacks_each_lock(LockAction *action);

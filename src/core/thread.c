@@ -1,0 +1,241 @@
+#include "core/thread.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "core/block.h"
+#include "core/release.h"
+#include "ledger/sites.h"
+#include "log/run.h"
+#include "os/process.h"
+
+// This many vacant seats keep their slots, which makes short-lived threads cheap.
+#define WARM_SEAT_LIMIT 8
+
+// The program's key destructors mostly run in the first round, and should find the seat still
+// there.
+#define LEAVING_ROUND 2
+
+#define ORPHAN_CHECKS 2
+
+THREAD_LOCAL Thread *plain_thread;
+THREAD_LOCAL Thread *checked_thread;
+THREAD_LOCAL Thread *current_thread;
+Thread *shared_seat;
+
+static THREAD_LOCAL bool has_ended;
+static Lock shared_seat_lock;
+static Lock lock;
+static pthread_key_t key;
+static Thread *seats;
+static unsigned seat_count;
+static Thread *vacant;
+static size_t vacant_count;
+static Thread *cursor; // the seat last checked for an orphan
+static uint32_t last_serial;
+
+static void take_serial(Thread *thread) {
+    last_serial = last_serial % (RECORD_FIELD_LIMIT - 1) + 1;
+    thread->stamp = record_of_extra(last_serial);
+    thread->random = last_serial;
+    thread->sample_gap = thread->sample_weight = 1;
+    thread->until_sample = 0;
+}
+
+static bool open_tallies(Thread *thread) {
+    thread->tallies = (Index){0};
+    thread->stackless = is_checking() ? tally_for_site(&thread->tallies, SITE_STACKLESS) : NULL;
+    return !is_checking() || thread->stackless != NULL;
+}
+
+static Thread *add_seat(void) {
+    Thread *thread = own_allocate(sizeof *thread);
+    if (thread == NULL || (thread->counts = counts_add_thread()) == NULL || !open_tallies(thread) ||
+        (is_checking() && !quarantine_init(&thread->quarantine, active_options.quarantine))) {
+        own_release(thread, sizeof *thread);
+        return NULL;
+    }
+    trail_cache_init(&thread->allocation_trails);
+    trail_cache_init(&thread->release_trails);
+    thread->cache.shard = seat_count++ % SHARD_COUNT;
+    thread->next_seat = seats;
+    STORE_RELEASE(seats, thread);
+    return thread;
+}
+
+static void release_slots(Thread *thread) {
+    release_quarantine(thread);
+    cache_flush(&thread->cache);
+}
+
+static void vacate(Thread *thread) {
+    if (vacant_count >= WARM_SEAT_LIMIT) {
+        release_slots(thread);
+    }
+    counts_thread_leaves(thread->counts);
+    thread->id = 0;
+    thread->next_vacant = vacant;
+    vacant = thread;
+    vacant_count++;
+}
+
+// A thread whose first call came after its key destructors never gives its seat back.
+static void vacate_an_orphan(void) {
+    for (int i = 0; i < ORPHAN_CHECKS && vacant == NULL; i++) {
+        cursor = cursor != NULL && cursor->next_seat != NULL ? cursor->next_seat : seats;
+        if (cursor->id > 0 && run_is_this_process() &&
+            !process_thread_exists(run.pid, cursor->id)) {
+            vacate(cursor);
+        }
+    }
+}
+
+static void occupy(Thread *thread) {
+    int id = process_thread_id();
+    thread->id = id != 0 ? id : -1; // a sandbox may forbid asking
+    take_serial(thread);
+    counts_thread_arrives(thread->counts, thread->id);
+}
+
+static Thread *take_seat(void) {
+    lock_acquire(&lock);
+    vacate_an_orphan();
+    Thread *thread = vacant;
+    if (thread != NULL) {
+        vacant = thread->next_vacant;
+        vacant_count--;
+        thread->marks_tag = thread->marks.depth = thread->marks.ignoring_depth = 0;
+        thread->destructor_rounds = 0;
+        memset(&thread->walk.reader, 0, sizeof thread->walk.reader);
+    } else {
+        thread = add_seat();
+    }
+    if (thread != NULL) {
+        occupy(thread);
+    }
+    lock_release(&lock);
+    return thread;
+}
+
+static void on_thread_end(void *seat) {
+    Thread *thread = seat;
+    if (++thread->destructor_rounds < LEAVING_ROUND) {
+        pthread_setspecific(key, thread);
+        return;
+    }
+    host_thread_ends(thread);
+    lock_acquire(&lock);
+    vacate(thread);
+    has_ended = true;
+    plain_thread = checked_thread = current_thread = NULL;
+    lock_release(&lock);
+}
+
+bool threads_start(void) {
+    Thread *seat = pthread_key_create(&key, on_thread_end) == 0 ? add_seat() : NULL;
+    if (seat != NULL) {
+        take_serial(seat);
+        STORE_RELEASE(shared_seat, seat);
+    }
+    return seat != NULL;
+}
+
+static void open_fast_paths(Thread *thread) {
+    if (!is_checking()) {
+        plain_thread = thread;
+    } else if (active_options.walls && active_options.fill_new && active_options.fill_freed &&
+               active_options.quarantine != 0) {
+        checked_thread = thread;
+    }
+}
+
+Thread *thread_find_seat(void) {
+    if (LOAD_ACQUIRE(shared_seat) == NULL) {
+        host_start();
+    }
+    if (shared_seat == NULL || current_thread != NULL) {
+        return current_thread;
+    }
+    Thread *thread = has_ended ? NULL : take_seat();
+    if (thread == NULL) {
+        lock_acquire(&shared_seat_lock);
+        return current_thread = shared_seat;
+    }
+    current_thread = thread;
+    open_fast_paths(thread);
+    pthread_setspecific(key, thread);
+    host_thread_starts(thread);
+    return thread;
+}
+
+void thread_return_shared_seat(void) {
+    current_thread = NULL;
+    lock_release(&shared_seat_lock);
+}
+
+void threads_release_slots(Thread *thread) {
+    lock_acquire(&lock);
+    release_slots(thread);
+    for (Thread *other = vacant; other != NULL; other = other->next_vacant) {
+        release_slots(other);
+    }
+    lock_release(&lock);
+}
+
+void threads_flush_cache(Thread *thread) {
+    lock_acquire(&lock);
+    cache_flush(&thread->cache);
+    lock_release(&lock);
+}
+
+void threads_close_bin(unsigned bin) {
+    lock_acquire(&lock);
+    for (Thread *thread = seats; thread != NULL; thread = thread->next_seat) {
+        cache_close_bin(&thread->cache, bin);
+    }
+    lock_release(&lock);
+}
+
+Thread *threads_first_seat(void) {
+    return LOAD_ACQUIRE(seats);
+}
+
+static void count_afresh(Thread *thread) {
+    Tally *inherited = thread->stackless;
+    if (!open_tallies(thread)) {
+        thread->stackless = inherited;
+    }
+    take_serial(thread);
+}
+
+// The other threads may have been in the middle of a fast path, so their seats are abandoned.
+void threads_note_fork(bool counts_afresh) {
+    for (Thread *thread = seats; thread != NULL; thread = thread->next_seat) {
+        thread->counts->arrival.id = 0;
+    }
+    seats = shared_seat;
+    shared_seat->next_seat = vacant = cursor = NULL;
+    vacant_count = 0;
+    ledger.header->thread_total = 0;
+    Thread *own = current_thread != shared_seat ? current_thread : NULL;
+    if (counts_afresh) {
+        count_afresh(shared_seat);
+    }
+    if (own == NULL) {
+        return;
+    }
+    own->next_seat = seats;
+    seats = own;
+    Record stamp = own->stamp;
+    occupy(own);
+    if (counts_afresh) {
+        count_afresh(own);
+    } else {
+        own->stamp = stamp;
+    }
+}
+
+void threads_each_lock(LockAction *action) {
+    action(&shared_seat_lock);
+    action(&lock);
+}

@@ -1,0 +1,93 @@
+// A thread's seat: everything that it uses without a lock. Seats are never freed; a new thread
+// takes over a vacant one. A thread that is past its key destructors, or could get no seat, borrows
+// a shared one for the length of each call.
+#pragma once
+
+#include "core/host.h"
+#include "core/record.h"
+#include "heap/cache.h"
+#include "ledger/counts.h"
+#include "trace/trail.h"
+#include "walls/quarantine.h"
+
+#define MARK_DEPTH_LIMIT 64
+
+// The marks and leak-check switches that apply to a thread's allocations.
+typedef struct {
+    size_t depth; // may pass the limit; deeper marks are not shown
+    size_t ignoring_depth;
+    TextId texts[MARK_DEPTH_LIMIT + 1]; // all the marks up to each depth
+} Marks;
+
+struct Thread {
+    LedgerThread *counts;
+    Record stamp;       // its serial, as it stands in the records of its blocks
+    uint64_t marks_tag; // stands for `marks` in a trail's tag
+    const char *last_block;
+    int32_t until_sample; // allocations
+    Call call;            // the one that it is making, outside the fast paths
+    TrailCache allocation_trails;
+    TrailCache release_trails;
+    Quarantine quarantine;
+    Cache cache;
+
+    Index tallies;
+    Tally *stackless; // for when there is no room for another tally
+    uint32_t sample_gap;
+    uint32_t sample_weight;
+    uint64_t sampled_at;
+    uint64_t random;
+    uint64_t guard_candidates;
+    int id; // 0 while the seat is vacant
+    unsigned destructor_rounds;
+    Thread *next_vacant;
+    Thread *next_seat;
+    void *signal_stack; // the host's
+    Marks marks;
+    Walk walk;
+};
+
+// At most one of these is set, and only while that mode's fast paths may be taken.
+extern INTERNAL THREAD_LOCAL Thread *plain_thread;
+extern INTERNAL THREAD_LOCAL Thread *checked_thread;
+
+// The seat that this thread has or is borrowing, or NULL.
+extern INTERNAL THREAD_LOCAL Thread *current_thread;
+extern INTERNAL Thread *shared_seat;
+
+bool threads_start(void);
+
+Thread *thread_find_seat(void);
+void thread_return_shared_seat(void);
+
+// Brackets every call outside the fast paths. NULL only if Puddle could not start.
+FAST_PATH Thread *thread_enter(Call call) {
+    Thread *thread = LIKELY(current_thread != NULL) ? current_thread : thread_find_seat();
+    if (LIKELY(thread != NULL)) {
+        thread->call = call;
+    }
+    return thread;
+}
+
+FAST_PATH void thread_leave(const Thread *thread) {
+    if (UNLIKELY(thread == shared_seat) && thread != NULL) {
+        thread_return_shared_seat();
+    }
+}
+
+// Returns to their puddles the slots that this thread and the vacant seats hold.
+void threads_release_slots(Thread *thread);
+
+// The same for this thread's cache alone.
+void threads_flush_cache(Thread *thread);
+
+// Closes a bin in every cache. No thread may be using its pool.
+void threads_close_bin(unsigned bin);
+
+// Every seat, by `next_seat`. Needs no lock.
+Thread *threads_first_seat(void);
+
+// In a fork child. With `counts_afresh`, the blocks so far become the parent's.
+void threads_note_fork(bool counts_afresh);
+
+void threads_each_lock(LockAction *action);
