@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 
 add_library(puddle_optional INTERFACE)
 target_compile_definitions(puddle_optional INTERFACE PUDDLE_OPTIONAL)
+target_link_libraries(puddle_optional INTERFACE ${CMAKE_DL_LIBS})
 set_target_properties(puddle_optional PROPERTIES EXPORT_NAME optional)
 set_target_properties(puddle_preload PROPERTIES EXPORT_NAME puddle)
 install(TARGETS puddle_preload puddle_optional EXPORT Puddle

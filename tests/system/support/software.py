@@ -1,0 +1,34 @@
+"""Runs real software without Puddle and in each mode, and compares."""
+from .log import Log
+from .workspace import SOURCE, Workspace
+
+INPUTS = SOURCE / "tests/system/inputs/software"
+
+
+def assert_unharmed(work, scenario, leaky=()):
+    """`scenario(work, env)` runs the software and returns all that should never differ.
+
+    Only the programs in `leaky`, in which Valgrind finds lost blocks too, may have findings.
+    """
+    def run_in(name, env):
+        (work / name).mkdir()
+        return scenario(Workspace(work / name), env)
+
+    expected = run_in("plain", {})
+    for mode in ["debug", "fast"]:
+        log = work / f"{mode}.log"
+        assert run_in(mode, work.preload_env(f"mode={mode}:log={log}")) == expected
+        summaries = Log.read(log).summaries
+        assert Log.read(log).errors == []
+        assert any(summary["allocations"] not in (0, "unmeasured") for summary in summaries)
+        assert [summary for summary in summaries if summary["program"] not in leaky
+                and summary["lost"] not in ((0, 0), "unmeasured")] == []
+
+
+def command(*argv, timeout=900):
+    """The scenario of one command, which must succeed."""
+    def scenario(work, env):
+        run = work.run(*argv, env=env, timeout=timeout)
+        assert run.status == 0, run.stdout + run.stderr
+        return run.stdout, run.stderr
+    return scenario

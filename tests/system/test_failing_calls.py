@@ -1,0 +1,53 @@
+"""Whichever of the library's system calls fail, the program runs on and the log tells no lie."""
+import errno
+import platform
+import shutil
+
+import pytest
+
+from support import LIBRARY, Log, program
+
+pytestmark = [pytest.mark.native,
+              pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64's registers")]
+
+ANY = -1
+FOR_GOOD = 10**9
+OPTIONS = ["", "mode=fast", "guard=size/1K-:output=.:exitcode=23"]
+
+
+def run_tour(work, options, number=ANY, first=0, count=0, error=0):
+    """Returns the numbers of the library's calls, and how many of them failed."""
+    folder = work / "run"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    run = work.run(program("proof/failing_calls"), LIBRARY, number, first, count, error,
+                   program("proof/tour"), cwd=folder, timeout=30,
+                   env={"PUDDLE_OPTIONS": options, "TMPDIR": folder})
+    calls = [line.split() for line in (folder / "calls.txt").read_text().splitlines()]
+    failed = [int(number) for number, fate in calls if fate == "failed"]
+    log = Log("".join(Log.read(path).text for path in run.logs))
+    what = f"options={options!r} number={number} first={first} count={count} failed={failed[:3]}"
+
+    assert run.stdout == "done\n", what + run.stderr
+    assert run.status == 0 or (run.status == 23 and "exitcode" in options), what + run.stderr
+    assert log.errors == [], what
+    for summary in log.summaries:
+        truth = (40, 1) if "lost 40" in run.stderr and summary["allocations"] != 1 else (0, 0)
+        assert summary["lost"] in (truth, "unmeasured") or "scan" in summary, what + log.text
+    return [int(number) for number, _ in calls], failed, log
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_each_call_fails_once(work, options):
+    calls, _, _ = run_tour(work, options)
+    failed = set()
+    for index in range(len(calls)):
+        failed.update(run_tour(work, options, ANY, index, 1, errno.ENOMEM)[1])
+    assert failed == set(calls)
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_each_kind_of_call_always_fails(work, options):
+    calls, _, _ = run_tour(work, options)
+    for number in set(calls):
+        assert run_tour(work, options, number, 0, FOR_GOOD, errno.ENOSYS)[1]

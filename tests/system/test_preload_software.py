@@ -1,0 +1,53 @@
+"""Real software behaves as without Puddle, with no false finding. More is in long_software.py."""
+import pytest
+
+from support import SOURCE
+from support.software import INPUTS, assert_unharmed, command
+
+pytestmark = pytest.mark.native
+
+GIT = """
+export GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00Z
+git() { command git -c user.name=A -c user.email=a@example.org -c init.defaultBranch=main "$@"; }
+git init -q one; cd one; echo first >first; git add .; git commit -qm first
+git checkout -qb topic; seq 99999 >numbers; git add .; git commit -qm numbers
+git checkout -q main; seq 7 7 9999 >sevens; git add .; git commit -qm sevens
+git merge -q --no-edit topic; git gc -q; git fsck
+git clone -q --no-local . ../two; git -C ../two log --stat; git grep -c 7
+"""
+
+PYTHON = """
+import concurrent.futures as futures, ctypes, hashlib, json, mmap, os, signal, sqlite3, subprocess
+def digest(count):
+    return hashlib.md5(json.dumps([{"n": str(n)} for n in range(count)]).encode()).hexdigest()
+for pool in futures.ProcessPoolExecutor, futures.ThreadPoolExecutor:
+    with pool(3) as workers:
+        print(*workers.map(digest, range(0, 30000, 3000)), flush=True)
+print(sqlite3.connect(":memory:").execute("select hex(zeroblob(9))").fetchall())
+print(ctypes.CDLL(None).strlen(b"four"), mmap.mmap(-1, 1 << 20).find(b"x"))
+print(subprocess.check_output(["echo", "from a child"]), signal.getsignal(signal.SIGINT))
+"""
+
+MAKEFILE = """
+.PHONY: all
+all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH)/*.c))); @ar rcD walls.a $^; md5sum walls.a
+%.o: %.c; @cc -O1 -D_GNU_SOURCE -I$(VPATH)/.. -c $< -o $@
+"""
+
+
+def test_git(work):
+    assert_unharmed(work, command("bash", "-ec", GIT))
+
+
+def test_python(work):
+    assert_unharmed(work, command("python3", "-B", "-c", PYTHON))
+
+
+def test_perl(work):
+    assert_unharmed(work, command("perl", INPUTS / "workers.pl"), leaky=["perl"])
+
+
+def test_parallel_make(work):
+    (work / "Makefile").write_text(MAKEFILE)
+    assert_unharmed(work, command("make", "-j4", "-f", work / "Makefile",
+                                  f"VPATH={SOURCE}/src/walls"))
