@@ -45,6 +45,6 @@ FAST_PATH bool plain_release(void *pointer) {
     }
     *record = 0;
     *bin->top++ = (Slot){pointer, record};
-    counts_add_free(thread->counts, puddle->capacity + 1 - (uint32_t)slack_plus_one);
+    counts_add_free(thread->counts, (size_t)puddle->capacity + 1 - (size_t)slack_plus_one);
     return true;
 }

@@ -42,7 +42,7 @@ struct Thread {
     unsigned destructor_rounds;
     Thread *next_vacant;
     Thread *next_seat;
-    void *signal_stack; // the host's
+    Range signal_stack; // the host's
     Marks marks;
     Walk walk;
 };

@@ -74,6 +74,21 @@ Tally *tally_for_site(Index *tallies, uint32_t site) {
     return index != 0 ? tally_at(index) : NULL;
 }
 
+LedgerTotals ledger_totals(void) {
+    LedgerTotals totals = {0};
+    uint64_t freed = 0;
+    for (size_t index = 1; index < LOAD_ACQUIRE(ledger.counts[TABLE_THREADS]); index++) {
+        const LedgerThread *thread = ledger_row(TABLE_THREADS, index);
+        totals.allocations += thread->allocations;
+        totals.frees += thread->frees;
+        totals.allocated += thread->allocated;
+        freed += thread->freed;
+    }
+    totals.live = (Amount){totals.allocated - MIN(freed, totals.allocated),
+                           totals.allocations - MIN(totals.frees, totals.allocations)};
+    return totals;
+}
+
 LedgerThread *counts_add_thread(void) {
     lock_acquire(&ledger_lock);
     uint32_t index = ledger_append(TABLE_THREADS, "", 0);

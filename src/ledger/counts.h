@@ -93,6 +93,16 @@ static inline bool tally_is_inherited(uint32_t index) {
 // room.
 Tally *tally_for_site(Index *tallies, uint32_t site);
 
+// Summed over the threads, without a lock.
+typedef struct {
+    uint64_t allocations;
+    uint64_t frees;
+    uint64_t allocated;
+    Amount live;
+} LedgerTotals;
+
+LedgerTotals ledger_totals(void);
+
 // A zeroed row for a thread, or NULL.
 LedgerThread *counts_add_thread(void);
 

@@ -20,15 +20,6 @@ static uint64_t previous_time;
 static int64_t *site_bytes;
 static size_t site_capacity;
 
-uint64_t timeline_live_bytes(void) {
-    uint64_t live = 0;
-    for (size_t index = 1; index < LOAD_ACQUIRE(ledger.counts[TABLE_THREADS]); index++) {
-        const LedgerThread *thread = ledger_row(TABLE_THREADS, index);
-        live += thread->allocated - thread->freed;
-    }
-    return (uint64_t)MAX((int64_t)live, 0);
-}
-
 static bool sum_tallies(size_t site_count) {
     if (site_count > site_capacity) {
         own_release(site_bytes, site_capacity * sizeof *site_bytes);
@@ -97,7 +88,7 @@ void timeline_advance(uint64_t now) {
     if (now >= due) {
         LedgerHeader *header = ledger.header;
         PointRow point = {
-            .time = now, .live = timeline_live_bytes(), .resident = process_resident_size()};
+            .time = now, .live = ledger_totals().live.bytes, .resident = process_resident_size()};
         follow_sites(&point);
         previous_time = now;
         if (header->point_count >= LEDGER_POINT_LIMIT) {

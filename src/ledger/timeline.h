@@ -7,8 +7,5 @@
 // Takes a point if one is due.
 void timeline_advance(uint64_t now);
 
-// The process's live bytes, summed over its threads.
-uint64_t timeline_live_bytes(void);
-
 // In a fork child, which starts a timeline of its own.
 void timeline_restart(void);

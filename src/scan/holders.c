@@ -1,0 +1,130 @@
+#include "scan/holders.h"
+
+#include <sys/param.h>
+
+#include "base/sort.h"
+#include "ledger/counts.h"
+#include "log/naming.h"
+
+#define LINK_LIMIT ((size_t)1 << 15)
+#define FEWEST_LINKS ((size_t)64)
+#define CHAIN_LIMIT 32
+#define SITES_WITH_CHAINS 256
+#define SITE_KEY ((uint64_t)1 << 31) // sets a site's step apart from a tally's
+
+bool holders_init(Holders *holders, uint64_t block_count, Arena *arena) {
+    *holders = (Holders){.count = 1};
+    for (size_t limit = MIN(4 * block_count + FEWEST_LINKS, LINK_LIMIT);
+         holders->steps == NULL && limit >= FEWEST_LINKS; limit /= 8) {
+        holders->limit = limit;
+        holders->step_log2 = floor_log2(limit) + 2;
+        holders->links = arena_take(arena, limit, sizeof(Link));
+        holders->steps = holders->links != NULL
+                             ? arena_take(arena, (size_t)1 << holders->step_log2, sizeof(Step))
+                             : NULL;
+    }
+    return holders->steps != NULL;
+}
+
+static uint32_t add_link(Holders *holders, Link link) {
+    if (holders->count == holders->limit) {
+        return 0;
+    }
+    holders->links[holders->count] = link;
+    return (uint32_t)holders->count++;
+}
+
+uint32_t holders_root(Holders *holders, RootKind root, uintptr_t where) {
+    if (where != 0 && holders->count < holders->limit / 4) {
+        return add_link(holders, (Link){.root = root, .where = where});
+    }
+    uint32_t *plain = &holders->plain_roots[root];
+    if (*plain == 0) {
+        *plain = add_link(holders, (Link){.root = root});
+    }
+    return *plain;
+}
+
+static bool has_room_for_steps(const Holders *holders) {
+    return holders->step_count + 2 <= (size_t)3 << (holders->step_log2 - 2);
+}
+
+// A site that is on the chain already keeps its link, so lists and trees make short chains.
+static uint32_t link_for_site(Holders *holders, uint32_t parent, uint32_t site) {
+    size_t length = 0;
+    for (uint32_t link = parent; link != 0; link = holders->links[link].parent, length++) {
+        if (holders->links[link].site == site) {
+            return link;
+        }
+    }
+    uint64_t key = (uint64_t)parent << 32 | SITE_KEY | site;
+    Step *step = holders_find_step(holders, key);
+    if (step->key == 0 && length < CHAIN_LIMIT) {
+        *step = (Step){key, add_link(holders, (Link){.parent = parent, .site = site})};
+        holders->step_count++;
+    }
+    return step->link;
+}
+
+uint32_t holders_add_step(Holders *holders, Step *vacant, uint32_t parent, uint32_t tally) {
+    if (!has_room_for_steps(holders)) {
+        return 0;
+    }
+    vacant->key = (uint64_t)parent << 32 | tally;
+    holders->step_count++;
+    return vacant->link = link_for_site(holders, parent, tally_at(tally)->site);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_LIMIT deep
+static uint32_t publish_link(Holders *holders, Link *link, Capture *capture) {
+    if (link->row != 0) {
+        return link->row;
+    }
+    SnapshotHolder holder = {.root = link->root, .held = link->held};
+    if (link->parent != 0) {
+        holder.parent = publish_link(holders, &holders->links[link->parent], capture);
+        holder.site = capture_site(capture, link->site);
+        if (holder.parent == 0 || holder.site == 0) {
+            return 0;
+        }
+    } else if (link->root == ROOT_GLOBAL && link->where != 0) {
+        holder.where = naming_add_frame(capture->snapshot, link->where, true);
+    } else {
+        holder.where = (uint32_t)link->where;
+    }
+    SnapshotHolder *row = snapshot_add_holders(capture->snapshot, 1);
+    if (row != NULL) {
+        *row = holder;
+        link->row = (uint32_t)(row - capture->snapshot->holders.rows);
+    }
+    return link->row;
+}
+
+void holders_publish(Holders *holders, Capture *capture) {
+    Snapshot *snapshot = capture->snapshot;
+    size_t site_count = snapshot->sites.count;
+    uint32_t *best = arena_take(snapshot->arena, site_count, sizeof *best);
+    if (best == NULL) {
+        return;
+    }
+    holders->links[0] = (Link){0};
+    for (uint32_t index = 1; index < holders->count; index++) {
+        const Link *link = &holders->links[index];
+        uint32_t row = link->site < capture->counts[TABLE_SITES] ? capture->site_rows[link->site] : 0;
+        if (link->held.bytes > holders->links[best[row]].held.bytes) {
+            best[row] = index;
+        }
+    }
+    Ranked largest[SITES_WITH_CHAINS];
+    size_t count = 0;
+    for (size_t row = 1; row < site_count; row++) {
+        Ranked site = {snapshot->sites.rows[row].leaks[LEAK_REACHABLE].bytes, row};
+        if (best[row] != 0) {
+            count = keep_largest(largest, count, SITES_WITH_CHAINS, site);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t holder = publish_link(holders, &holders->links[best[largest[i].value]], capture);
+        snapshot->sites.rows[largest[i].value].holder = holder;
+    }
+}

@@ -1,0 +1,214 @@
+#include "scan/marker.h"
+
+#include <string.h>
+
+#include "heap/hash.h"
+#include "scan/interior.h"
+#include "scan/reading.h"
+
+#define WORD sizeof(uintptr_t)
+#define ADDRESS_BITS (((uintptr_t)1 << 48) - 1)
+#define FETCH_AHEAD 8
+// From this size on it pays to ask which of a block's pages were ever touched.
+#define SPARSE_SIZE (64 * KIB)
+
+bool marker_start(Marker *marker, const AddressSpace *space, bool has_closed_pages, Arena *arena) {
+    *marker = (Marker){.space = space, .has_closed_pages = has_closed_pages, .heap = hash_bounds()};
+    uint32_t first_own_tally = ledger.header->first_own_tally;
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        const Record *records = puddle->records;
+        uint8_t *marks = puddle->marks;
+        size_t own = 0;
+        for (size_t index = puddle_used_count(puddle); index-- > 0;) {
+            bool is_live = record_is_live(records[index]);
+            own += is_live && record_tally(records[index]) >= first_own_tally;
+            marks[index] = is_live ? MARK_UNREACHED : MARK_NOT_LIVE;
+        }
+        marker->unreached += own;
+    }
+    return queue_init(&marker->queue, arena) &&
+           holders_init(&marker->holders, marker->unreached, arena);
+}
+
+FAST_PATH void enqueue(Marker *marker, Puddle *puddle, size_t index, uint8_t mark) {
+    if (UNLIKELY(!queue_push(&marker->queue, (Reached){puddle, (uint32_t)index, marker->holder}))) {
+        mark |= MARK_PENDING;
+        marker->has_pending = true;
+    }
+    puddle->marks[index] = mark;
+}
+
+void marker_add(Marker *marker, Puddle *puddle, size_t index, uint8_t mark) {
+    enqueue(marker, puddle, index, mark);
+}
+
+FAST_PATH Record record_at(const Puddle *puddle, size_t index) {
+    return ((const Record *)puddle->records)[index];
+}
+
+typedef enum { POINTS_PAST, POINTS_INSIDE, POINTS_AT } Aim;
+
+static Aim aim_of_interior(const Marker *marker, Puddle *puddle, size_t index, size_t offset) {
+    Block block = block_at(puddle, index);
+    size_t size = block_size(block, record_at(puddle, index));
+    uintptr_t start = (uintptr_t)block.start;
+    if (offset > size) {
+        return POINTS_PAST;
+    }
+    bool is_readable = !marker->has_closed_pages ||
+                       reading_is_allowed(marker->space, (Range){start, start + size});
+    return is_readable && interior_is_owning(marker->space, block.start, size, offset) ? POINTS_AT
+           : offset < size ? POINTS_INSIDE
+                           : POINTS_PAST;
+}
+
+// Neighbouring globals that hold blocks of one site are probably one array.
+static void name_global(Marker *marker, const void *place, Record record) {
+    if (record_tally(record) != marker->global_tally) {
+        marker->global_tally = record_tally(record);
+        marker->holder = holders_root(&marker->holders, ROOT_GLOBAL, (uintptr_t)place);
+    }
+}
+
+SLOW_PATH static void meet_doubtful(Marker *marker, Puddle *puddle, size_t index) {
+    uint8_t *mark = &puddle->marks[index];
+    if (marker->phase == PHASE_HIDDEN) {
+        if ((*mark & MARK_HIDDEN) == 0) {
+            enqueue(marker, puddle, index, *mark | MARK_HIDDEN);
+        }
+    } else if (*mark == MARK_UNREACHED && marker->phase == PHASE_REACHABLE) {
+        *mark = MARK_POSSIBLE; // read in the next phase, unless a start pointer turns up
+    } else if (*mark == MARK_UNREACHED) {
+        enqueue(marker, puddle, index,
+                marker->phase == PHASE_POSSIBLE ? MARK_POSSIBLE : MARK_INDIRECT);
+    } else if (*mark == MARK_LOST && mark != marker->leader) {
+        *mark = MARK_INDIRECT; // an earlier leader, whose followers are marked already
+    }
+}
+
+// `place` is where the word lay, or NULL if it was only a loose match.
+FAST_PATH void follow(Marker *marker, uintptr_t word, const void *place) {
+    size_t index;
+    Puddle *puddle = hash_first_probe((const void *)word);
+    if (UNLIKELY(puddle == NULL || !puddle_slot_containing(puddle, word, &index))) {
+        puddle = hash_find(word, NULL);
+        if (puddle == NULL || !puddle_slot_containing(puddle, word, &index)) {
+            return;
+        }
+    }
+    if ((puddle->marks[index] & MARK_STATE) <= MARK_REACHABLE) {
+        return;
+    }
+    size_t offset = word - (uintptr_t)puddle_block(puddle, index);
+    Aim aim = offset == 0 ? POINTS_AT : aim_of_interior(marker, puddle, index, offset);
+    if (LIKELY(aim == POINTS_AT && marker->phase == PHASE_REACHABLE && place != NULL)) {
+        if (UNLIKELY(marker->is_at_globals)) {
+            name_global(marker, place, record_at(puddle, index));
+        }
+        enqueue(marker, puddle, index, MARK_REACHABLE);
+    } else if (aim != POINTS_PAST) {
+        meet_doubtful(marker, puddle, index);
+    }
+}
+
+SLOW_PATH static void read_loosely(Marker *marker, Range range) {
+    for (uintptr_t at = range.start; at + WORD <= range.end; at++) {
+        uintptr_t word;
+        memcpy(&word, (const void *)at, sizeof word);
+        follow(marker, word & ADDRESS_BITS, NULL);
+    }
+}
+
+FAST_PATH void read_words(Marker *marker, Range range) {
+    const uintptr_t lowest = marker->heap.start;
+    const size_t span = marker->heap.end - lowest;
+    const uintptr_t *past = (const uintptr_t *)round_down(range.end, WORD);
+    for (const uintptr_t *at = (const uintptr_t *)round_up(range.start, WORD); at < past; at++) {
+        if (*at - lowest < span) {
+            follow(marker, *at, at);
+        }
+    }
+    if (UNLIKELY(active_options.loose_pointers)) {
+        read_loosely(marker, range);
+    }
+}
+
+void marker_read_words(Marker *marker, Range words) {
+    read_words(marker, words);
+}
+
+static void read_part(Range part, void *marker) {
+    marker_read_words(marker, part);
+}
+
+void marker_read_root(Marker *marker, Range range, RootKind root, int thread) {
+    marker->holder = holders_root(&marker->holders, root, (uintptr_t)thread);
+    marker->is_at_globals = root == ROOT_GLOBAL;
+    marker->global_tally = 0;
+    reading_each_part(marker->space, range, read_part, marker);
+    marker->is_at_globals = false;
+}
+
+FAST_PATH void read_block(Marker *marker, Reached reached) {
+    Record record = record_at(reached.puddle, reached.index);
+    Block block = {reached.puddle, puddle_block(reached.puddle, reached.index), NULL};
+    size_t size = block_size(block, record);
+    if (marker->phase == PHASE_REACHABLE) {
+        marker->unreached -= !record_is_inherited(record);
+        marker->holder =
+            holders_count(&marker->holders, reached.holder, record_tally(record), size);
+    }
+    Range range = {(uintptr_t)block.start, (uintptr_t)block.start + size};
+    if (UNLIKELY(size >= SPARSE_SIZE || marker->has_closed_pages)) {
+        range.end = range.start + MIN(size, block_capacity(block)); // it may be shrinking
+        reading_each_part(marker->space, range, read_part, marker);
+    } else {
+        read_words(marker, range);
+    }
+}
+
+// A fork child need not read on through its parent's heap once its own blocks are all found.
+static void drain(Marker *marker) {
+    for (Reached reached; queue_pop(&marker->queue, &reached);) {
+        const Reached *ahead = queue_peek(&marker->queue, FETCH_AHEAD);
+        if (ahead != NULL) {
+            __builtin_prefetch(puddle_block(ahead->puddle, ahead->index));
+            __builtin_prefetch((const Record *)ahead->puddle->records + ahead->index);
+        }
+        if (LIKELY(marker->unreached != 0)) {
+            read_block(marker, reached);
+        }
+    }
+}
+
+static void read_if_pending(Marker *marker, Puddle *puddle, size_t index, void *context) {
+    (void)context;
+    if ((puddle->marks[index] & MARK_PENDING) != 0) {
+        marker->holder = 0;
+        enqueue(marker, puddle, index, puddle->marks[index] & (uint8_t)~MARK_PENDING);
+        drain(marker);
+    }
+}
+
+void marker_finish(Marker *marker) {
+    drain(marker);
+    while (marker->has_pending) {
+        marker->has_pending = false;
+        marker_each_doubtful(marker, read_if_pending, NULL);
+    }
+}
+
+void marker_each_doubtful(Marker *marker,
+                          void (*visit)(Marker *marker, Puddle *puddle, size_t index, void *context),
+                          void *context) {
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        const uint8_t *marks = puddle->marks;
+        for (size_t index = 0, count = puddle_used_count(puddle); index < count; index++) {
+            if (UNLIKELY(marks[index] > MARK_REACHABLE)) {
+                visit(marker, puddle, index, context);
+            }
+        }
+    }
+}

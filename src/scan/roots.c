@@ -1,0 +1,184 @@
+#include "scan/roots.h"
+
+#include "base/sort.h"
+#include "core/thread.h"
+#include "os/own_memory.h"
+#include "scan/ended_threads.h"
+#include "scan/root_regions.h"
+#include "trace/module.h"
+
+typedef struct {
+    Marker *marker;
+    Arena *arena;
+    LiveThread *threads;
+    size_t thread_count;
+    int *thread_of_mapping; // whose stack each mapping is, or 0
+    Ranked *holes;          // what is no root: start and end
+    size_t hole_count;
+    size_t hole_capacity;
+    bool lacks_holes;
+} Roots;
+
+static void add_hole(Range hole, void *context) {
+    Roots *roots = context;
+    Ranked *holes = arena_grow(roots->arena, roots->holes, &roots->hole_capacity,
+                               roots->hole_count + 1, sizeof *holes);
+    if (holes == NULL) {
+        roots->lacks_holes = true;
+    } else if (hole.start < hole.end) {
+        roots->holes = holes;
+        holes[roots->hole_count++] = (Ranked){hole.start, hole.end};
+    }
+}
+
+static void add_arena_hole(void *start, size_t size, void *roots) {
+    add_hole((Range){(uintptr_t)start, (uintptr_t)start + size}, roots);
+}
+
+static void add_ended_stack(Range dead, void *context) {
+    Roots *roots = context;
+    const AddressSpace *space = roots->marker->space;
+    if (roots->thread_of_mapping[address_space_after(space, dead.start) - space->list] == 0) {
+        add_hole(dead, roots);
+    }
+}
+
+static void add_puddles_own(Roots *roots) {
+    own_each_mapping(add_hole, roots);
+    extents_each_mapping(add_hole, roots);
+    size_t cursor = 0;
+    for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        if (puddle->extent.basin == NULL) {
+            add_arena_hole(puddle->extent.base, puddle->extent.size, roots);
+        }
+    }
+    Module library;
+    module_containing((uintptr_t)&ledger, &library);
+    for (size_t i = 0; i < library.segment_count; i++) {
+        if (library.segments[i].p_type == PT_LOAD) {
+            add_hole(module_segment_range(&library, &library.segments[i]), roots);
+        }
+    }
+    // Whatever the arena maps from here on is missing from the list of mappings too.
+    arena_each_mapping(roots->arena, add_arena_hole, roots);
+}
+
+static void add_thread(Roots *roots, LiveThread thread) {
+    roots->threads[roots->thread_count++] = thread;
+    if (thread.stack != NULL) {
+        roots->thread_of_mapping[thread.stack - roots->marker->space->list] = thread.id;
+        add_hole((Range){thread.stack->range.start, thread.live_from}, roots);
+    }
+}
+
+// The kind of root that `range` begins with. Ends the range where that kind does.
+static RootKind classify(Range *range, int thread) {
+    Module module;
+    const ElfW(Phdr) *segment = NULL;
+    if (thread == 0 && module_containing(range->start, &module)) {
+        // A segment's mapping begins on the page boundary before it.
+        uintptr_t page_end = round_up(range->start + 1, page_size()) - 1;
+        segment = module_segment_at(&module, range->start);
+        segment = segment != NULL ? segment : module_segment_at(&module, page_end);
+    }
+    if (segment == NULL) {
+        return thread != 0 ? ROOT_THREAD : ROOT_MAPPING;
+    }
+    range->end = MIN(range->end, round_up(module_segment_range(&module, segment).end, page_size()));
+    return ROOT_GLOBAL;
+}
+
+static void read_if_kind(const Roots *roots, Range rest, int thread, RootKind wanted) {
+    while (rest.start < rest.end) {
+        Range part = rest;
+        if (classify(&part, thread) == wanted) {
+            marker_read_root(roots->marker, part, wanted, thread);
+        }
+        rest.start = part.end;
+    }
+}
+
+static void read_mappings(const Roots *roots, RootKind wanted) {
+    const AddressSpace *space = roots->marker->space;
+    size_t hole = 0;
+    uintptr_t covered = 0; // the holes so far reach up to here
+    for (size_t i = 0; i < space->count; i++) {
+        Range range = space->list[i].range;
+        if (!space->list[i].writable) {
+            continue;
+        }
+        for (; hole < roots->hole_count && roots->holes[hole].key < range.end; hole++) {
+            read_if_kind(roots, (Range){MAX(range.start, covered), roots->holes[hole].key},
+                         roots->thread_of_mapping[i], wanted);
+            covered = MAX(covered, roots->holes[hole].value);
+        }
+        read_if_kind(roots, (Range){MAX(range.start, covered), range.end},
+                     roots->thread_of_mapping[i], wanted);
+    }
+}
+
+// A stack that is a block, or one of Puddle's alternate stacks, lies in a hole.
+static void read_borrowed_stack(Marker *marker, const LiveThread *thread) {
+    Block block;
+    if (block_containing(thread->registers.value[REGISTER_SP], NULL, &block)) {
+        marker_read_words(marker, (Range){(uintptr_t)&block.start, (uintptr_t)(&block.start + 1)});
+    }
+    for (const Thread *seat = threads_first_seat(); seat != NULL; seat = seat->next_seat) {
+        if (seat->signal_stack.start <= thread->live_from &&
+            thread->live_from < seat->signal_stack.end) {
+            marker_read_words(marker, (Range){thread->live_from, seat->signal_stack.end});
+        }
+    }
+}
+
+static void read_registers(Marker *marker, const LiveThread *thread) {
+    uintptr_t registers = (uintptr_t)thread->registers.value;
+    marker->holder = holders_root(&marker->holders, ROOT_THREAD, (uintptr_t)thread->id);
+    marker_read_words(marker, (Range){registers, registers + sizeof thread->registers.value});
+    marker_read_words(marker, thread->vector_registers);
+    if (thread->stack == NULL) {
+        read_borrowed_stack(marker, thread);
+    }
+}
+
+static void read_region(Range region, void *marker) {
+    marker_read_root(marker, region, ROOT_MAPPING, 0);
+}
+
+bool roots_mark(Marker *marker, const World *world, const Viewpoint *viewpoint, int self,
+                Arena *arena) {
+    const AddressSpace *space = marker->space;
+    Roots roots = {.marker = marker,
+                   .arena = arena,
+                   .threads = arena_take(arena, world->count + 1, sizeof(LiveThread)),
+                   .thread_of_mapping = arena_take(arena, space->count, sizeof(int))};
+    if (roots.threads == NULL || roots.thread_of_mapping == NULL) {
+        return false;
+    }
+    add_thread(&roots, live_thread_self(space, viewpoint, self != 0 ? self : -1));
+    for (size_t i = 0; i < world->count; i++) {
+        if (world->threads[i].context != NULL) {
+            add_thread(&roots, live_thread_stopped(space, &world->threads[i]));
+        }
+    }
+    ended_threads_each(space, add_ended_stack, &roots);
+    add_puddles_own(&roots);
+    if (roots.lacks_holes) {
+        return false;
+    }
+    sort_ascending(roots.holes, roots.hole_count);
+
+    read_mappings(&roots, ROOT_GLOBAL);
+    marker_finish(marker);
+    for (size_t i = 0; i < roots.thread_count; i++) {
+        read_registers(marker, &roots.threads[i]);
+    }
+    read_mappings(&roots, ROOT_THREAD);
+    marker_finish(marker);
+    if (marker->unreached != 0) {
+        read_mappings(&roots, ROOT_MAPPING);
+        root_regions_each(read_region, marker);
+        marker_finish(marker);
+    }
+    return true;
+}

@@ -1,0 +1,8 @@
+// Checks the walls and fills of the whole heap, which must hold still.
+#pragma once
+
+#include "core/damage.h"
+#include "os/mappings.h"
+
+// Returns how many puddles were left out because the program has made pages of them unreadable.
+size_t sweep_heap(const AddressSpace *space, const Inspection *inspection);
