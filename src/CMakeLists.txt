@@ -1,11 +1,6 @@
 # One static library per layer. Each links the layers that it may include: docs/architecture.md.
 function(puddle_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
-  if(NOT sources)
-    add_library(puddle_${name} INTERFACE)
-    target_link_libraries(puddle_${name} INTERFACE puddle_settings ${ARGN})
-    return()
-  endif()
   add_library(puddle_${name} STATIC ${sources})
   target_link_libraries(puddle_${name} PUBLIC puddle_settings ${ARGN})
 endfunction()

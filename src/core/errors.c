@@ -1,5 +1,6 @@
 #include "core/errors.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "core/stacks.h"
@@ -49,6 +50,15 @@ void errors_report(Thread *thread, const Finding *finding) {
 void errors_report_misuse(Thread *thread, const char *detail) {
     errors_report(thread, &(Finding){.row = {.kind = ERROR_API_MISUSE, .block_size = UNMEASURED},
                                      .detail = detail});
+}
+
+void errors_report_api_misuse(const char *detail) {
+    Thread *thread = thread_enter(CALL_API);
+    if (thread != NULL) {
+        errors_report_misuse(thread, detail);
+        thread_leave(thread);
+    }
+    errno = EINVAL;
 }
 
 void errors_remember_puddle(const Puddle *puddle) {

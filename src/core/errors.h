@@ -12,6 +12,8 @@ extern INTERNAL const Inspection errors_inspection;
 void errors_report(Thread *thread, const Finding *finding);
 
 void errors_report_misuse(Thread *thread, const char *detail);
+// The same from outside any call on the heap. Sets errno.
+void errors_report_api_misuse(const char *detail);
 
 // The thread's call was given something other than the start of a live block.
 void errors_report_bad_pointer(Thread *thread, const void *pointer);

@@ -37,15 +37,6 @@ FAST_PATH bool is_open(const NamedPool *pool) {
     return offset < count * sizeof *pool && offset % sizeof *pool == 0 && pool->is_open;
 }
 
-static void misuse(const char *detail) {
-    Thread *thread = thread_enter(CALL_API);
-    if (thread != NULL) {
-        errors_report_misuse(thread, detail);
-        thread_leave(thread);
-    }
-    errno = EINVAL;
-}
-
 // A destroyed pool's puddles last until its items have left every quarantine.
 static NamedPool *find_handle(void) {
     if (pools == NULL) {
@@ -85,7 +76,7 @@ static void open_pool(NamedPool *pool, size_t item_size, uint32_t row) {
 
 NamedPool *named_pool_create(const char *name, size_t item_size) {
     if (name == NULL || item_size == 0 || item_size > PUDDLE_ITEM_LIMIT) {
-        misuse(name == NULL ? "puddle_pool_create was given no name"
+        errors_report_api_misuse(name == NULL ? "puddle_pool_create was given no name"
                             : "puddle_pool_create was given an item size out of range");
         return NULL;
     }
@@ -106,7 +97,7 @@ NamedPool *named_pool_create(const char *name, size_t item_size) {
 
 void *named_pool_allocate(NamedPool *pool, Caller caller) {
     if (UNLIKELY(!is_open(pool))) {
-        misuse("puddle_pool_alloc was given something other than an open pool");
+        errors_report_api_misuse("puddle_pool_alloc was given something other than an open pool");
         return NULL;
     }
     Thread *thread = plain_thread;
@@ -132,7 +123,7 @@ static void each_item_in(const NamedPool *pool, Puddle *puddle, const char *slot
 
 void named_pool_each(NamedPool *pool, void (*visit)(void *item, void *context), void *context) {
     if (!is_open(pool) || visit == NULL) {
-        misuse("puddle_pool_each needs an open pool and a function");
+        errors_report_api_misuse("puddle_pool_each needs an open pool and a function");
         return;
     }
     size_t limit = LOAD_ACQUIRE(pool->pool.puddle_count);
@@ -161,7 +152,7 @@ static void release_item(void *item, void *caller) {
 void named_pool_destroy(NamedPool *pool, Caller caller) {
     if (!is_open(pool)) {
         if (pool != NULL) {
-            misuse("puddle_pool_destroy was given something other than an open pool");
+            errors_report_api_misuse("puddle_pool_destroy was given something other than an open pool");
         }
         return;
     }

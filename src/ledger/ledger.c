@@ -175,7 +175,6 @@ void ledger_start_own_counts(void) {
     clock_origin = clock_monotonic();
     header->is_fork = true;
     header->first_own_tally = ledger.counts[TABLE_TALLIES];
-    header->first_own_error = ledger.counts[TABLE_ERRORS];
     header->thread_total = header->note_count = header->point_count = header->ended_count = 0;
     header->told_balance = header->peak = header->peak_time = header->now = 0;
     memset(header->lifetimes, 0, sizeof header->lifetimes);

@@ -30,9 +30,7 @@ static void write_entry(const Reporter *reporter, void *context) {
     if (row->is_hidden || wanted == NULL) {
         return;
     }
-    for (size_t i = 0; i < snapshot.stacks.count; i++) {
-        wanted[snapshot.stacks.rows[i]] = true;
-    }
+    naming_want_error(&snapshot, error, wanted);
     bool in_full = active_options.names == NAMES_ALWAYS ||
                    (active_options.output[0] == '\0' && written++ < FULLY_NAMED_LIMIT);
     naming_apply(&snapshot, wanted, in_full ? NAME_IN_FULL : NAME_FROM_SYMBOLS);

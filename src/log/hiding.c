@@ -43,13 +43,6 @@ bool hiding_is_active(void) {
     return rules.count != 0 || rules.only != NULL;
 }
 
-static void want_stack(const Snapshot *snapshot, size_t site, bool *wanted) {
-    const SnapshotSite *row = &snapshot->sites.rows[site];
-    for (size_t depth = 0; depth < row->frame_count; depth++) {
-        wanted[snapshot->stacks.rows[row->first_frame + depth]] = true;
-    }
-}
-
 void hiding_apply(Snapshot *snapshot, bool *suppressed) {
     bool *wanted =
         hiding_is_active() ? arena_take(snapshot->arena, snapshot->frames.count, 1) : NULL;
@@ -60,7 +53,7 @@ void hiding_apply(Snapshot *snapshot, bool *suppressed) {
         const Amount *leaks = snapshot->sites.rows[site].leaks;
         if (leaks[LEAK_LOST].blocks + leaks[LEAK_INDIRECT].blocks + leaks[LEAK_POSSIBLE].blocks !=
             0) {
-            want_stack(snapshot, site, wanted);
+            naming_want_site(snapshot, site, wanted);
         }
     }
     // Errors were judged when they were found. Judging them again lets each rule tally its own.
@@ -69,9 +62,7 @@ void hiding_apply(Snapshot *snapshot, bool *suppressed) {
     for (size_t i = 0; i < snapshot->errors.count; i++) {
         SnapshotError *error = &snapshot->errors.rows[i];
         error->is_hidden = false;
-        want_stack(snapshot, error->allocated_at, wanted);
-        want_stack(snapshot, error->freed_at, wanted);
-        want_stack(snapshot, error->found_at, wanted);
+        naming_want_error(snapshot, error, wanted);
     }
     naming_apply(snapshot, wanted, NAME_IN_FULL);
     suppressions_apply(&rules, snapshot, suppressed);

@@ -106,6 +106,7 @@ void log_start(void) {
         return;
     }
     name_log();
+    location = path;
     if (run.is_first_image) {
         start_afresh();
     }

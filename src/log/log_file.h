@@ -11,7 +11,7 @@ void log_start(void);
 // Falls back on the temporary directory, and says so there.
 void log_write(const char *text, size_t size);
 
-// Where the last write went, or NULL if there was nowhere.
+// Where the last write went, or else the first will go. NULL if there was nowhere.
 const char *log_location(void);
 
 // The directory that holds the log, for the files that go beside it.

@@ -16,6 +16,13 @@
 // Weak, so that libc stays the only library that Puddle names as needed.
 extern void *__libc_stack_end __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
 
+// From glibc 2.32 on.
+extern char __libc_single_threaded __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
+
+bool process_is_single_threaded(void) {
+    return &__libc_single_threaded != NULL && __libc_single_threaded != 0;
+}
+
 static int ask_id(long number) {
     long id = SYSTEM_CALL(number);
     return id > 0 ? (int)id : 0;

@@ -11,6 +11,9 @@ int process_thread_id(void);
 
 bool process_thread_exists(int pid, int thread);
 
+// True if libc knows that no second thread was ever started.
+bool process_is_single_threaded(void);
+
 // As the kernel passed them, NULL-terminated.
 char **process_arguments(void);
 

@@ -311,7 +311,7 @@ static void check_counts(Amount live) {
         sum.frees += row->frees;
     }
     REQUIRE(sum.allocations == allocations && sum.allocated == allocated);
-    REQUIRE(sum.frees == allocations - live.blocks && timeline_live_bytes() == live.bytes);
+    REQUIRE(sum.frees == allocations - live.blocks && ledger_totals().live.bytes == live.bytes);
     uint64_t by_site = 0;
     for (uint32_t index = 1; index < ledger.counts[TABLE_TALLIES]; index++) {
         by_site += tally_at(index)->allocated - tally_at(index)->freed;

@@ -191,7 +191,7 @@ Test(ledger, one_threads_peak_and_each_sites_share_of_it_are_exact) {
     }
     counts_settle(thread);
     cr_assert_eq(ledger.header->peak, peak);
-    cr_assert_eq(timeline_live_bytes(), total);
+    cr_assert_eq(ledger_totals().live.bytes, total);
     for (uint32_t site = 0; site < SITES; site++) {
         Tally *tally = tally_for_site(&index, site + 1);
         tally_touch(tally);

@@ -1,0 +1,18 @@
+// The way in for malloc, free and their C++ twins. These are macros because the caller's state has
+// to be read in the exported function itself.
+#pragma once
+
+#include "core/checked.h"
+#include "core/plain.h"
+
+#define ALLOCATE(size, call)                                                                       \
+    __extension__({                                                                                \
+        void *block_;                                                                              \
+        LIKELY(plain_allocate(size, &block_))                                                      \
+        ? block_ : checked_allocate(size, call, CALLER.pc, CALLER.sp, CALLER.fp);                  \
+    })
+
+#define RELEASE(pointer, call)                                                                     \
+    (LIKELY(plain_release(pointer))                                                                \
+         ? (void)0                                                                                 \
+         : checked_release(pointer, call, CALLER.pc, CALLER.sp, CALLER.fp))

@@ -1,0 +1,115 @@
+// The malloc family: its argument rules and errno, as glibc has them.
+#include <errno.h>
+#include <gnu/libc-version.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/parse.h"
+#include "core/allocate.h"
+#include "core/core.h"
+#include "core/resize.h"
+#include "entry.h"
+#include "interpose.h"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+static void *fail(int error) {
+    errno = error;
+    return NULL;
+}
+
+EXPORT void *malloc(size_t size) {
+    return ALLOCATE(size, CALL_MALLOC);
+}
+
+EXPORT void free(void *pointer) {
+    RELEASE(pointer, CALL_FREE);
+}
+
+EXPORT void *calloc(size_t count, size_t item_size) {
+    size_t size;
+    void *block;
+    if (__builtin_mul_overflow(count, item_size, &size)) {
+        return fail(ENOMEM);
+    }
+    if (plain_allocate(size, &block)) {
+        return memset(block, 0, size);
+    }
+    return checked_allocate(size, CALL_CALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
+}
+
+EXPORT void *realloc(void *pointer, size_t size) {
+    if (pointer == NULL) {
+        return ALLOCATE(size, CALL_REALLOC);
+    }
+    if (size == 0) {
+        RELEASE(pointer, CALL_REALLOC);
+        return NULL;
+    }
+    return resize_block(pointer, size, CALLER);
+}
+
+EXPORT size_t malloc_usable_size(void *pointer) {
+    return pointer != NULL ? core_usable_size(pointer) : 0;
+}
+
+// An alignment that is no power of two is rounded up to one.
+FAST_PATH void *allocate_aligned(size_t alignment, size_t size, Call call, Caller caller) {
+    if (alignment > SIZE_MAX / 2 + 1) {
+        return fail(EINVAL);
+    }
+    alignment = alignment > 1 ? (size_t)2 << floor_log2(alignment - 1) : 1;
+    return allocate_block(&(Request){.call = call, .size = size, .alignment = alignment}, caller);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size) {
+    return allocate_aligned(alignment, size, CALL_MEMALIGN, CALLER);
+}
+
+static bool libc_refuses_odd_alignments(void) {
+    const char *version = gnu_get_libc_version();
+    return parse_field(&version, 10) > 2 || parse_field(&version, 10) >= 38;
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size) {
+    if (!is_power_of_two(alignment) && libc_refuses_odd_alignments()) {
+        return fail(EINVAL);
+    }
+    return allocate_aligned(alignment, size, CALL_ALIGNED_ALLOC, CALLER);
+}
+
+EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
+    if (!is_power_of_two(alignment) || alignment < sizeof(void *)) {
+        return EINVAL;
+    }
+    void *block = allocate_aligned(alignment, size, CALL_POSIX_MEMALIGN, CALLER);
+    if (block == NULL) {
+        return ENOMEM;
+    }
+    *result = block;
+    return 0;
+}
+
+EXPORT void *valloc(size_t size) {
+    return allocate_aligned(page_size(), size, CALL_VALLOC, CALLER);
+}
+
+EXPORT void *pvalloc(size_t size) {
+    size_t rounded = round_up(size, page_size());
+    return rounded < size ? fail(ENOMEM)
+                          : allocate_aligned(page_size(), rounded, CALL_PVALLOC, CALLER);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+EXPORT_ALIAS(cfree, free);
+EXPORT_ALIAS(free_sized, free);
+EXPORT_ALIAS(free_aligned_sized, free);
+EXPORT_ALIAS(__libc_malloc, malloc);
+EXPORT_ALIAS(__libc_calloc, calloc);
+EXPORT_ALIAS(__libc_realloc, realloc);
+EXPORT_ALIAS(__libc_free, free);
+EXPORT_ALIAS(__libc_memalign, memalign);
+EXPORT_ALIAS(__libc_valloc, valloc);
+EXPORT_ALIAS(__libc_pvalloc, pvalloc);

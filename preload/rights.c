@@ -1,0 +1,65 @@
+// The calls by which a process gives up access to files or pages that a report will need.
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/core.h"
+#include "interpose.h"
+#include "os/system_call.h"
+#include "runtime/confinement.h"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+#define UNCHANGED ((uid_t)-1)
+
+static void before_becoming(uid_t user) {
+    if (user != UNCHANGED && user != 0 && user != (uid_t)SYSTEM_CALL(SYS_geteuid)) {
+        confinement_prepare();
+    }
+}
+
+EXPORT int setuid(uid_t user) {
+    before_becoming(user);
+    return NEXT(setuid)(user);
+}
+
+EXPORT int seteuid(uid_t effective) {
+    before_becoming(effective);
+    return NEXT(seteuid)(effective);
+}
+
+EXPORT int setreuid(uid_t real, uid_t effective) {
+    before_becoming(effective);
+    return NEXT(setreuid)(real, effective);
+}
+
+EXPORT int setresuid(uid_t real, uid_t effective, uid_t saved) {
+    before_becoming(effective);
+    return NEXT(setresuid)(real, effective, saved);
+}
+
+EXPORT int chroot(const char *path) {
+    confinement_prepare();
+    return NEXT(chroot)(path);
+}
+
+EXPORT int unshare(int flags) {
+    if ((flags & (CLONE_NEWNS | CLONE_NEWUSER)) != 0) {
+        confinement_prepare();
+    }
+    return NEXT(unshare)(flags);
+}
+
+EXPORT int setns(int descriptor, int kinds) {
+    if (kinds == 0 || (kinds & (CLONE_NEWNS | CLONE_NEWUSER)) != 0) {
+        confinement_prepare();
+    }
+    return NEXT(setns)(descriptor, kinds);
+}
+
+EXPORT int mprotect(void *start, size_t size, int protection) {
+    core_note_protection(start);
+    return NEXT(mprotect)(start, size, protection);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,65 @@
+// The calls that set and show signal actions. The program sees what it would without Puddle.
+#include <signal.h>
+#include <string.h>
+
+#include "interpose.h"
+#include "runtime/handlers.h"
+#include "runtime/signal_stack.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    int result = NEXT(sigaction)(number, action, old);
+    const SignalAction *hidden =
+        result == 0 && old != NULL ? handlers_hidden_action(number, old->sa_handler) : NULL;
+    if (hidden != NULL) {
+        old->sa_handler = hidden->plain_handler;
+        old->sa_flags = (int)hidden->flags;
+        old->sa_restorer = hidden->restorer;
+        memcpy(&old->sa_mask, &hidden->mask, sizeof hidden->mask);
+    }
+    if (result == 0 && action != NULL) {
+        handlers_review(number);
+    }
+    return result;
+}
+
+static sighandler_t after_setting(int number, sighandler_t old) {
+    const SignalAction *hidden = handlers_hidden_action(number, old);
+    old = hidden != NULL ? hidden->plain_handler : old;
+    handlers_review(number);
+    return old;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler) {
+    return after_setting(number, NEXT(signal)(number, handler));
+}
+
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) {
+    return after_setting(number, NEXT(sysv_signal)(number, handler));
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler) {
+    return after_setting(number, NEXT(sigset)(number, handler));
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+    bool is_disabling = stack != NULL && (stack->ss_flags & SS_DISABLE) != 0;
+    int result = NEXT(sigaltstack)(stack, old);
+    if (result == 0 && old != NULL && signal_stack_is_lent(old)) {
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    }
+    if (result == 0 && is_disabling && current_thread != NULL && current_thread != shared_seat &&
+        current_thread->signal_stack.start != 0) {
+        signal_stack_lend(current_thread);
+    }
+    return result;
+}
+
+EXPORT_ALIAS(__sigaction, sigaction);
+EXPORT_ALIAS(bsd_signal, signal);
+EXPORT_ALIAS(ssignal, signal);
+EXPORT_ALIAS(__sysv_signal, sysv_signal);
+
+// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)

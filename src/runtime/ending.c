@@ -1,0 +1,121 @@
+#include "runtime/ending.h"
+
+#include <stdlib.h>
+
+#include "ledger/ledger.h"
+#include "log/run.h"
+#include "options/active.h"
+#include "runtime/crash.h"
+#include "runtime/identity.h"
+#include "runtime/section.h"
+#include "runtime/start.h"
+
+typedef struct {
+    Ending ending;
+    int status;
+    const siginfo_t *info;
+    Viewpoint viewpoint;
+    bool has_late_errors;
+} Last;
+
+static bool has_reported;
+static bool has_findings; // this image, or for the first process anything in its run
+static const char *reason_not_to_scan;
+
+static void report_survey(Survey *survey, Last *last) {
+    Snapshot *snapshot = &survey->snapshot;
+    snapshot->process.ending = last->ending;
+    snapshot->process.status = (uint32_t)last->status;
+    if (last->info != NULL) {
+        crash_describe(snapshot, last->info, last->viewpoint.context);
+    }
+    if (reason_not_to_scan != NULL) {
+        snapshot_note(snapshot, "there was no leak scan at the end: %s", reason_not_to_scan);
+    }
+    const char *path = identity_path("snapshot");
+    if (path != NULL || !section_is_brief(snapshot)) {
+        survey_add_census(survey, path != NULL);
+    }
+    if (path != NULL && survey_save(survey, path) == 0) {
+        ledger_remove_file();
+    }
+    section_write(survey);
+    has_findings |= snapshot_has_findings(snapshot);
+    for (size_t i = survey->logged_errors; i < snapshot->errors.count; i++) {
+        last->has_late_errors |= !snapshot->errors.rows[i].is_hidden;
+    }
+}
+
+// The other threads stay stopped to the end: without Puddle they would be gone by now.
+static void report(const Reporter *reporter, void *context) {
+    Last *last = context;
+    if (has_reported) {
+        return;
+    }
+    has_reported = true;
+    Survey survey = {0};
+    bool scans = active_options.leaks && reason_not_to_scan == NULL;
+    bool is_surveyed = !run.is_silent && survey_take(&survey, reporter,
+                                                     scans ? SURVEY_LEAKS : SURVEY_WALLS,
+                                                     &last->viewpoint);
+    if (is_surveyed) {
+        report_survey(&survey, last);
+    }
+    if (run.is_first && last->ending != ENDING_EXEC) {
+        size_t others = run_collect_findings();
+        has_findings |= others != 0;
+        section_tell_terminal(is_surveyed ? &survey.snapshot : NULL, others, reporter->arena);
+    } else if (has_findings) {
+        run_report_findings();
+    }
+    standstill_end(&survey.standstill, RESUME_UNDISTURBED);
+}
+
+static bool end(Last *last) {
+    return runtime_is_running() && run_is_this_process() && reporter_run(report, last);
+}
+
+int ending_by_exit(int status, uintptr_t last_call) {
+    Last last = {.ending = ENDING_EXIT, .status = status & 0xFF, .viewpoint.last_call = last_call};
+    arch_save_registers(&last.viewpoint.registers);
+    if (!end(&last)) {
+        return status;
+    }
+    if (last.has_late_errors && active_options.on_error == ON_ERROR_ABORT) {
+        abort();
+    }
+    bool fails = last.status == 0 && run.is_first && has_findings && active_options.exitcode != 0;
+    return fails ? (int)active_options.exitcode : status;
+}
+
+void ending_by_signal(const siginfo_t *info, const ucontext_t *context) {
+    end(&(Last){.ending = ENDING_SIGNAL,
+                .status = info->si_signo,
+                .info = info,
+                .viewpoint.context = context});
+}
+
+bool ending_by_exec(void) {
+    Last last = {.ending = ENDING_EXEC};
+    arch_save_registers(&last.viewpoint.registers);
+    return end(&last);
+}
+
+static void take_back(const Reporter *reporter, void *context) {
+    (void)reporter, (void)context;
+    has_reported = false;
+    world_resume(RESUME_ALL);
+}
+
+void ending_take_back(void) {
+    reporter_run(take_back, NULL);
+}
+
+void ending_skip_leak_scan(const char *reason, bool has_found_leaks) {
+    reason_not_to_scan = reason;
+    has_findings |= has_found_leaks;
+}
+
+void ending_note_fork(void) {
+    has_reported = has_findings = false;
+}

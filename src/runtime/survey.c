@@ -1,0 +1,121 @@
+#include "runtime/survey.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "log/hiding.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "report/figures.h"
+#include "report/snapshot_file.h"
+#include "runtime/late_errors.h"
+#include "scan/census.h"
+#include "scan/leaks.h"
+
+#define MAPPINGS_NEARLY_FULL 64
+
+static void note_refusals(Snapshot *snapshot, const AddressSpace *space) {
+    if (pages_refusals() == 0) {
+        return;
+    }
+    uint64_t limit = process_mapping_limit();
+    snapshot_note(snapshot, "the system refused %s for memory%s",
+                  figure_counted(pages_refusals(), "request").text,
+                  space->count + MAPPINGS_NEARLY_FULL >= limit
+                      ? "; the process has as many mappings as vm.max_map_count allows"
+                      : "");
+}
+
+// True if the scan had every root.
+static bool note_gaps(Snapshot *snapshot, const World *world, size_t closed_puddles) {
+    if (world->missed != 0) {
+        snapshot_note(snapshot,
+                      "%s could not be stopped: a block held only in their registers may be shown "
+                      "as lost, and their stale words may hide one",
+                      figure_counted(world->missed, "thread").text);
+    }
+    if (world->is_uncounted) {
+        snapshot_note(snapshot, "the threads could not all be listed, and so were not stopped");
+    }
+    if (closed_puddles != 0) {
+        snapshot_note(snapshot,
+                      "the program has protected pages of the heap, which could not be read: "
+                      "pointers in them were not followed, nor the walls checked in %s",
+                      figure_counted(closed_puddles, "puddle").text);
+    }
+    return world->missed == 0 && !world->is_uncounted && closed_puddles == 0;
+}
+
+static void hide(Survey *survey, Marker *marker) {
+    Snapshot *snapshot = &survey->snapshot;
+    if (!hiding_is_active()) {
+        return;
+    }
+    bool *suppressed = arena_take(snapshot->arena, snapshot->sites.count, sizeof *suppressed);
+    hiding_apply(snapshot, suppressed);
+    if (suppressed != NULL && snapshot->process.scan != SCAN_NONE && marker->unreached != 0) {
+        leaks_hide_held(marker, &survey->capture, suppressed);
+    }
+}
+
+static void scan(Survey *survey, Marker *marker, size_t closed_puddles, const Viewpoint *viewpoint,
+                 int self) {
+    Snapshot *snapshot = &survey->snapshot;
+    const Standstill *standstill = &survey->standstill;
+    if (standstill->space.list == NULL) {
+        snapshot_note(snapshot, "there was no leak scan, because /proc could not be read");
+    } else if (!marker_start(marker, &standstill->space, closed_puddles != 0, snapshot->arena) ||
+               !leaks_sort(marker, &survey->capture, &standstill->world, viewpoint, self)) {
+        snapshot_note(snapshot, "there was no leak scan, because memory ran out");
+    } else {
+        bool is_whole = note_gaps(snapshot, &standstill->world, closed_puddles);
+        snapshot->process.scan = is_whole ? SCAN_COMPLETE : SCAN_PARTIAL;
+    }
+}
+
+bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth,
+                 const Viewpoint *viewpoint) {
+    *survey = (Survey){.resident = process_resident_size()};
+    Snapshot *snapshot = &survey->snapshot;
+    uint64_t now = ledger_read_clock();
+    depth = is_checking() && ledger.header->unmeasured_reason == 0 ? depth : SURVEY_COUNTS;
+    // Many a fork child allocates nothing before its exec.
+    bool has_blocks = ledger_totals().allocations != 0;
+    if (depth != SURVEY_COUNTS && has_blocks) {
+        standstill_begin(&survey->standstill, reporter);
+    }
+    if (!snapshot_init(snapshot, reporter->arena) ||
+        !capture_begin(&survey->capture, snapshot, &ledger)) {
+        return false;
+    }
+    capture_everything(&survey->capture);
+    snapshot->process.duration = now;
+    survey->logged_errors = snapshot->errors.count;
+
+    Marker marker = {0};
+    if (survey->standstill.is_on) {
+        size_t closed_puddles = late_errors_find(&survey->capture, &survey->standstill.space);
+        if (depth == SURVEY_LEAKS) {
+            scan(survey, &marker, closed_puddles, viewpoint, reporter->thread);
+        }
+    } else if (depth == SURVEY_LEAKS) {
+        snapshot->process.scan = SCAN_COMPLETE;
+    }
+    hide(survey, &marker);
+    note_refusals(snapshot, &survey->standstill.space);
+    return true;
+}
+
+void survey_add_census(Survey *survey, bool is_to_be_saved) {
+    bool has_marks = survey->standstill.is_on && survey->snapshot.process.scan != SCAN_NONE;
+    census_take(&survey->snapshot, survey->resident,
+                !is_to_be_saved ? CENSUS_TOTALS
+                : has_marks     ? CENSUS_WITH_LEAKS_MAP
+                                : CENSUS_WITH_MAP);
+}
+
+int survey_save(const Survey *survey, const char *path) {
+    Buffer bytes = {.arena = survey->snapshot.arena};
+    snapshot_encode(&survey->snapshot, &bytes);
+    return bytes.is_cut ? -ENOMEM : file_replace(path, bytes.bytes, bytes.size);
+}

@@ -1,0 +1,30 @@
+// Gathers everything that a report says into a snapshot. Only for the reporter.
+#pragma once
+
+#include "report/capture.h"
+#include "runtime/standstill.h"
+#include "scan/live_threads.h"
+
+typedef enum {
+    SURVEY_COUNTS, // what the ledger knows; the other threads run on
+    SURVEY_WALLS,
+    SURVEY_LEAKS, // and the walls
+} SurveyDepth;
+
+typedef struct {
+    Snapshot snapshot;
+    Capture capture;
+    size_t logged_errors; // the snapshot's later ones were found by this survey
+    uint64_t resident;
+    Standstill standstill; // the caller ends it
+} Survey;
+
+// Goes as deep as the mode allows. False if there was no memory even for the totals.
+bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth,
+                 const Viewpoint *viewpoint);
+
+// Adds the figures that a brief section leaves out, before the standstill ends.
+void survey_add_census(Survey *survey, bool is_to_be_saved);
+
+// Returns 0, or a negated errno value.
+int survey_save(const Survey *survey, const char *path);
