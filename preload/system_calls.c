@@ -56,7 +56,7 @@ SLOW_PATH static long call_seccomp(long operation, long flags, long filter) {
                     is_real_sandbox(is_strict, filter);
     long result = next_syscall()(SYS_seccomp, operation, flags, filter, 0, 0, 0);
     // A positive result is a listener's descriptor, or else the thread that stood in the way.
-    if (confines && (result == 0 || (result > 0 && (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0))) {
+    if (confines && (result == 0 || (result > 0 && (flags & (long)SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0))) {
         note_sandbox(is_strict, filter);
     }
     return result;
