@@ -31,6 +31,9 @@ typedef struct {
     uint64_t extent;     // bytes from the first damaged one to the last; 0 if none
 } ErrorRow;
 
+// The detail of damage to a block from puddle_reserve.
+#define DETAIL_RESERVED "it is reserved, so no guard page can follow its size"
+
 typedef struct {
     uint32_t id;
     uint32_t has_ended;

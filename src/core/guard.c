@@ -7,6 +7,7 @@
 #include "heap/large.h"
 #include "ledger/sites.h"
 #include "os/arch.h"
+#include "os/mappings.h"
 #include "os/process.h"
 
 #define RETIRED_LIMIT 4096
@@ -14,17 +15,47 @@
 // Each block splits a mapping in up to three. A quarter of the limit stays the program's.
 #define BLOCKS_PER_8_MAPPINGS 3
 
+// The program may need more than its quarter. So the mappings are counted as the blocks multiply,
+// ever less often since that takes ever longer, and a share of the limit is left free.
+#define LEAST_BLOCKS_BETWEEN_COUNTS 256
+#define FREE_MAPPINGS_ONE_IN 32
+
 static Lock lock;
 static Puddle *retired[RETIRED_LIMIT];
 static size_t retired_first;
 static size_t retired_count;
 static size_t block_count; // retired ones too
 static size_t block_limit;
+static size_t mapping_limit;
+static size_t next_count_at = LEAST_BLOCKS_BETWEEN_COUNTS;
 
 void guard_start(void) {
     if (active_options.guard.enabled) {
-        block_limit = process_mapping_limit() / 8 * BLOCKS_PER_8_MAPPINGS;
+        mapping_limit = process_mapping_limit();
+        block_limit = mapping_limit / 8 * BLOCKS_PER_8_MAPPINGS;
     }
+}
+
+// 0 if /proc is out of reach.
+static size_t count_mappings(void) {
+    Arena arena = {0};
+    AddressSpace space;
+    address_space_open(&space, &arena);
+    size_t count = space.count;
+    address_space_close(&space);
+    arena_release(&arena);
+    return count;
+}
+
+static bool is_below_limit(void) {
+    size_t blocks = LOAD_RELAXED(block_count);
+    if (blocks >= LOAD_RELAXED(next_count_at)) {
+        STORE_RELAXED(next_count_at, blocks + MAX(blocks / 8, LEAST_BLOCKS_BETWEEN_COUNTS));
+        size_t taken = count_mappings() + mapping_limit / FREE_MAPPINGS_ONE_IN;
+        size_t affordable = blocks + (mapping_limit - MIN(taken, mapping_limit)) / 2;
+        STORE_RELAXED(block_limit, MIN(LOAD_RELAXED(block_limit), affordable));
+    }
+    return blocks < LOAD_RELAXED(block_limit);
 }
 
 bool guard_wants_site(uint32_t site) {
@@ -107,7 +138,7 @@ Puddle *guard_place(Thread *thread, const Tally *tally, size_t size, size_t alig
     if (!is_chosen(thread, tally, size)) {
         return NULL;
     }
-    bool has_room = LOAD_RELAXED(block_count) < block_limit || release_oldest();
+    bool has_room = is_below_limit() || release_oldest();
     Puddle *puddle = has_room ? create(size, alignment) : NULL;
     ++*(puddle != NULL ? &thread->counts->guarded : &thread->counts->guard_fallbacks);
     return puddle;

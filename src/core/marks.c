@@ -5,7 +5,8 @@
 #include "core/errors.h"
 #include "ledger/sites.h"
 
-#define MARK_TEXT_LIMIT 1024 // of all the nested marks together; the rest is cut
+#define MARK_TEXT_LIMIT 1024 // of all the nested marks together
+#define CUT_SIGN "[...]"
 #define TAG_SHIFT 8          // above the call
 
 static void update_tag(Thread *thread) {
@@ -13,16 +14,24 @@ static void update_tag(Thread *thread) {
     thread->marks_tag = tag << TAG_SHIFT;
 }
 
-static TextId nested_text(TextId outer, const char *class_name, const char *method) {
-    const char *pieces[] = {ledger_text_at(outer), "[", class_name, "/", method, "]"};
-    char text[MARK_TEXT_LIMIT + 1];
-    size_t length = 0;
-    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-        size_t piece_length = strnlen(pieces[i], MARK_TEXT_LIMIT - length);
-        memcpy(text + length, pieces[i], piece_length);
-        length += piece_length;
+// Where marks are left out, for want of depth or of room, CUT_SIGN stands for them.
+static TextId nested_text(const Marks *marks, const char *class_name, const char *method) {
+    const char *outer = ledger_text_at(marks_text(marks));
+    char text[MARK_TEXT_LIMIT + sizeof CUT_SIGN];
+    char *end = stpcpy(text, outer);
+    size_t length = (size_t)(end - text);
+    if (length >= strlen(CUT_SIGN) && strcmp(end - strlen(CUT_SIGN), CUT_SIGN) == 0) {
+        return marks_text(marks);
     }
-    text[length] = '\0';
+    if (marks->depth + 1 == MARK_DEPTH_LIMIT ||
+        length + strlen(class_name) + strlen(method) + strlen("[/]") > MARK_TEXT_LIMIT) {
+        memcpy(end, CUT_SIGN, sizeof CUT_SIGN);
+        return ledger_text(text);
+    }
+    const char *pieces[] = {"[", class_name, "/", method, "]"};
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        end = stpcpy(end, pieces[i]);
+    }
     return ledger_text(text);
 }
 
@@ -37,7 +46,7 @@ void marks_push(const char *class_name, const char *method) {
     Marks *marks = &thread->marks;
     if (marks->depth < MARK_DEPTH_LIMIT) {
         marks->texts[marks->depth + 1] =
-            nested_text(marks_text(marks), class_name != NULL ? class_name : "?",
+            nested_text(marks, class_name != NULL ? class_name : "?",
                         method != NULL ? method : "?");
     }
     marks->depth++;

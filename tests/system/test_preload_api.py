@@ -42,14 +42,16 @@ class TestPools:
         assert int(linked("pools", "adjacency", options="mode=fast").stdout) >= 99
         assert int(linked("pools", "adjacency").stdout) == 0
 
-    @both_modes
+    @pytest.mark.parametrize("mode", ["mode=debug", "mode=fast", "guard=all"])
     def test_reports_list_them_by_name_even_when_destroyed(self, linked, mode):
         table = linked("pools", "listed", options=mode).log.text.partition("Named pools")[2]
-        assert re.search(r"(?m)^ +40 +7 +0 .* tokens \(destroyed\)$", table), table
-        assert re.search(r"(?m)^ +24 +5 +5 .* sprites$", table), table
+        seven, five = ("", "") if mode == "mode=fast" else ("7 +", "5 +")  # the calls
+        assert re.search(rf"(?m)^ +40 +{seven}0 +0 B .* tokens \(destroyed\)$", table), table
+        assert re.search(rf"(?m)^ +24 +{five}5 +120 B .* sprites$", table), table
 
-    def test_items_that_only_the_pool_knows_are_not_lost(self, linked):
-        assert_clean(linked("pools", "held_by_the_pool").log)
+    @pytest.mark.parametrize("options", ["", "guard=all"])
+    def test_items_that_only_the_pool_knows_are_not_lost(self, linked, options):
+        assert_clean(linked("pools", "held_by_the_pool", options=options).log)
 
     def test_destroy_checks_the_walls(self, linked):
         error = linked("pools", "overrun").log.error
@@ -57,10 +59,12 @@ class TestPools:
         assert error.stack("found by puddle_pool_destroy")
         assert error.stack("allocated by puddle_pool_alloc").functions[0] == "new_item"
 
-    def test_the_printed_guard_option_works_for_an_item(self, linked):
-        option = re.search(r"the option (\S+)", linked("pools", "overrun").log.text)[1]
-        error = linked("pools", "overrun", options=option, status=-signal.SIGSEGV).log.error
-        assert error.kind == "overflow" and error.stack("made by")
+    @pytest.mark.parametrize("case, kind", [
+        ("overrun", "overflow"), ("written_after_destroy", "use-after-free")])
+    def test_the_printed_guard_option_works_for_an_item(self, linked, case, kind):
+        option = re.search(r"the option (\S+)", linked("pools", case).log.text)[1]
+        error = linked("pools", case, options=option, status=-signal.SIGSEGV).log.error
+        assert error.kind == kind and error.stack("made by")
 
     @both_modes
     @pytest.mark.parametrize("case, kinds", [
@@ -71,16 +75,17 @@ class TestPools:
 
 class TestMarks:
     CASES = {
-        "nested": {10: "Outer/run", 20: "Inner/step", 30: "Outer/run", 40: ""},
-        "same_stack": {10: "Loop/a", 11: "Loop/b", 12: "Loop/c"},
-        "per_thread": {10: "Worker/run", 20: "", 30: "Main/wait"},
-        "deep": {10: "Deep/last", 20: "Deep/first"},
+        "nested": {10: "[Outer/run]", 20: "[Outer/run][Inner/step]", 30: "[Outer/run]", 40: ""},
+        "same_stack": {10: "[Loop/a]", 11: "[Loop/b]", 12: "[Loop/c]"},
+        "per_thread": {10: "[Worker/run]", 20: "", 30: "[Main/wait]"},
+        "deep": {10: "[A/b]" * 63 + "[...]", 20: "[A/b]"},
+        "too_long": {10: "[A/b][...]", 20: "[A/b]"},
     }
 
     @pytest.mark.parametrize("case", CASES)
-    def test_leaks_carry_the_innermost_mark(self, linked, case):
+    def test_leaks_carry_the_marks_around_them(self, linked, case):
         log = linked("marks", case).log
-        entries = re.findall(r"(\d+) bytes in 1 block from lose.*\n.*site \w+(?:, mark \[(.*)\])?:",
+        entries = re.findall(r"(\d+) bytes in 1 block from .*\n.*site \w+(?:, mark (.*))?:",
                              log.text)
         assert {int(size): mark for size, mark in entries} == self.CASES[case]
         assert log.errors == []
@@ -113,6 +118,7 @@ class TestReserve:
     def test_the_wall_follows_the_size(self, linked, capacity, now):
         error = linked("reserve", 10, capacity, now).log.error
         assert (error.kind, error.fields["size"], error.fields["offset"]) == ("overflow", now, now)
+        assert "run again" not in error and "no guard page can follow" in error
 
 
 class TestChecks:

@@ -10,9 +10,8 @@ NOINLINE char *new_name(const char *text) {
 }
 
 NOINLINE void make_plural(char *name) {
-    size_t length = strlen(name);
-    name[length] = 's';
-    name[length + 1] = '\0'; // the overrun
+    name[strlen(name) + 1] = '\0'; // the overrun
+    name[strlen(name)] = 's';
 }
 
 int main(void) {
