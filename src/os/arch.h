@@ -87,6 +87,10 @@ void arch_save_registers(Registers *registers);
 
 void arch_registers_at_signal(const ucontext_t *context, Registers *registers);
 
+// Compilers copy small structures through the vector registers, where a block's address would then
+// outlive the program's last pointer to it, and hide a leak. Returns `result`, for a tail call.
+void *arch_wipe_vector_registers(void *result);
+
 // The vector registers in a signal's context, where compilers sometimes keep pointers.
 const void *arch_vector_registers(const ucontext_t *context, size_t *size);
 

@@ -22,6 +22,15 @@ ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        "ret\n"
                                        ".cfi_endproc\n");
 
+// v8 to v15 are the caller's.
+ASSEMBLY_FUNCTION(arch_wipe_vector_registers,
+                  ".cfi_startproc\n"
+                  ".irp n,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+                  "movi v\\n\\().2d, 0\n"
+                  ".endr\n"
+                  "ret\n"
+                  ".cfi_endproc\n");
+
 ASSEMBLY_FUNCTION(arch_call_on_stack, ".cfi_startproc\n"
                                       "stp x29, x30, [sp, -16]!\n"
                                       ".cfi_def_cfa_offset 16\n"

@@ -23,6 +23,14 @@ ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        "ret\n"
                                        ".cfi_endproc\n");
 
+ASSEMBLY_FUNCTION(arch_wipe_vector_registers, ".cfi_startproc\n"
+                                              ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+                                              "pxor %xmm\\n, %xmm\\n\n"
+                                              ".endr\n"
+                                              "mov %rdi, %rax\n"
+                                              "ret\n"
+                                              ".cfi_endproc\n");
+
 ASSEMBLY_FUNCTION(arch_call_on_stack, ".cfi_startproc\n"
                                       "push %rbp\n"
                                       ".cfi_def_cfa_offset 16\n"
