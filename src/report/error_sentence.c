@@ -1,6 +1,7 @@
 #include "report/error_sentence.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "report/figures.h"
@@ -88,7 +89,8 @@ void error_sentence_append(Buffer *out, const Snapshot *snapshot, const Snapshot
 }
 
 bool error_can_be_guarded(const Snapshot *snapshot, const SnapshotError *error) {
-    return is_wall_or_fill(error) && snapshot->sites.rows[error->allocated_at].id != 0;
+    return is_wall_or_fill(error) && snapshot->sites.rows[error->allocated_at].id != 0 &&
+           strcmp(snapshot_text(snapshot, error->detail), DETAIL_RESERVED) != 0;
 }
 
 // At the usual alignment, such an overflow would stop short of the guard page.

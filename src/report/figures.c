@@ -1,9 +1,11 @@
 #include "report/figures.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/compiler.h"
 #include "base/numbers.h"
+#include "report/measure.h"
 
 // Below this, a size in a sentence is given to the byte.
 #define EXACT_BYTES_LIMIT 100000
@@ -93,5 +95,14 @@ Figure figure_time(uint64_t nanoseconds) {
     }
     put(&figure, figure_count(minutes % 60).text);
     put(&figure, " min");
+    return figure;
+}
+
+Figure figure_share(uint64_t part, uint64_t whole) {
+    Figure figure = {"<1%"};
+    unsigned percent = percent_of(part, whole);
+    if (percent != 0 || part == 0) {
+        snprintf(figure.text, sizeof figure.text, "%u%%", percent);
+    }
     return figure;
 }

@@ -112,10 +112,45 @@ void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *
     append_headline(out, snapshot, &headline);
 }
 
+// Frames without a name are told apart by their addresses.
+static bool is_same_function(const Snapshot *snapshot, const Headline *one, const Headline *other) {
+    if (one->symbol == NULL || other->symbol == NULL) {
+        return one->frame == other->frame;
+    }
+    return strcmp(snapshot_text(snapshot, one->symbol->name),
+                  snapshot_text(snapshot, other->symbol->name)) == 0;
+}
+
+// Recursion is passed over. Without a caller, the walk is left with no frame.
+static bool walk_to_caller(Walk *walk) {
+    Headline callee = walk->at;
+    while (callee.frame != NULL && walk_outwards(walk)) {
+        if (!is_same_function(walk->snapshot, &walk->at, &callee)) {
+            return true;
+        }
+    }
+    walk->at = (Headline){0};
+    return false;
+}
+
+bool headline_reads_alike(const Snapshot *snapshot, const SnapshotSite *one,
+                          const SnapshotSite *other) {
+    Walk first = walk_to_headline(snapshot, one);
+    Walk second = walk_to_headline(snapshot, other);
+    if (one->mark != other->mark || !is_same_function(snapshot, &first.at, &second.at) ||
+        (first.at.symbol != NULL && second.at.symbol != NULL &&
+         first.at.symbol->line != second.at.symbol->line)) {
+        return false;
+    }
+    walk_to_caller(&first);
+    walk_to_caller(&second);
+    return is_same_function(snapshot, &first.at, &second.at);
+}
+
 void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site) {
     Walk walk = walk_to_headline(snapshot, site);
     append_headline(out, snapshot, &walk.at);
-    if (walk.at.frame == NULL || !walk_outwards(&walk)) {
+    if (!walk_to_caller(&walk)) {
         return;
     }
     buffer_append_text(out, ", from ");

@@ -26,6 +26,10 @@ void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *
 // The same, followed by ", from CALLER" if that is known, to tell similar sites apart in a table.
 void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
 
+// True if the two have the same headline, caller and mark, so that a table could not tell them apart.
+bool headline_reads_alike(const Snapshot *snapshot, const SnapshotSite *one,
+                          const SnapshotSite *other);
+
 // How many of a site's frames to show: all but libc's start-up code below main. Fewer than
 // `frame_count` means that the stack is whole, even if it `is_cut`.
 size_t headline_stack_depth(const Snapshot *snapshot, const SnapshotSite *site);

@@ -2,9 +2,10 @@
 
 #include "base/numbers.h"
 
+// The last three are tables, in which several sites may come to share a row.
 static const uint8_t USUAL_LIMITS[LIST_KINDS] = {
-    [LIST_LOST] = 20, [LIST_INDIRECT] = 10, [LIST_POSSIBLE] = 5, [LIST_GROWING] = 5,
-    [LIST_HELD] = 3,  [LIST_PEAK] = 5,      [LIST_BUSY] = 8,     [LIST_REALLOC] = 3,
+    [LIST_LOST] = 20, [LIST_INDIRECT] = 5, [LIST_POSSIBLE] = 3, [LIST_GROWING] = 5,
+    [LIST_HELD] = 3,  [LIST_PEAK] = 24,    [LIST_BUSY] = 32,    [LIST_REALLOC] = 8,
 };
 
 static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *site, ListKind list) {
@@ -18,6 +19,9 @@ static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *sit
     case LIST_POSSIBLE:
         return site_leaks(site, LEAK_POSSIBLE);
     case LIST_GROWING:
+        amount = site_leaks(site, LEAK_POSSIBLE);
+        amount_add(&amount, site->leaks[LEAK_REACHABLE]);
+        return snapshot->process.scan != SCAN_NONE ? amount : site->live;
     case LIST_HELD:
         return snapshot->process.scan != SCAN_NONE ? site->leaks[LEAK_REACHABLE] : site->live;
     case LIST_PEAK:
@@ -44,12 +48,14 @@ FAST_PATH void offer(SiteLists *chosen, const Snapshot *snapshot, uint32_t site,
 
 static void offer_live_blocks(SiteLists *chosen, const Snapshot *snapshot, uint32_t index) {
     const SnapshotSite *site = &snapshot->sites.rows[index];
+    bool grew = site->rising_time != 0 && site_grew_steadily(snapshot, site);
     if (snapshot->process.scan != SCAN_NONE) {
         offer(chosen, snapshot, index,
               site->leaks[LEAK_LOST].blocks != 0 ? LIST_LOST : LIST_INDIRECT);
-        offer(chosen, snapshot, index, LIST_POSSIBLE);
+        if (!grew) {
+            offer(chosen, snapshot, index, LIST_POSSIBLE);
+        }
     }
-    bool grew = site->rising_time != 0 && site_grew_steadily(snapshot, site);
     offer(chosen, snapshot, index, grew ? LIST_GROWING : LIST_HELD);
 }
 

@@ -9,7 +9,7 @@ typedef enum {
     LIST_LOST,     // sites with directly lost blocks
     LIST_INDIRECT, // sites whose lost blocks are all held by other lost blocks
     LIST_POSSIBLE,
-    LIST_GROWING,
+    LIST_GROWING, // with their possibly lost blocks, which LIST_POSSIBLE then leaves out
     LIST_HELD, // the other reachable sites; without a scan, the other live ones
     LIST_PEAK,
     LIST_BUSY,    // its amounts count calls as blocks

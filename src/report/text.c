@@ -172,11 +172,13 @@ static void put_findings(Page *page, const SiteLists *chosen) {
         text_blocks_by_mark(page);
     }
     text_blocks_list(page, chosen, LIST_LOST);
-    text_blocks_list(page, chosen, LIST_INDIRECT);
+    if (is_whole || chosen->lists[LIST_LOST].offered == 0) {
+        text_blocks_list(page, chosen, LIST_INDIRECT);
+    }
+    text_blocks_list(page, chosen, LIST_GROWING);
     if (is_whole) {
         text_blocks_list(page, chosen, LIST_POSSIBLE);
     }
-    text_blocks_list(page, chosen, LIST_GROWING);
     if (is_whole || process->scan == SCAN_NONE || process->ending == ENDING_RUNNING) {
         text_blocks_list(page, chosen, LIST_HELD);
     }

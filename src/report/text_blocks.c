@@ -6,6 +6,7 @@
 #include "report/marks.h"
 
 #define CHAIN_LIMIT 8
+#define MINOR_BYTES (64 * KIB)
 #define USUAL_ROW_LIMIT 40
 
 static void put_global(Page *page, uint32_t frame) {
@@ -96,6 +97,10 @@ static void put_entry(Page *page, const SnapshotSite *site, ListKind kind) {
         buffer_format(page->out, "  and %s more, lost indirectly\n",
                       figure_amount(site->leaks[LEAK_INDIRECT]).text);
     }
+    if (kind == LIST_GROWING && site_leaks(site, LEAK_POSSIBLE).blocks != 0) {
+        buffer_format(page->out, "  of which possibly lost (pointers lead only into the middle): %s\n",
+                      figure_bytes(site->leaks[LEAK_POSSIBLE].bytes).text);
+    }
     if (site_grew_steadily(snapshot, site)) {
         uint64_t per_second = site->live.bytes * 1000 / (snapshot->process.duration / MILLISECOND);
         buffer_format(page->out, "  kept growing for %u%% of the run, by %s a second on average\n",
@@ -104,7 +109,7 @@ static void put_entry(Page *page, const SnapshotSite *site, ListKind kind) {
     }
     // Blocks that are merely in use get the whole stack only when the user sets the lists' length.
     page_site(page, "allocated", site, kind == LIST_HELD && page->style->site_limit == 0);
-    if (kind == LIST_GROWING || kind == LIST_HELD) {
+    if (kind != LIST_LOST && kind != LIST_INDIRECT) {
         put_holders(page, site);
     }
 }
@@ -145,6 +150,14 @@ static void put_list_heading(Page *page, ListKind kind, Amount total) {
     }
 }
 
+// A few blocks in use are not worth a second entry under the same headline, as libc's own would get.
+static bool is_minor_repeat(const Page *page, const Shortlist *list, size_t rank) {
+    const SnapshotSite *sites = page->snapshot->sites.rows;
+    const SnapshotSite *site = &sites[list->items[rank].value];
+    return rank > 0 && site->live.bytes < MINOR_BYTES &&
+           page_may_fold(page, &sites[list->items[rank - 1].value], site);
+}
+
 void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
     const Shortlist *list = &chosen->lists[kind];
     if (list->offered == 0) {
@@ -152,14 +165,19 @@ void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
     }
     put_list_heading(page, kind, list->total);
     Amount rest = list->total;
+    size_t shown = 0;
     for (size_t i = 0; i < list->count; i++) {
+        if (kind == LIST_HELD && is_minor_repeat(page, list, i)) {
+            continue;
+        }
         const SnapshotSite *site = &page->snapshot->sites.rows[list->items[i].value];
+        shown++;
         amount_subtract(&rest, site_lists_amount(page->snapshot, site, kind));
         put_entry(page, site, kind);
     }
-    if (list->offered > list->count) {
+    if (list->offered > shown) {
         buffer_format(page->out, "\n  ... and %s from %s\n", figure_amount(rest).text,
-                      figure_counted(list->offered - list->count, "more site").text);
+                      figure_counted(list->offered - shown, "more site").text);
     }
 }
 

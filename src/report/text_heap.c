@@ -1,27 +1,24 @@
 #include "report/text_heap.h"
 
-#include <stdio.h>
-
 #include "base/numbers.h"
 #include "report/memory_parts.h"
 #include "report/shortlist.h"
 
 #define USUAL_POOL_LIMIT 32
 
+// In a small heap, most classes hold a block or two.
+#define SMALL_HEAP MIB
+#define SMALL_HEAP_CLASS_LIMIT 6
+
 static uint64_t or_zero(uint64_t figure) {
     return figure != UNMEASURED ? figure : 0;
 }
 
 static Figure occupancy(const SnapshotPool *pool) {
-    Figure figure = {"-"};
     if (pool->live.blocks == UNMEASURED || pool->slots == UNMEASURED) {
         return figure_count(UNMEASURED);
     }
-    if (pool->slots != 0) {
-        snprintf(figure.text, sizeof figure.text, "%u%%",
-                 percent_of(pool->live.blocks, pool->slots));
-    }
-    return figure;
+    return pool->slots != 0 ? figure_share(pool->live.blocks, pool->slots) : (Figure){"-"};
 }
 
 static void put_pool(Page *page, const SnapshotPool *pool, bool with_calls) {
@@ -38,10 +35,12 @@ static void put_pool(Page *page, const SnapshotPool *pool, bool with_calls) {
     page_put(page, pool->is_destroyed ? " (destroyed)\n" : "\n");
 }
 
-// Keeps those that hold most, and lists them in the table's order.
+// Keeps those that hold most, and lists size classes by size, named pools in the table's order.
 static Shortlist choose_pools(Page *page, bool named, bool *with_calls) {
     const Snapshot *snapshot = page->snapshot;
-    size_t limit = MAX(page->style->site_limit, USUAL_POOL_LIMIT);
+    bool is_short = !named && page->style->site_limit == 0 && snapshot->process.peak < SMALL_HEAP;
+    size_t limit =
+        is_short ? SMALL_HEAP_CLASS_LIMIT : MAX(page->style->site_limit, USUAL_POOL_LIMIT);
     Shortlist list = shortlist_open(page->out->arena, MIN(limit, snapshot->pools.count));
     for (size_t i = 0; i < snapshot->pools.count; i++) {
         const SnapshotPool *pool = &snapshot->pools.rows[i];
@@ -54,7 +53,8 @@ static Shortlist choose_pools(Page *page, bool named, bool *with_calls) {
     }
     shortlist_close(&list);
     for (size_t i = 0; i < list.count; i++) {
-        list.items[i].key = 0;
+        // The large blocks' size of 0 wraps, and so comes last.
+        list.items[i].key = named ? 0 : snapshot->pools.rows[list.items[i].value].item_size - 1;
     }
     sort_ascending(list.items, list.count);
     return list;

@@ -66,6 +66,11 @@ size_t page_limit(const Page *page, size_t usual) {
     return page->style->site_limit != 0 ? page->style->site_limit : usual;
 }
 
+bool page_may_fold(const Page *page, const SnapshotSite *one, const SnapshotSite *other) {
+    return page->style->site_limit == 0 && page->wanted_frames == NULL &&
+           headline_reads_alike(page->snapshot, one, other);
+}
+
 // Names decide which frames a headline or a short stack shows, so all of the site's are wanted.
 static bool only_want_frames(Page *page, const SnapshotSite *site) {
     if (page->wanted_frames != NULL) {

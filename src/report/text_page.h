@@ -39,6 +39,10 @@ void page_table(Page *page, const char *title);
 // The style's own limit on a list, or `usual` if it has none.
 size_t page_limit(const Page *page, size_t usual);
 
+// Whether two sites may share a row. Never if the user set the lists' length, which asks for sites
+// one by one, nor on a dry run, which must want the frames of both.
+bool page_may_fold(const Page *page, const SnapshotSite *one, const SnapshotSite *other);
+
 // These end no line. The second adds the caller, for tables.
 void page_headline(Page *page, const SnapshotSite *site);
 void page_site_cell(Page *page, const SnapshotSite *site);

@@ -4,9 +4,11 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "report/text_site_tables.h"
 #include "report/vocabulary_names.h"
 
 #define BAR_WIDTH 20
+#define RARE_PERCENT 2
 #define TIMELINE_ROWS 8
 #define USUAL_THREAD_LIMIT 8
 
@@ -61,77 +63,6 @@ static void put_totals(Page *page) {
     }
 }
 
-static Figure share(uint64_t part, uint64_t whole) {
-    Figure figure = {"<1%"};
-    unsigned percent = percent_of(part, whole);
-    if (percent != 0 || part == 0) {
-        snprintf(figure.text, sizeof figure.text, "%u%%", percent);
-    }
-    return figure;
-}
-
-// The cells that add up, which the row for the rest of the sites has too.
-static void put_amount_cells(Page *page, ListKind kind, Amount amount, Amount total) {
-    if (kind == LIST_PEAK) {
-        PAGE_CELLS(page, figure_size(amount.bytes).text, share(amount.bytes, total.bytes).text);
-    } else {
-        PAGE_CELLS(page, figure_count(amount.blocks).text, figure_size(amount.bytes).text);
-    }
-}
-
-static void put_detail_cells(Page *page, ListKind kind, const SnapshotSite *site) {
-    if (kind == LIST_REALLOC) {
-        PAGE_CELLS(page, figure_count(site->grown_blocks).text, figure_count(site->moves).text,
-                   figure_size(site->largest).text);
-    } else if (kind == LIST_BUSY) {
-        PAGE_CELLS(page, figure_count(site->temporary).text,
-                   site->mean_lifetime != UNMEASURED ? figure_time(site->mean_lifetime).text : "-");
-        if (is_positive(page->snapshot->process.remote_frees)) {
-            PAGE_CELLS(page, figure_count(site->remote_frees).text);
-        }
-    }
-}
-
-static void put_site_table_heading(Page *page, ListKind kind) {
-    if (kind == LIST_PEAK) {
-        page_table(page, "Held at the peak");
-        PAGE_CELLS(page, "bytes", "share");
-    } else if (kind == LIST_REALLOC) {
-        page_table(page, "Grown by realloc");
-        PAGE_CELLS(page, "steps", "copied", "blocks", "moves", "largest");
-    } else {
-        page_table(page, "Busiest sites (mean lifetimes are sampled)");
-        PAGE_CELLS(page, "calls", "bytes", "temporary", "lifetime");
-        if (is_positive(page->snapshot->process.remote_frees)) {
-            PAGE_CELLS(page, "cross-freed");
-        }
-    }
-    page_put(page, "\n");
-}
-
-static void put_site_table(Page *page, const SiteLists *chosen, ListKind kind) {
-    const Shortlist *list = &chosen->lists[kind];
-    if (list->offered == 0) {
-        return;
-    }
-    put_site_table_heading(page, kind);
-    Amount rest = list->total;
-    for (size_t i = 0; i < list->count; i++) {
-        const SnapshotSite *site = &page->snapshot->sites.rows[list->items[i].value];
-        Amount amount = site_lists_amount(page->snapshot, site, kind);
-        amount_subtract(&rest, amount);
-        put_amount_cells(page, kind, amount, list->total);
-        put_detail_cells(page, kind, site);
-        page_site_cell(page, site);
-        page_put(page, "\n");
-    }
-    if (list->offered > list->count) {
-        put_amount_cells(page, kind, rest, list->total);
-        buffer_format(page->out, "  at %s\n",
-                      figure_counted(list->offered - list->count, "more site").text);
-    }
-}
-
 // Returns the bar's length.
 static size_t put_bar(Page *page, uint64_t value, uint64_t largest) {
     size_t length = (percent_of(value, largest) * BAR_WIDTH + 99) / 100;
@@ -150,6 +81,11 @@ static uint64_t sum(const uint64_t *counts, size_t count) {
     return total;
 }
 
+// Neighbouring sizes that are rare share a row.
+static bool is_rare(uint64_t calls, uint64_t total) {
+    return percent_of(calls, total) < RARE_PERCENT;
+}
+
 static void put_sizes(Page *page) {
     const uint64_t *counts = page->snapshot->process.sizes;
     uint64_t total = sum(counts, SIZE_BUCKETS);
@@ -157,15 +93,22 @@ static void put_sizes(Page *page) {
         return;
     }
     page_table(page, "Sizes");
-    PAGE_CELLS(page, "from", "calls", "share");
+    PAGE_CELLS(page, "from", "below", "calls", "share");
     page_put(page, "\n");
-    for (size_t bucket = 0; bucket < SIZE_BUCKETS; bucket++) {
-        if (counts[bucket] != 0) {
-            PAGE_CELLS(page, figure_size(bucket != 0 ? (uint64_t)1 << bucket : 0).text,
-                       figure_count(counts[bucket]).text, share(counts[bucket], total).text);
-            put_bar(page, counts[bucket], total);
-            page_put(page, "\n");
+    for (size_t first = 0, past = 1; first < SIZE_BUCKETS; first = past++) {
+        if (counts[first] == 0) {
+            continue;
         }
+        for (size_t next = past; next < SIZE_BUCKETS && is_rare(counts[first], total) &&
+                                 is_rare(counts[next], total); next++) {
+            past = counts[next] != 0 ? next + 1 : past;
+        }
+        uint64_t calls = sum(counts + first, past - first);
+        PAGE_CELLS(page, figure_size(first != 0 ? (uint64_t)1 << first : 0).text,
+                   past < SIZE_BUCKETS ? figure_size((uint64_t)1 << past).text : "",
+                   figure_count(calls).text, figure_share(calls, total).text);
+        put_bar(page, calls, total);
+        page_put(page, "\n");
     }
 }
 
@@ -179,7 +122,7 @@ static void put_lifetimes(Page *page) {
     for (size_t bucket = 0; bucket < LIFETIME_BUCKETS; bucket++) {
         if (counts[bucket] != 0) {
             buffer_format(page->out, "  %-12s%10s", lifetime_name(bucket),
-                          share(counts[bucket], total).text);
+                          figure_share(counts[bucket], total).text);
             put_bar(page, counts[bucket], total);
             page_put(page, "\n");
         }
@@ -264,9 +207,7 @@ static void put_timeline(Page *page) {
 
 void text_statistics(Page *page, const SiteLists *chosen) {
     put_totals(page);
-    put_site_table(page, chosen, LIST_PEAK);
-    put_site_table(page, chosen, LIST_BUSY);
-    put_site_table(page, chosen, LIST_REALLOC);
+    text_site_tables(page, chosen);
     put_sizes(page);
     put_lifetimes(page);
     put_threads(page);

@@ -16,7 +16,8 @@ static const char ENDINGS[] = "0 2 64 z _ _n 0_n array _array zero raw rawnn _us
 static const char OTHER_NAMES[] =
     "asprintf vasprintf x*asprintf getline getdelim wcsdup xpalloc xcharalloc x*memdup0 "
     "obstack_* g_try_* g_slice_alloc* g_slice_copy g_strconcat g_vasprintf apr_p*alloc ngx_*alloc "
-    "palloc palloc0 luaM_* l_alloc Perl_safesys* PyMem_* PyObject_?alloc jv_mem_*alloc* "
+    "palloc palloc0 luaM_* l_alloc Perl_safesys* PyMem_* PyObject_?alloc "
+    "pymalloc_* jv_mem_*alloc* "
     "sqlite3DbMalloc* sqlite3DbStr*Dup dbMallocRawFinish mallocWithAlarm sdsnew sdsnewlen sdsdup "
     "sdsempty sdsMakeRoomFor* rust_*alloc* rdl_*alloc* puddle_pool_alloc puddle_reserve ";
 

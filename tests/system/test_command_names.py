@@ -159,8 +159,9 @@ def test_a_pipe_in_place_of_a_binary_is_not_waited_for(work):
 @pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n")])
 def test_a_log_is_named_later_on_another_machine(work, start, line_end):
     (work / "my dir").mkdir()
-    bare = work.preload(build(work, "-g", output="my dir/app"), options="names=never").log
-    assert is_unnamed(bare)
+    build(work, "-g", output="my dir/app")
+    bare = work.preload("my dir/app", options="names=never").log
+    assert {frame.line for frame in bare.stacks[0].frames} == {None}
     (work / "mailed.txt").write_bytes((start + bare.text.replace("\n", line_end)).encode())
     assert lost(report(work, "mailed.txt")) == EXPECTED
 

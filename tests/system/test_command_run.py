@@ -286,7 +286,7 @@ def test_nothing_is_lost_to_sigkill(work):
         assert log.summary["ending"] == "unfinished"
         assert log.summary["lost"] == "unmeasured"
         assert "in 500 blocks from remember" in log
-    assert re.search(r"(?m)remember 500000$", report(work, "--format=folded", "out").text)
+    assert re.search(r"(?m)remember;malloc 500000$", report(work, "--format=folded", "out").text)
 
 
 def test_a_process_that_is_only_in_the_log_still_counts(work):

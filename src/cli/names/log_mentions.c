@@ -7,6 +7,8 @@
 #include "cli/basics/messages.h"
 #include "cli/basics/row_index.h"
 
+#define NAME_START 64
+
 // An entry is a section or an error. Its list of modules comes last.
 typedef struct {
     LogMentions *found;
@@ -14,6 +16,7 @@ typedef struct {
     size_t line;
     size_t first_waiting; // the entry's first mention
     size_t first_label;   // 0 until its list of modules begins
+    size_t headline;      // a mention that has a function's name and awaits its frame, or 0
     RowIndex labels;      // by entry and label
     RowIndex modules;     // by the rest of their line
     uint32_t *label_modules;
@@ -89,6 +92,19 @@ static bool ends_with_line_number(Span name) {
     return digits > 0 && digits < name.size && name.start[name.size - 1 - digits] == ':';
 }
 
+// A long name is cut short in a headline, so only its start is compared.
+static void place_headline(Scanner *scanner, Span name, Span label, uint64_t offset) {
+    Mention *headline = &scanner->found->mentions[scanner->headline];
+    const char *start = headline->text.start;
+    size_t size = MIN(name.size, NAME_START);
+    if (size > 0 && size < headline->text.size && memcmp(start, name.start, size) == 0 &&
+        (size == NAME_START || start[size] == ' ')) {
+        headline->label = label;
+        scanner->found->snapshot.frames.rows[scanner->headline].offset = offset;
+        scanner->headline = 0;
+    }
+}
+
 // A frame that has its source line is left alone. One with only a name keeps that at worst.
 static void scan_frame(Scanner *scanner, Span line, Span rest) {
     Mention mention = {.kind = MENTION_FRAME, .text = line};
@@ -106,12 +122,26 @@ static void scan_frame(Scanner *scanner, Span line, Span rest) {
     }
     mention.number = number;
     Snapshot *snapshot = &scanner->found->snapshot;
+    if (scanner->headline != 0) {
+        place_headline(scanner, name, mention.label, offset);
+    }
     SnapshotFrame *frame = add_mention(scanner, mention, offset);
     if (name.size > 0) {
         frame->first_symbol = (uint32_t)snapshot->symbols.count;
         frame->symbol_count = 1;
         SnapshotSymbol symbol = {.name = save_unescaped(scanner, name)};
         *(SnapshotSymbol *)must(snapshot_add_symbols(snapshot, 1)) = symbol;
+    }
+}
+
+// "  40 bytes in 1 block from NAME (MODULE)": its address is that of a frame in the stack below.
+static void scan_named_headline(Scanner *scanner, Span line) {
+    const char *from = find(line, " from ");
+    if (from != NULL && isdigit((unsigned char)line.start[2]) && span_end(line)[-1] == ')' &&
+        find(line, "+0x") == NULL) {
+        Span text = between(from + strlen(" from "), span_end(line));
+        scanner->headline = scanner->found->snapshot.frames.count;
+        add_mention(scanner, (Mention){.kind = MENTION_HEADLINE, .text = text}, 0);
     }
 }
 
@@ -202,7 +232,10 @@ static void scan_line(Scanner *scanner, Span line) {
     } else if (span_take(&rest, "    #")) {
         scan_frame(scanner, line, rest);
     } else if (span_take(&rest, " ")) {
+        scan_named_headline(scanner, line);
         scan_words(scanner, line);
+    } else {
+        scanner->headline = 0;
     }
 }
 

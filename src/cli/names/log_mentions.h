@@ -6,7 +6,7 @@
 
 typedef enum {
     MENTION_FRAME,    // a whole line of a stack
-    MENTION_HEADLINE, // MODULE+0xOFFSET within a line
+    MENTION_HEADLINE, // MODULE+0xOFFSET within a line, or NAME (MODULE) above a stack
     MENTION_GLOBAL,   // the words "a global"
 } MentionKind;
 

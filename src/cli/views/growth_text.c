@@ -7,6 +7,7 @@
 #include "cli/views/naming.h"
 #include "report/text_page.h"
 
+#define FEWEST_GROWN 3
 #define USUAL_GROWN_LIMIT 10
 #define USUAL_SHRUNK_LIMIT 5
 
@@ -80,9 +81,19 @@ static const SiteGrowth *ranked(const Comparison *comparison, bool grew, size_t 
     return &growth->sites[grew ? rank : growth->count - 1 - rank];
 }
 
+// Past the first few, a site that grew by under 1% of what the first did is not worth its stack.
+static size_t usual_grown_count(const Comparison *comparison) {
+    const SiteGrowth *sites = comparison->growth->sites;
+    size_t count = MIN(comparison->grown, USUAL_GROWN_LIMIT);
+    while (count > FEWEST_GROWN && sites[count - 1].bytes < sites[0].bytes / 100) {
+        count--;
+    }
+    return count;
+}
+
 static size_t shown_count(const Comparison *comparison, bool grew) {
-    return grew ? MIN(comparison->grown, page_limit(&comparison->after, USUAL_GROWN_LIMIT))
-                : MIN(comparison->shrunk, page_limit(&comparison->after, USUAL_SHRUNK_LIMIT));
+    size_t usual = grew ? usual_grown_count(comparison) : USUAL_SHRUNK_LIMIT;
+    return MIN(grew ? comparison->grown : comparison->shrunk, page_limit(&comparison->after, usual));
 }
 
 static void put_list(Comparison *comparison, bool grew) {

@@ -19,13 +19,15 @@ static Concern concern_of(const Snapshot *snapshot) {
     return is_sure ? CONCERN_NONE : CONCERN_UNSURE;
 }
 
-// Processes that still run come before all but the first: the user may have to end them.
-static uint64_t importance(const Snapshot *snapshot, size_t index) {
+// Processes that still run come before all but the first: the user may have to end them. What a
+// process did before an exec matters least.
+static uint64_t importance(const Snapshot *snapshot, uint32_t first_pid) {
     Ending ending = snapshot->process.ending;
-    if (index == 0 || ending == ENDING_RUNNING || ending == ENDING_UNFINISHED) {
-        return CONCERN_KINDS + (index == 0);
+    bool is_first = snapshot->process.pid == first_pid && ending != ENDING_EXEC;
+    if (is_first || ending == ENDING_RUNNING || ending == ENDING_UNFINISHED) {
+        return 2 * CONCERN_KINDS + is_first;
     }
-    return concern_of(snapshot);
+    return 2 * concern_of(snapshot) + (ending != ENDING_EXEC);
 }
 
 static void append_process(Buffer *out, const Snapshot *snapshot) {
@@ -57,7 +59,7 @@ void process_table_append(Buffer *out, const Recording *recording, size_t limit)
     size_t shown = count <= limit ? count : MAX(limit, 2) - 1;
     Ranked *order = must(arena_take(out->arena, count, sizeof *order));
     for (size_t i = 0; i < count; i++) {
-        order[i] = (Ranked){importance(recording->processes[i], i), i};
+        order[i] = (Ranked){importance(recording->processes[i], recording->processes[0]->process.pid), i};
     }
     sort_descending(order, count);
     size_t rest[CONCERN_KINDS] = {0};

@@ -59,7 +59,7 @@ function pointTooltip(point, bands) {
     ];
 }
 
-function timelineChart({timeline: points, totals}, bands, withResident) {
+function timelineChart(points, totals, bands, withResident) {
     const {width, height, left, right, top, bottom} = TIMELINE;
     const residents = withResident ? points.filter(point => point.resident !== null) : [];
     const end = Math.max(largest(points, point => point.time), totals.peak_time, 1);
@@ -97,13 +97,32 @@ function timelineChart({timeline: points, totals}, bands, withResident) {
     cursor);
 }
 
+// Samples can miss a spike, and a short run has none. The start, the peak and the end are known.
+function timelinePoints(part) {
+    const {totals, process} = part;
+    function moment(time, live, key) {
+        const sites = ranked((part.sites || []).filter(site => site[key] > 0), site => site[key])
+            .slice(0, TIMELINE.series);
+        return {time, live, resident: null, sites: sites.map(site => site.id),
+            site_bytes: sites.map(site => site[key])};
+    }
+    const known = [{time: 0, live: 0, resident: null, sites: [], site_bytes: []}];
+    if (part.sites || part.timeline.length < 2) { // without sites, they would notch the bands
+        known.push(moment(totals.peak_time, totals.peak, 'peak'),
+            {...moment(process.duration, totals.live_bytes, 'live_bytes'), resident: totals.resident});
+    }
+    return [...part.timeline, ...known.filter(point => point.time !== null && point.live !== null)]
+        .sort((a, b) => a.time - b.time);
+}
+
 function timelineSection(report) {
     function render(part) {
-        const bands = timelineBands(report, part.timeline);
+        const points = timelinePoints(part);
+        const bands = timelineBands(report, points);
         const chart = html('div', {class: 'chart'});
-        const draw = withResident => fill(chart, timelineChart(part, bands, withResident));
+        const draw = withResident => fill(chart, timelineChart(points, part.totals, bands, withResident));
         // A resident size that dwarfs the heap would flatten it.
-        const resident = largest(part.timeline, point => point.resident);
+        const resident = largest(points, point => point.resident);
         const fits = resident > 0 && resident < 3 * part.totals.peak;
         draw(fits);
         return [
@@ -115,6 +134,6 @@ function timelineSection(report) {
         ];
     }
     return card('timeline', 'Heap over time',
-        perProcess(report, part => part.timeline.length > 1, render, {addsUp: false}) ||
+        perProcess(report, part => part.totals.peak > 0, render, {addsUp: false}) ||
             absent('This run has no timeline.'));
 }
