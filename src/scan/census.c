@@ -138,7 +138,8 @@ static void count_seats(SnapshotMemory *memory) {
         for (size_t i = 0; i < CLASS_COUNT; i++) {
             const Bin *bin = &seat->cache.bins[i];
             ptrdiff_t count = LOAD_RELAXED(bin->top) - LOAD_RELAXED(bin->bottom);
-            memory->caches += count > 0 && count <= UINT16_MAX ? (size_t)count * class_pools[i].stride : 0;
+            memory->caches +=
+                count > 0 && count <= UINT16_MAX ? (size_t)count * class_pools[i].stride : 0;
         }
     }
 }
@@ -159,7 +160,8 @@ static void balance(Census *census) {
                     memory->quarantine;
     memory->caches = MIN(memory->caches, excess(census->heap_resident, used));
     memory->empty = excess(census->heap_resident, used + memory->caches);
-    memory->untouched = MIN(memory->untouched + excess(used, census->heap_resident), memory->requested);
+    memory->untouched =
+        MIN(memory->untouched + excess(used, census->heap_resident), memory->requested);
     memory->not_heap = excess(memory->resident, census->heap_resident + memory->metadata);
 }
 

@@ -8,22 +8,21 @@
 
 #define LINK_LIMIT ((size_t)1 << 15)
 #define FEWEST_LINKS ((size_t)64)
+#define FIRST_STEP_LOG2 7
+#define STEP_GROWTH_LOG2 2
 #define CHAIN_LIMIT 32
 #define SITES_WITH_CHAINS 256
 #define SITE_KEY ((uint64_t)1 << 31) // sets a site's step apart from a tally's
 
 bool holders_init(Holders *holders, uint64_t block_count, Arena *arena) {
-    *holders = (Holders){.count = 1};
+    *holders = (Holders){.count = 1, .step_log2 = FIRST_STEP_LOG2, .arena = arena};
+    holders->steps = arena_take(arena, (size_t)1 << holders->step_log2, sizeof(Step));
     for (size_t limit = MIN(4 * block_count + FEWEST_LINKS, LINK_LIMIT);
-         holders->steps == NULL && limit >= FEWEST_LINKS; limit /= 8) {
+         holders->links == NULL && limit >= FEWEST_LINKS; limit /= 8) {
         holders->limit = limit;
-        holders->step_log2 = floor_log2(limit) + 2;
         holders->links = arena_take(arena, limit, sizeof(Link));
-        holders->steps = holders->links != NULL
-                             ? arena_take(arena, (size_t)1 << holders->step_log2, sizeof(Step))
-                             : NULL;
     }
-    return holders->steps != NULL;
+    return holders->steps != NULL && holders->links != NULL;
 }
 
 static uint32_t add_link(Holders *holders, Link link) {
@@ -45,8 +44,27 @@ uint32_t holders_root(Holders *holders, RootKind root, uintptr_t where) {
     return *plain;
 }
 
-static bool has_room_for_steps(const Holders *holders) {
-    return holders->step_count + 2 <= (size_t)3 << (holders->step_log2 - 2);
+// The table starts small, since a hash touches every page that it has.
+static bool make_room_for_steps(Holders *holders) {
+    size_t size = (size_t)1 << holders->step_log2;
+    if (holders->step_count + 2 <= size / 2) {
+        return true;
+    }
+    const Step *old = holders->steps;
+    Step *steps = size < 4 * holders->limit && !holders->arena->exhausted
+                      ? arena_take(holders->arena, size << STEP_GROWTH_LOG2, sizeof *steps)
+                      : NULL;
+    if (steps == NULL) {
+        return false;
+    }
+    holders->steps = steps;
+    holders->step_log2 += STEP_GROWTH_LOG2;
+    for (const Step *step = old; step < old + size; step++) {
+        if (step->key != 0) {
+            *holders_find_step(holders, step->key) = *step;
+        }
+    }
+    return true;
 }
 
 // A site that is on the chain already keeps its link, so lists and trees make short chains.
@@ -66,13 +84,15 @@ static uint32_t link_for_site(Holders *holders, uint32_t parent, uint32_t site) 
     return step->link;
 }
 
-uint32_t holders_add_step(Holders *holders, Step *vacant, uint32_t parent, uint32_t tally) {
-    if (!has_room_for_steps(holders)) {
+uint32_t holders_add_step(Holders *holders, uint32_t parent, uint32_t tally) {
+    if (!make_room_for_steps(holders)) {
         return 0;
     }
-    vacant->key = (uint64_t)parent << 32 | tally;
+    uint64_t key = (uint64_t)parent << 32 | tally;
+    uint32_t link = link_for_site(holders, parent, tally_at(tally)->site);
+    *holders_find_step(holders, key) = (Step){key, link};
     holders->step_count++;
-    return vacant->link = link_for_site(holders, parent, tally_at(tally)->site);
+    return link;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_LIMIT deep
@@ -110,7 +130,8 @@ void holders_publish(Holders *holders, Capture *capture) {
     holders->links[0] = (Link){0};
     for (uint32_t index = 1; index < holders->count; index++) {
         const Link *link = &holders->links[index];
-        uint32_t row = link->site < capture->counts[TABLE_SITES] ? capture->site_rows[link->site] : 0;
+        uint32_t row =
+            link->site < capture->counts[TABLE_SITES] ? capture->site_rows[link->site] : 0;
         if (link->held.bytes > holders->links[best[row]].held.bytes) {
             best[row] = index;
         }

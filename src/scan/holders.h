@@ -29,6 +29,7 @@ typedef struct {
     size_t step_count;
     unsigned step_log2;
     uint32_t plain_roots[ROOT_KINDS];
+    Arena *arena;
 } Holders;
 
 // Sized for a heap with this many live blocks. False if memory ran out.
@@ -37,7 +38,7 @@ bool holders_init(Holders *holders, uint64_t block_count, Arena *arena);
 // `where` may be 0, and is dropped when room runs short.
 uint32_t holders_root(Holders *holders, RootKind root, uintptr_t where);
 
-uint32_t holders_add_step(Holders *holders, Step *vacant, uint32_t parent, uint32_t tally);
+uint32_t holders_add_step(Holders *holders, uint32_t parent, uint32_t tally);
 
 FAST_PATH Step *holders_find_step(const Holders *holders, uint64_t key) {
     size_t mask = ((size_t)1 << holders->step_log2) - 1;
@@ -54,7 +55,7 @@ FAST_PATH uint32_t holders_count(Holders *holders, uint32_t parent, uint32_t tal
         return 0;
     }
     Step *step = holders_find_step(holders, (uint64_t)parent << 32 | tally);
-    uint32_t link = step->key != 0 ? step->link : holders_add_step(holders, step, parent, tally);
+    uint32_t link = step->key != 0 ? step->link : holders_add_step(holders, parent, tally);
     holders->links[link].held.bytes += size;
     holders->links[link].held.blocks++;
     return link;

@@ -20,7 +20,8 @@ bool interior_is_owning(const AddressSpace *space, const char *block, size_t siz
         return size == WORD && words[0] == 0; // new T[0]
     }
     bool follows_count = offset == WORD && words[0] != 0 && (size - WORD) % words[0] == 0;
-    bool is_old_string = offset == 3 * WORD && words[0] <= words[1] && size == words[1] + offset + 1;
+    bool is_old_string =
+        offset == 3 * WORD && words[0] <= words[1] && size == words[1] + offset + 1;
     return follows_count || is_old_string ||
            (offset + WORD <= size && may_be_vtable(space, words[0]) &&
             may_be_vtable(space, words[offset / WORD]));

@@ -3,17 +3,19 @@
 #include "core/annex.h"
 #include "ledger/sites.h"
 #include "report/measure.h"
+#include "scan/losses.h"
 #include "scan/roots.h"
 
 // The loader keeps pointers where they cannot be seen; a named pool knows its items; a fork child
 // cannot tell what its parent's other threads held; and a block may be moving.
 static bool is_root(Record record) {
-    return (ledger_site_at(record_site(record))->flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) != 0 ||
+    return (ledger_site_at(record_site(record))->flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) !=
+               0 ||
            ledger_site_at(record_site(record))->pool != 0 || annex_is_ignored(record) ||
            record_is_inherited(record) || record_state(record) == SLOT_RESIZING;
 }
 
-static void add_if_root(Marker *marker, Puddle *puddle, size_t index, void *context) {
+FAST_PATH void add_if_root(Marker *marker, Puddle *puddle, size_t index, void *context) {
     (void)context;
     if ((puddle->marks[index] & MARK_STATE) != MARK_REACHABLE &&
         is_root(block_record(block_at(puddle, index)))) {
@@ -29,16 +31,6 @@ static void add_if_possible(Marker *marker, Puddle *puddle, size_t index, void *
     }
 }
 
-// One member of a cycle leads it, so that no loss consists of indirect blocks alone.
-static void lead_if_unreached(Marker *marker, Puddle *puddle, size_t index, void *context) {
-    (void)context;
-    if (puddle->marks[index] == MARK_UNREACHED) {
-        marker->leader = &puddle->marks[index];
-        marker_add(marker, puddle, index, MARK_LOST);
-        marker_finish(marker);
-    }
-}
-
 static uint32_t site_row_of(Capture *capture, Block block) {
     return capture_site(capture, record_site(block_record(block)));
 }
@@ -47,16 +39,35 @@ static Amount amount_of(Block block) {
     return (Amount){block_size(block, block_record(block)), 1};
 }
 
-static void count_block(Marker *marker, Puddle *puddle, size_t index, void *context) {
-    (void)marker;
-    Capture *capture = context;
-    Block block = block_at(puddle, index);
-    LeakKind kind = mark_leak_kind(puddle->marks[index]);
-    uint32_t row = site_row_of(capture, block);
-    amount_add(&capture->snapshot->process.leaks[kind], amount_of(block));
+// Neighbours of one tally and kind are added up before their site is looked for.
+typedef struct {
+    Capture *capture;
+    uint32_t tally;
+    LeakKind kind;
+    Amount amount;
+} Streak;
+
+static void end_streak(const Streak *streak) {
+    Snapshot *snapshot = streak->capture->snapshot;
+    uint32_t row =
+        streak->tally != 0 ? capture_site(streak->capture, tally_at(streak->tally)->site) : 0;
+    amount_add(&snapshot->process.leaks[streak->kind], streak->amount);
     if (row != 0) {
-        amount_add(&capture->snapshot->sites.rows[row].leaks[kind], amount_of(block));
+        amount_add(&snapshot->sites.rows[row].leaks[streak->kind], streak->amount);
     }
+}
+
+FAST_PATH void count_block(Marker *marker, Puddle *puddle, size_t index, void *context) {
+    (void)marker;
+    Streak *streak = context;
+    Block block = block_at(puddle, index);
+    Record record = block_record(block);
+    LeakKind kind = mark_leak_kind(puddle->marks[index]);
+    if (record_tally(record) != streak->tally || kind != streak->kind) {
+        end_streak(streak);
+        *streak = (Streak){streak->capture, record_tally(record), kind, {0}};
+    }
+    amount_add(&streak->amount, (Amount){block_size(block, record), 1});
 }
 
 // Most blocks are reachable, and this saves looking at their records again.
@@ -77,13 +88,16 @@ bool leaks_sort(Marker *marker, Capture *capture, const World *world, const View
         marker_each_doubtful(marker, add_if_root, NULL);
         marker_finish(marker);
     }
-    if (marker->unreached != 0) {
+    if (marker->unreached != 0 && marker->has_possible) {
         marker->phase = PHASE_POSSIBLE;
         marker_each_doubtful(marker, add_if_possible, NULL);
         marker_finish(marker);
-        marker->phase = PHASE_INDIRECT;
-        marker_each_doubtful(marker, lead_if_unreached, NULL);
-        marker_each_doubtful(marker, count_block, capture);
+    }
+    if (marker->unreached != 0) {
+        losses_mark(marker, snapshot->arena);
+        Streak streak = {.capture = capture};
+        marker_each_doubtful(marker, count_block, &streak);
+        end_streak(&streak);
     }
     count_rest_as_reachable(snapshot->process.leaks, snapshot->process.live);
     for (size_t row = 1; row < snapshot->sites.count; row++) {

@@ -8,7 +8,7 @@
 
 #define WORD sizeof(uintptr_t)
 #define ADDRESS_BITS (((uintptr_t)1 << 48) - 1)
-#define FETCH_AHEAD 8
+#define FETCH_AHEAD 16
 // From this size on it pays to ask which of a block's pages were ever touched.
 #define SPARSE_SIZE (64 * KIB)
 
@@ -71,7 +71,7 @@ static void name_global(Marker *marker, const void *place, Record record) {
     }
 }
 
-SLOW_PATH static void meet_doubtful(Marker *marker, Puddle *puddle, size_t index) {
+static void meet_doubtful(Marker *marker, Puddle *puddle, size_t index) {
     uint8_t *mark = &puddle->marks[index];
     if (marker->phase == PHASE_HIDDEN) {
         if ((*mark & MARK_HIDDEN) == 0) {
@@ -79,10 +79,13 @@ SLOW_PATH static void meet_doubtful(Marker *marker, Puddle *puddle, size_t index
         }
     } else if (*mark == MARK_UNREACHED && marker->phase == PHASE_REACHABLE) {
         *mark = MARK_POSSIBLE; // read in the next phase, unless a start pointer turns up
+        marker->has_possible = true;
     } else if (*mark == MARK_UNREACHED) {
         enqueue(marker, puddle, index,
                 marker->phase == PHASE_POSSIBLE ? MARK_POSSIBLE : MARK_INDIRECT);
-    } else if (*mark == MARK_LOST && mark != marker->leader) {
+    } else if (mark == marker->leader) {
+        marker->has_led_cycle = true;
+    } else if (*mark == MARK_LOST) {
         *mark = MARK_INDIRECT; // an earlier leader, whose followers are marked already
     }
 }
@@ -182,7 +185,7 @@ static void drain(Marker *marker) {
     }
 }
 
-static void read_if_pending(Marker *marker, Puddle *puddle, size_t index, void *context) {
+FAST_PATH void read_if_pending(Marker *marker, Puddle *puddle, size_t index, void *context) {
     (void)context;
     if ((puddle->marks[index] & MARK_PENDING) != 0) {
         marker->holder = 0;
@@ -199,16 +202,11 @@ void marker_finish(Marker *marker) {
     }
 }
 
-void marker_each_doubtful(Marker *marker,
-                          void (*visit)(Marker *marker, Puddle *puddle, size_t index, void *context),
-                          void *context) {
-    size_t cursor = 0;
-    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
-        const uint8_t *marks = puddle->marks;
-        for (size_t index = 0, count = puddle_used_count(puddle); index < count; index++) {
-            if (UNLIKELY(marks[index] > MARK_REACHABLE)) {
-                visit(marker, puddle, index, context);
-            }
-        }
+void marker_lead(Marker *marker, Puddle *puddle, size_t index) {
+    marker->leader = &puddle->marks[index];
+    puddle->marks[index] = MARK_LOST;
+    read_block(marker, (Reached){puddle, (uint32_t)index, 0});
+    if (marker->queue.head != marker->queue.tail || marker->has_pending) {
+        marker_finish(marker);
     }
 }

@@ -2,6 +2,8 @@
 // target depends on the phase; scan/leaks.c runs the phases in order. The heap must hold still.
 #pragma once
 
+#include <string.h>
+
 #include "core/block.h"
 #include "os/mappings.h"
 #include "scan/holders.h"
@@ -23,7 +25,9 @@ typedef struct {
     Queue queue;
     bool has_pending;
     uint64_t unreached; // of the blocks that this process answers for
+    bool has_possible;
     const uint8_t *leader;
+    bool has_led_cycle; // some leader was reached from itself
 
     Holders holders;
     uint32_t holder;       // of the words that are being read
@@ -42,7 +46,30 @@ void marker_add(Marker *marker, Puddle *puddle, size_t index, uint8_t mark);
 // Reads the queued blocks, and all that they lead to.
 void marker_finish(Marker *marker);
 
-// Visits the live blocks that are not known to be reachable.
-void marker_each_doubtful(Marker *marker,
-                          void (*visit)(Marker *marker, Puddle *puddle, size_t index, void *context),
-                          void *context);
+// Marks an unreached block as lost, and all that it leads to as indirect.
+void marker_lead(Marker *marker, Puddle *puddle, size_t index);
+
+typedef void MarkVisitor(Marker *marker, Puddle *puddle, size_t index, void *context);
+
+// Visits the live blocks that are not known to be reachable. It skips the others eight at a time.
+FAST_PATH void marker_each_doubtful(Marker *marker, MarkVisitor *visit, void *context) {
+    const uint64_t all_reachable = MARK_REACHABLE * (UINT64_MAX / UINT8_MAX);
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        const uint8_t *marks = puddle->marks;
+        size_t count = puddle_used_count(puddle);
+        for (size_t index = 0; index < count;) {
+            uint64_t group = UINT64_MAX;
+            size_t past = MIN(index + sizeof group, count);
+            if (past - index == sizeof group) {
+                memcpy(&group, marks + index, sizeof group);
+            }
+            for (; (group & ~all_reachable) != 0 && index < past; index++) {
+                if (marks[index] > MARK_REACHABLE) {
+                    visit(marker, puddle, index, context);
+                }
+            }
+            index = past;
+        }
+    }
+}

@@ -12,7 +12,8 @@ bool queue_add_chunk(Queue *queue) {
     QueueChunk *chunk = queue->spare;
     if (chunk != NULL) {
         queue->spare = chunk->next;
-    } else if (queue->arena == NULL || (chunk = arena_take(queue->arena, 1, sizeof *chunk)) == NULL) {
+    } else if (queue->arena == NULL ||
+               (chunk = arena_take(queue->arena, 1, sizeof *chunk)) == NULL) {
         queue->arena = NULL;
         return false;
     }

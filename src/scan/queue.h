@@ -1,5 +1,5 @@
-// The blocks that have been reached and are yet to be read, first in, first out. Going breadth first
-// finds the shortest chain to each block, and lets the next few be fetched ahead.
+// The blocks that have been reached and are yet to be read, first in, first out. Going breadth
+// first finds the shortest chain to each block, and lets the next few be fetched ahead.
 #pragma once
 
 #include "base/compiler.h"

@@ -104,7 +104,7 @@ static void read_mappings(const Roots *roots, RootKind wanted) {
     uintptr_t covered = 0; // the holes so far reach up to here
     for (size_t i = 0; i < space->count; i++) {
         Range range = space->list[i].range;
-        if (!space->list[i].writable) {
+        if (!space->list[i].writable && !space->list[i].anonymous) {
             continue;
         }
         for (; hole < roots->hole_count && roots->holes[hole].key < range.end; hole++) {

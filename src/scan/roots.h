@@ -1,5 +1,5 @@
-// Where the scan begins: the threads' registers, and all writable memory that is neither Puddle's
-// own, nor the heap, nor a dead part of a stack.
+// Where the scan begins: the threads' registers, and all writable or anonymous memory that is
+// neither Puddle's own, nor the heap, nor a dead part of a stack.
 #pragma once
 
 #include "scan/live_threads.h"

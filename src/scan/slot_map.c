@@ -24,5 +24,6 @@ void slot_map_add(Snapshot *snapshot, Puddle *puddle, uint32_t pool, bool shows_
     for (size_t index = 0; index < puddle->slot_count; index++) {
         letters[index] = letter_for(puddle, index, shows_leaks);
     }
-    *row = (SnapshotPuddle){(uintptr_t)puddle->slots, pool, (TextId)(letters - snapshot->text.rows)};
+    *row =
+        (SnapshotPuddle){(uintptr_t)puddle->slots, pool, (TextId)(letters - snapshot->text.rows)};
 }

@@ -7,7 +7,8 @@
 static Range checked_range(Puddle *puddle) {
     Block block = block_at(puddle, 0);
     if (block_is_guarded(block)) {
-        return (Range){front_wall_of_large(block).start, rear_wall_of(block, puddle->large.size).end};
+        return (Range){front_wall_of_large(block).start,
+                       rear_wall_of(block, puddle->large.size).end};
     }
     uintptr_t base = (uintptr_t)puddle->extent.base;
     return (Range){base, base + puddle->extent.size};

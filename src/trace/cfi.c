@@ -6,6 +6,7 @@
 
 // Every linker writes the index's table this way.
 #define TABLE_ENCODING (ENCODING_FROM_INDEX | ENCODING_S32)
+#define LOADER_ENTRY_SIZE 256 // bytes of code, with room to spare
 
 typedef struct {
     int32_t function;
@@ -112,10 +113,8 @@ bool cfi_search(uintptr_t index, Range bounds, uintptr_t pc, Cfi *cfi) {
     return pc - program.function < length && cfi_program_run(&program, pc, &cfi->row);
 }
 
-bool cfi_for_address(uintptr_t pc, Cfi *cfi) {
-    Module module;
-    const ElfW(Phdr) *index =
-        module_containing(pc, &module) ? module_segment(&module, PT_GNU_EH_FRAME) : NULL;
+static bool search_module(Module module, uintptr_t pc, Cfi *cfi) {
+    const ElfW(Phdr) *index = module_segment(&module, PT_GNU_EH_FRAME);
     if (index == NULL) {
         return false;
     }
@@ -130,4 +129,22 @@ bool cfi_for_address(uintptr_t pc, Cfi *cfi) {
                       (Range){module_segment_range(&module, first).start,
                               module_segment_range(&module, last).end},
                       pc, cfi);
+}
+
+// The loader's entry point calls the libraries' constructors, and has no unwind information.
+static bool is_loaders_entry(const Module *module, uintptr_t pc) {
+    return module->bias != 0 && module_is_loader(module->map) &&
+           pc - module->bias - ((const ElfW(Ehdr) *)module->bias)->e_entry < LOADER_ENTRY_SIZE;
+}
+
+bool cfi_for_address(uintptr_t pc, Cfi *cfi) {
+    Module module;
+    if (!module_containing(pc, &module)) {
+        return false;
+    }
+    if (search_module(module, pc, cfi)) {
+        return true;
+    }
+    *cfi = (Cfi){.row.saved[REGISTER_RETURN] = SAVED_UNDEFINED};
+    return is_loaders_entry(&module, pc);
 }

@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import SOURCE
-from support.software import INPUTS, assert_unharmed, command
+from support.log import Log
+from support.software import INPUTS, TOOLCHAIN, assert_unharmed, command
+from support.valgrind import VALGRIND, valgrind_figures
 
 
 def test_building_this_project(work):
@@ -20,7 +22,27 @@ def test_building_this_project(work):
         command("make", "-j4")(work, env)
         return [hashlib.sha256((work / name).read_bytes()).digest()
                 for name in ["libpuddle.so", "puddle"]]
-    assert_unharmed(work, scenario)
+    assert_unharmed(work, scenario, leaky=TOOLCHAIN)
+
+
+@pytest.mark.parametrize("argv", [
+    ["bash", INPUTS / "repository.sh"],
+    ["cc", "-O1", "-flto", "-shared", f"-I{SOURCE}/src", SOURCE / "src/base/sort.c"],
+    ["c++", "-c", "-xc++", "-include", "vector", "/dev/null"]], ids=["git", "cc", "c++"])
+def test_leaky_trees_lose_the_blocks_that_valgrind_finds(work, argv):
+    """Bytes are not compared: some blocks hold copies of the environment, which differs."""
+    def losses(summaries):
+        return sorted((summary["lost"][1], summary["indirect"][1])
+                      for summary in summaries if summary["lost"] != (0, 0))
+
+    for folder in "a", "b":
+        (work / folder).mkdir()
+    log = work.preload(*argv, cwd=work / "a").log
+    work.run(*VALGRIND, "--trace-children=yes", f"--log-file={work.path}/%p.valgrind", *argv,
+             cwd=work / "b", timeout=900)
+    reports = [path.read_text() for path in work.path.glob("*.valgrind")]
+    expected = losses(valgrind_figures(report) for report in reports if "HEAP SUMMARY" in report)
+    assert expected and losses(log.summaries) == expected
 
 
 @pytest.mark.parametrize("module", ["threading", "subprocess", "signal", "ctypes", "mmap"])
@@ -40,12 +62,19 @@ def test_node(work):
 
 
 def test_java(work):
-    assert_unharmed(work, command("java", INPUTS / "Workers.java"))
+    assert_unharmed(work, command("java", INPUTS / "Workers.java"), leaky=["java"])
 
 
-def test_go(work):
+@pytest.mark.parametrize("mode", ["debug", "fast"])
+def test_go(work, mode):
+    """Go ends by a bare system call, so only the command can tell what the process held."""
     command("go", "build", INPUTS / "workers.go")(work, {})
-    assert_unharmed(work, command(work / "workers"))
+    plain = work.run(work / "workers")
+    run = work.puddle("run", "--output", "run", "--mode", mode, "--", work / "workers")
+    assert (run.status, run.stdout) == (0, plain.stdout)
+    own, = [summary for summary in Log(work.puddle("report", "run").stdout).summaries
+            if summary["program"] == "workers"]
+    assert own["allocations"] > 1000 and (own["errors"], own["lost"]) == (0, "unmeasured")
 
 
 def test_rust(work):
@@ -59,7 +88,11 @@ def test_stress_ng(work):
                        "--verify", env=env)
         assert "successful run completed" in run.stderr and "fail:" not in run.stderr
         return run.status
-    assert_unharmed(work, scenario)
+
+    def stores_a_word_in_a_smaller_block(error):
+        return (error.kind == "overflow" and error.fields["size"] + error.fields["extent"] <= 8
+                and "allocated by calloc" in error)
+    assert_unharmed(work, scenario, is_known=stores_a_word_in_a_smaller_block)
 
 
 def free_port():

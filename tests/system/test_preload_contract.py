@@ -62,9 +62,8 @@ def test_malloc_info_is_xml(run_cleanly):
     assert ElementTree.fromstring(info).tag == "malloc"
 
 
-@pytest.mark.native
 def test_appending_bytes_moves_at_most_twice_the_final_size(run_cleanly):
-    assert int(run_cleanly("promises", "append_bytes").stdout) <= 2 * (256 << 20)
+    assert int(run_cleanly("promises", "append_4_mib").stdout) <= 2 * (4 << 20)
 
 
 @pytest.mark.parametrize("name, case", [("blocks", "random_calls"),

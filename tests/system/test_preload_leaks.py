@@ -14,6 +14,8 @@ SHAPES = {
     "large": ((3 << 20, 1), (40, 1), NONE),
     "chain": ((40, 1), (300, 2), NONE),
     "cycle": ((40, 1), (80, 2), NONE),
+    "cycle_of_two_sizes": ((40, 1), (100, 1), NONE),
+    "cycle_held_by_a_later_loss": ((100, 1), (80, 2), NONE),
     "long_list": ((16, 1), (16 * 999999, 999999), NONE),
     "interior_pointer": (NONE, NONE, (140, 2)),
     "pointer_in_a_freed_block": ((40, 1), NONE, NONE),
@@ -25,6 +27,7 @@ SHAPES = {
     "held_by_tls": (NONE, NONE, NONE),
     "held_by_key": (NONE, NONE, NONE),
     "held_by_mapping": (NONE, NONE, NONE),
+    "held_by_read_only_mapping": (NONE, NONE, NONE),
     "held_by_live_stack": (NONE, NONE, NONE),
     "held_by_a_running_thread": (NONE, NONE, NONE),
 }

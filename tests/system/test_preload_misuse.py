@@ -162,8 +162,8 @@ class TestFreedBlocks:
         assert 1000 <= int(work.preload(program("misuse/reuse"), size).stdout) < 20000
 
     def test_the_quarantine_can_be_raised(self, work):
-        run = work.preload(program("misuse/reuse"), 64, options="quarantine=4M")
-        assert int(run.stdout) >= 10000
+        run = work.preload(program("misuse/reuse"), 64, options="quarantine=16M")
+        assert int(run.stdout) >= 16000
 
 
 class TestFills:

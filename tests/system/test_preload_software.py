@@ -2,19 +2,9 @@
 import pytest
 
 from support import SOURCE
-from support.software import INPUTS, assert_unharmed, command
+from support.software import INPUTS, TOOLCHAIN, assert_unharmed, command
 
 pytestmark = pytest.mark.native
-
-GIT = """
-export GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00Z
-git() { command git -c user.name=A -c user.email=a@example.org -c init.defaultBranch=main "$@"; }
-git init -q one; cd one; echo first >first; git add .; git commit -qm first
-git checkout -qb topic; seq 99999 >numbers; git add .; git commit -qm numbers
-git checkout -q main; seq 7 7 9999 >sevens; git add .; git commit -qm sevens
-git merge -q --no-edit topic; git gc -q; git fsck
-git clone -q --no-local . ../two; git -C ../two log --stat; git grep -c 7
-"""
 
 PYTHON = """
 import concurrent.futures as futures, ctypes, hashlib, json, mmap, os, signal, sqlite3, subprocess
@@ -36,7 +26,7 @@ all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH)/*.c))); @ar rcD walls.a $^;
 
 
 def test_git(work):
-    assert_unharmed(work, command("bash", "-ec", GIT))
+    assert_unharmed(work, command("bash", INPUTS / "repository.sh"), leaky=["git"])
 
 
 def test_python(work):
@@ -50,4 +40,4 @@ def test_perl(work):
 def test_parallel_make(work):
     (work / "Makefile").write_text(MAKEFILE)
     assert_unharmed(work, command("make", "-j4", "-f", work / "Makefile",
-                                  f"VPATH={SOURCE}/src/walls"))
+                                  f"VPATH={SOURCE}/src/walls"), leaky=TOOLCHAIN)

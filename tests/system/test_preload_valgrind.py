@@ -1,11 +1,11 @@
 """On stock programs, Puddle's figures are Valgrind's, and the program's behaviour is its own."""
-import re
 import shlex
 import shutil
 
 import pytest
 
 from support import SOURCE
+from support.valgrind import VALGRIND, valgrind_figures
 
 pytestmark = pytest.mark.native
 
@@ -65,7 +65,7 @@ wc a.txt
 tail -n 2 a.txt
 sha256sum a.txt
 expr 12345678901234567890 * 3
-factor 340282366920938463463374607431768211457000
+factor 1000000000000000000000000000000000000000000
 seq -w 8 11
 numfmt --to=iec 123456
 stat -c '%n %s' a.txt
@@ -79,19 +79,6 @@ getent passwd root
 # Valgrind and Puddle add. The seeds fix the shapes of hash tables.
 ENVIRONMENT = {"PERL_HASH_SEED": "0", "PYTHONHASHSEED": "0", "GLIBCPP_FORCE_NEW": "1",
                "GLIBCXX_FORCE_NEW": "1"}
-VALGRIND = ["valgrind", "--leak-check=full", "--run-libc-freeres=no", "--run-cxx-freeres=no",
-            "--undef-value-errors=no", "--read-inline-info=no", "--default-suppressions=no"]
-
-
-def valgrind_figures(report):
-    def numbers(pattern, otherwise=None):
-        found = re.search(pattern, report.replace(",", ""))
-        return tuple(map(int, found.groups())) if found else otherwise
-
-    allocations, frees = numbers(r"total heap usage: (\d+) allocs (\d+) frees")
-    return {"lost": numbers(r"definitely lost: (\d+) bytes in (\d+)", (0, 0)),
-            "indirect": numbers(r"indirectly lost: (\d+) bytes in (\d+)", (0, 0)),
-            "allocations": allocations, "frees": frees}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -123,6 +123,8 @@ static void from_a_handler_inside_malloc(void) {
 }
 
 static void from_a_handler_around_fork(void) {
+    unsigned seed = 1;
+    allocate_widely(&seed);
     start_alarms();
     fork_children_that_allocate();
 }

@@ -35,8 +35,7 @@ static void sized_frees(void) {
 }
 
 // Prints how many bytes lay in the block each time that it moved. Remapping counts as moving.
-static void append_bytes(void) {
-    const size_t final = 256 << 20;
+static void append_bytes_up_to(size_t final) {
     size_t moved = 0;
     unsigned char *buffer = NULL;
     for (size_t size = 0; size < final; size++) {
@@ -50,6 +49,14 @@ static void append_bytes(void) {
         assert(buffer[i] == i % 251);
     printf("%zu\n", moved);
     free(buffer);
+}
+
+static void append_4_mib(void) {
+    append_bytes_up_to(4 << 20);
+}
+
+static void append_256_mib(void) {
+    append_bytes_up_to(256 << 20);
 }
 
 static void untouched_pages_stay_out(void) {
@@ -90,7 +97,11 @@ static void puddles_are_reused_and_returned(void) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    const Case cases[] = {CASE(usable_size_is_the_request), CASE(sized_frees), CASE(append_bytes),
-                          CASE(untouched_pages_stay_out), CASE(puddles_are_reused_and_returned)};
+    const Case cases[] = {CASE(usable_size_is_the_request),
+                          CASE(sized_frees),
+                          CASE(append_4_mib),
+                          CASE(append_256_mib),
+                          CASE(untouched_pages_stay_out),
+                          CASE(puddles_are_reused_and_returned)};
     return RUN_CASE(cases, argv);
 }

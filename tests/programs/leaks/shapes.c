@@ -41,6 +41,19 @@ static void cycle(void) {
     first->next = make_node(40, make_node(40, first));
 }
 
+// Valgrind blames the older member. Here it is not in the older puddle.
+static void cycle_of_two_sizes(void) {
+    free(make_node(100, NULL));
+    Node *older = make_node(40, NULL);
+    older->next = make_node(100, older);
+}
+
+static void cycle_held_by_a_later_loss(void) {
+    Node *first = make_node(40, NULL);
+    first->next = make_node(40, first);
+    make_node(100, first->next);
+}
+
 static void interior_pointer(void) {
     global = (char *)make_node(100, make_node(40, NULL)) + 50;
 }
@@ -104,6 +117,12 @@ static void held_by_mapping(void) {
     own[70000] = make_node(40, make_node(100, NULL));
 }
 
+static void held_by_read_only_mapping(void) {
+    Node **own = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    own[0] = make_node(40, make_node(100, NULL));
+    mprotect(own, 1, PROT_READ);
+}
+
 static void held_by_live_stack(void) {
     Node *volatile local = make_node(40, make_node(100, NULL));
     exit(local == NULL);
@@ -141,6 +160,8 @@ int main(int argc, char **argv) {
                                  CASE(large),
                                  CASE(chain),
                                  CASE(cycle),
+                                 CASE(cycle_of_two_sizes),
+                                 CASE(cycle_held_by_a_later_loss),
                                  CASE(interior_pointer),
                                  CASE(pointer_in_a_freed_block),
                                  CASE(pointer_in_a_recycled_block),
@@ -151,6 +172,7 @@ int main(int argc, char **argv) {
                                  CASE(held_by_tls),
                                  CASE(held_by_key),
                                  CASE(held_by_mapping),
+                                 CASE(held_by_read_only_mapping),
                                  CASE(held_by_live_stack),
                                  CASE(held_by_a_running_thread),
                                  CASE(long_list)};

@@ -76,6 +76,9 @@ int main(void) {
     places[IN_MAPPING] =
         mmap(NULL, sizeof roots, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     places[IN_BREAK] = sbrk(sizeof roots);
+    // Without walls, the pointer to the end of a buffer would be one to the next block.
+    static char buffer[BUFSIZ];
+    setvbuf(stdin, buffer, _IOFBF, sizeof buffer);
     pthread_t thread;
     sem_init(&is_waiting, 0, 0);
     pthread_create(&thread, NULL, hold_roots, NULL);

@@ -3,12 +3,14 @@ from .log import Log
 from .workspace import SOURCE, Workspace
 
 INPUTS = SOURCE / "tests/system/inputs/software"
+TOOLCHAIN = ["cc", "c++", "cc1", "cc1plus", "lto1", "lto-wrapper", "collect2", "as", "ld", "ar"]
 
 
-def assert_unharmed(work, scenario, leaky=()):
+def assert_unharmed(work, scenario, leaky=(), is_known=lambda error: False):
     """`scenario(work, env)` runs the software and returns all that should never differ.
 
-    Only the programs in `leaky`, in which Valgrind finds lost blocks too, may have findings.
+    Only the programs in `leaky` may lose blocks, and only known errors may be found. Valgrind must
+    have confirmed both.
     """
     def run_in(name, env):
         (work / name).mkdir()
@@ -19,7 +21,7 @@ def assert_unharmed(work, scenario, leaky=()):
         log = work / f"{mode}.log"
         assert run_in(mode, work.preload_env(f"mode={mode}:log={log}")) == expected
         summaries = Log.read(log).summaries
-        assert Log.read(log).errors == []
+        assert [error for error in Log.read(log).errors if not is_known(error)] == []
         assert any(summary["allocations"] not in (0, "unmeasured") for summary in summaries)
         assert [summary for summary in summaries if summary["program"] not in leaky
                 and summary["lost"] not in ((0, 0), "unmeasured")] == []

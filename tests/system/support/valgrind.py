@@ -1,0 +1,17 @@
+"""Runs Valgrind so that its figures can be compared with Puddle's."""
+import re
+
+VALGRIND = ["valgrind", "--leak-check=full", "--run-libc-freeres=no", "--run-cxx-freeres=no",
+            "--undef-value-errors=no", "--read-inline-info=no", "--default-suppressions=no"]
+
+
+def valgrind_figures(report):
+    """The figures of one process, under the keys of a `summary:` line."""
+    def numbers(pattern, otherwise=None):
+        found = re.search(pattern, report.replace(",", ""))
+        return tuple(map(int, found.groups())) if found else otherwise
+
+    allocations, frees = numbers(r"total heap usage: (\d+) allocs (\d+) frees")
+    return {"lost": numbers(r"definitely lost: (\d+) bytes in (\d+)", (0, 0)),
+            "indirect": numbers(r"indirectly lost: (\d+) bytes in (\d+)", (0, 0)),
+            "allocations": allocations, "frees": frees}
