@@ -26,7 +26,8 @@ EXPORT int execveat(int directory, const char *path, char *const arguments[],
 static bool may_run(int directory, const char *path) {
     struct stat status = {0};
     long result = SYSTEM_CALL(SYS_newfstatat, directory, path, &status, AT_EMPTY_PATH);
-    return result == -EPERM || (result == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111) != 0);
+    return result == -EPERM ||
+           (result == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111) != 0);
 }
 
 SLOW_PATH static bool may_be_found(const char *name) {

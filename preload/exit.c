@@ -35,7 +35,8 @@ void register_exit_handler(void) {
     }
 }
 
-// Unlike atexit's, the handlers that a library's constructor registers here outlast the destructors.
+// Unlike atexit's, the handlers that a library's constructor registers here outlast the
+// destructors.
 EXPORT int on_exit(void (*handler)(int status, void *argument), void *argument) {
     register_exit_handler();
     return NEXT(on_exit)(handler, argument);

@@ -44,6 +44,14 @@ EXPORT sighandler_t sigset(int number, sighandler_t handler) {
     return after_setting(number, NEXT(sigset)(number, handler));
 }
 
+// It changes one flag of the action that it finds.
+EXPORT int siginterrupt(int number, int interrupts) {
+    handlers_withdraw(number);
+    int result = NEXT(siginterrupt)(number, interrupts);
+    handlers_review(number);
+    return result;
+}
+
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
     bool is_disabling = stack != NULL && (stack->ss_flags & SS_DISABLE) != 0;
     int result = NEXT(sigaltstack)(stack, old);

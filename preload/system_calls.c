@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #include "interpose.h"
-#include "os/sandbox.h"
+#include "os/pages.h"
 #include "runtime/confinement.h"
 #include "runtime/ending.h"
 #include "runtime/forking.h"
@@ -23,41 +23,32 @@ static SystemCall *next_syscall(void) {
     return (SystemCall *)next_definition(&remembered, "syscall");
 }
 
-// Libraries probe for seccomp with calls that are bound to fail.
-static bool is_real_sandbox(bool is_strict, long filter) {
-    if (is_strict || filter != 0) {
-        confinement_prepare();
-    }
-    return is_strict || filter != 0;
-}
-
-static void note_sandbox(bool is_strict, long filter) {
-    if (is_strict) {
-        sandbox_enter_strict();
-    } else {
-        sandbox_add_filter((const struct sock_fprog *)filter);
-    }
-}
-
 int wrap_prctl(int option, long a, long b, long c, long d) {
     static void *remembered;
     __typeof__(wrap_prctl) *next = (__typeof__(next))next_definition(&remembered, "prctl");
-    bool confines = option == PR_SET_SECCOMP && is_real_sandbox(a == SECCOMP_MODE_STRICT, b);
-    int result = next(option, a, b, c, d);
-    if (confines && result == 0) {
-        note_sandbox(a == SECCOMP_MODE_STRICT, b);
+    bool is_strict = a == SECCOMP_MODE_STRICT;
+    // Libraries probe for seccomp with no filter, which is bound to fail.
+    if (option != PR_SET_SECCOMP || (!is_strict && b == 0)) {
+        return next(option, a, b, c, d);
     }
+    confinement_before_seccomp();
+    int result = next(option, a, b, c, d);
+    confinement_after_seccomp(result == 0, is_strict ? NULL : (const struct sock_fprog *)b);
     return result;
 }
 
 SLOW_PATH static long call_seccomp(long operation, long flags, long filter) {
-    bool is_strict = operation == SECCOMP_SET_MODE_STRICT && flags == 0;
-    bool confines = (is_strict || operation == SECCOMP_SET_MODE_FILTER) &&
-                    is_real_sandbox(is_strict, filter);
+    bool confines = (operation == SECCOMP_SET_MODE_STRICT && flags == 0) ||
+                    (operation == SECCOMP_SET_MODE_FILTER && filter != 0);
+    if (confines) {
+        confinement_before_seccomp();
+    }
     long result = next_syscall()(SYS_seccomp, operation, flags, filter, 0, 0, 0);
     // A positive result is a listener's descriptor, or else the thread that stood in the way.
-    if (confines && (result == 0 || (result > 0 && (flags & (long)SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0))) {
-        note_sandbox(is_strict, filter);
+    bool has_listener = (flags & (long)SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0;
+    if (confines) {
+        confinement_after_seccomp(result == 0 || (result > 0 && has_listener),
+                                  (const struct sock_fprog *)filter);
     }
     return result;
 }
@@ -69,7 +60,8 @@ static bool copies_memory(long number, long first) {
     }
 #endif
     return (number == SYS_clone && (first & CLONE_VM) == 0) ||
-           (number == SYS_clone3 && first != 0 && (*(const uint64_t *)first & CLONE_VM) == 0);
+           (number == SYS_clone3 && pages_readable((uintptr_t)first) &&
+            (*(const uint64_t *)first & CLONE_VM) == 0);
 }
 
 SLOW_PATH static long call_fork(long number, long a, long b, long c, long d, long e) {

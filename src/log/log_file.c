@@ -70,7 +70,7 @@ static int open_log(const char *name, bool is_users_choice, int flags) {
         file_close(descriptor);
         return -EEXIST;
     }
-    if (is_own && (status.st_mode & 077) != 0) {
+    if (is_own && (status.st_mode & 0777) != PRIVATE_MODE) {
         SYSTEM_CALL(SYS_fchmod, descriptor, PRIVATE_MODE);
     }
     return descriptor;

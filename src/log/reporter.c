@@ -1,5 +1,7 @@
 #include "log/reporter.h"
 
+#include <sys/mman.h>
+
 #include "base/compiler.h"
 #include "base/numbers.h"
 #include "os/arch.h"
@@ -11,7 +13,7 @@
 #include "os/spawn.h"
 #include "os/system_call.h"
 
-#define STACK_SIZE (128 * KIB)
+#define STACK_SIZE (256 * KIB) // with room for a guard page of any size
 #define SET_ASIDE (768 * KIB)
 #define FIRST_DESCRIPTOR_TO_FREE 3
 #define DESCRIPTORS_TO_FREE 8
@@ -67,6 +69,19 @@ bool reporter_run(void (*work)(const Reporter *reporter, void *context), void *c
     is_reporting = false;
     signals_restore(before);
     return true;
+}
+
+// The page splits a mapping in three.
+static bool protect_stack_end(int protection) {
+    return pages_protect((void *)round_up((uintptr_t)stack, page_size()), page_size(), protection);
+}
+
+void reporter_start(void) {
+    protect_stack_end(PROT_NONE);
+}
+
+bool reporter_give_up_mappings(void) {
+    return protect_stack_end(PROT_READ | PROT_WRITE);
 }
 
 void reporter_note_fork(void) {

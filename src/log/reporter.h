@@ -12,6 +12,12 @@ typedef struct {
     int thread;   // the id of the thread that asked
 } Reporter;
 
+// Puts a guard page at the end of the stack.
+void reporter_start(void);
+
+// Removes it, which leaves a process at vm.max_map_count two mappings for its report.
+bool reporter_give_up_mappings(void);
+
 // False, with nothing done, if this thread is already reporting.
 bool reporter_run(void (*work)(const Reporter *reporter, void *context), void *context);
 

@@ -7,11 +7,50 @@
 #include "base/numbers.h"
 #include "base/parse.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "os/system_call.h"
 
 // /proc/self shows nothing once the main thread has ended.
 #define MAPS_PATH "/proc/thread-self/maps"
 #define PAGE_MAP_PATH "/proc/thread-self/pagemap"
+
+// PAGEMAP_SCAN, from Linux 6.7 and so missing from older headers. It skips empty page tables whole.
+typedef struct {
+    uint64_t size, flags, start, end, walk_end, regions, region_limit, page_limit;
+    uint64_t inverted, required, any_of, returned;
+} PageScan;
+
+typedef struct {
+    uint64_t start, end, categories;
+} PageRegion;
+
+#define PAGE_SCAN_REQUEST _IOWR('f', 16, PageScan)
+#define PAGE_SCAN_PRESENT (1U << 3)
+#define PAGE_SCAN_SWAPPED (1U << 4)
+#define PAGE_SCAN_ZERO_PAGE (1U << 5)
+#define PAGE_SCAN_GUARD (1U << 8) // from Linux 6.15
+
+// Visits the runs of pages in `*rest` that `scan` selects, and shrinks it as far as that worked.
+static void scan_page_tables(int page_map, PageScan scan, Range *rest,
+                             void (*visit)(const PageRegion *region, void *context),
+                             void *context) {
+    PageRegion regions[64] = {0};
+    scan.size = sizeof scan;
+    scan.regions = (uintptr_t)regions;
+    scan.region_limit = COUNT_OF(regions);
+    scan.end = round_up(rest->end, page_size());
+    while (page_map >= 0 && rest->start < rest->end) {
+        scan.start = round_down(rest->start, page_size());
+        long count = SYSTEM_CALL(SYS_ioctl, page_map, PAGE_SCAN_REQUEST, &scan);
+        if (count < 0 || scan.walk_end <= rest->start) {
+            return;
+        }
+        for (long i = 0; i < count; i++) {
+            visit(&regions[i], context);
+        }
+        rest->start = scan.walk_end;
+    }
+}
 
 static KeptFile kept_maps;
 static KeptFile kept_page_map;
@@ -67,23 +106,71 @@ static char *read_maps(Arena *arena) {
     return size != 0 ? text : NULL;
 }
 
+typedef struct {
+    Arena *arena;
+    Range *list;
+    size_t count;
+    size_t capacity;
+    bool is_cut;
+} Guards;
+
+static void add_guard(const PageRegion *region, void *context) {
+    Guards *guards = context;
+    Range *list =
+        arena_grow(guards->arena, guards->list, &guards->capacity, guards->count + 1, sizeof *list);
+    guards->is_cut |= list == NULL;
+    if (list != NULL) {
+        guards->list = list;
+        list[guards->count++] = (Range){region->start, region->end};
+    }
+}
+
+static void add_part(AddressSpace *space, Mapping mapping, Range part) {
+    mapping.range = (Range){MAX(part.start, mapping.range.start), MIN(part.end, mapping.range.end)};
+    if (mapping.range.start < mapping.range.end) {
+        space->list[space->count++] = mapping;
+    }
+}
+
+// Pages under MADV_GUARD_INSTALL fault, yet /proc lists them as part of their mapping.
+static void add_around_guards(AddressSpace *space, Mapping mapping, Guards *rest) {
+    uintptr_t from = 0;
+    for (; rest->count != 0 && rest->list->start < mapping.range.end; rest->list++, rest->count--) {
+        add_part(space, mapping, (Range){from, rest->list->start});
+        add_part(space, (Mapping){.range = mapping.range, .anonymous = true}, *rest->list);
+        from = rest->list->end;
+        if (from > mapping.range.end) {
+            break;
+        }
+    }
+    add_part(space, mapping, (Range){from, mapping.range.end});
+}
+
+static void list_mappings(AddressSpace *space, const char *text, Arena *arena) {
+    size_t lines = 0;
+    for (const char *end = text; (end = strchr(end, '\n')) != NULL; end++) {
+        lines++;
+    }
+    Guards guards = {.arena = arena};
+    scan_page_tables(space->page_map, (PageScan){.required = PAGE_SCAN_GUARD},
+                     &(Range){0, process_stack_base()}, add_guard, &guards);
+    if (!guards.is_cut) {
+        space->list = arena_take(arena, lines + 2 * guards.count, sizeof *space->list);
+    }
+    for (; space->list != NULL && lines != 0; lines--, text = strchr(text, '\n') + 1) {
+        add_around_guards(space, parse_mapping(text), &guards);
+    }
+}
+
 void address_space_open(AddressSpace *space, Arena *arena) {
     *space = (AddressSpace){.page_map = file_open(PAGE_MAP_PATH, O_RDONLY)};
     if (space->page_map < 0) {
         space->page_map = kept_file_descriptor(&kept_page_map);
         space->page_map_is_kept = true;
     }
-    char *text = read_maps(arena);
-    if (text == NULL) {
-        return;
-    }
-    size_t lines = 0;
-    for (const char *end = text; (end = strchr(end, '\n')) != NULL; end++) {
-        lines++;
-    }
-    space->list = arena_take(arena, lines, sizeof *space->list);
-    for (; space->list != NULL && space->count < lines; text = strchr(text, '\n') + 1) {
-        space->list[space->count++] = parse_mapping(text);
+    const char *text = read_maps(arena);
+    if (text != NULL) {
+        list_mappings(space, text, arena);
     }
 }
 
@@ -123,48 +210,22 @@ static void answer(const TouchedQuery *query, uintptr_t start, uintptr_t end) {
     }
 }
 
-// PAGEMAP_SCAN, from Linux 6.7 and so missing from older headers. It skips empty page tables whole.
-typedef struct {
-    uint64_t size, flags, start, end, walk_end, regions, region_limit, page_limit;
-    uint64_t inverted, required, any_of, returned;
-} PageScan;
-
-typedef struct {
-    uint64_t start, end, categories;
-} PageRegion;
-
-#define PAGE_SCAN_REQUEST _IOWR('f', 16, PageScan)
-#define PAGE_SCAN_PRESENT (1U << 3)
-#define PAGE_SCAN_SWAPPED (1U << 4)
-#define PAGE_SCAN_ZERO_PAGE (1U << 5)
-
-static void scan_page_tables(TouchedQuery *query) {
-    PageRegion regions[64] = {0};
-    while (query->rest.start < query->rest.end) {
-        PageScan scan = {.size = sizeof scan,
-                         .start = round_down(query->rest.start, page_size()),
-                         .end = round_up(query->rest.end, page_size()),
-                         .regions = (uintptr_t)regions,
-                         .region_limit = COUNT_OF(regions),
-                         .inverted = PAGE_SCAN_ZERO_PAGE,
-                         .required = PAGE_SCAN_ZERO_PAGE,
-                         .any_of = PAGE_SCAN_PRESENT | PAGE_SCAN_SWAPPED};
-        long count = SYSTEM_CALL(SYS_ioctl, query->page_map, PAGE_SCAN_REQUEST, &scan);
-        if (count < 0 || scan.walk_end <= query->rest.start) {
-            return;
-        }
-        for (long i = 0; i < count; i++) {
-            answer(query, regions[i].start, regions[i].end);
-        }
-        query->rest.start = scan.walk_end;
+static void answer_by_page(const TouchedQuery *query, uintptr_t start, uintptr_t end) {
+    for (start = round_down(start, page_size()); start < end; start += page_size()) {
+        answer(query, start, start + page_size());
     }
+}
+
+// Markers that fault, for guard pages and failed memory, are shown as swapped.
+static void answer_region(const PageRegion *region, void *query) {
+    (region->categories == 0 ? answer : answer_by_page)(query, region->start, region->end);
 }
 
 static void read_page_entries(TouchedQuery *query) {
     const uint64_t present_or_swapped = (uint64_t)3 << 62;
-    uint64_t entries[1024] = {0};
     size_t page = page_size();
-    while (query->rest.start < query->rest.end) {
+    while (query->page_map >= 0 && query->rest.start < query->rest.end) {
+        uint64_t entries[1024] = {0};
         size_t first = query->rest.start / page;
         size_t wanted = MIN(COUNT_OF(entries), round_up(query->rest.end, page) / page - first);
         long size = SYSTEM_CALL(SYS_pread64, query->page_map, entries, wanted * sizeof *entries,
@@ -184,9 +245,11 @@ static void read_page_entries(TouchedQuery *query) {
 void address_space_each_touched(const AddressSpace *space, Range range,
                                 void (*visit)(Range run, void *context), void *context) {
     TouchedQuery query = {space->page_map, range, visit, context};
-    if (space->page_map >= 0) {
-        scan_page_tables(&query);
-        read_page_entries(&query);
-    }
-    answer(&query, query.rest.start, query.rest.end);
+    PageScan touched = {.inverted = PAGE_SCAN_ZERO_PAGE,
+                        .required = PAGE_SCAN_ZERO_PAGE,
+                        .any_of = PAGE_SCAN_PRESENT | PAGE_SCAN_SWAPPED,
+                        .returned = PAGE_SCAN_SWAPPED};
+    scan_page_tables(space->page_map, touched, &query.rest, answer_region, &query);
+    read_page_entries(&query);
+    answer_by_page(&query, query.rest.start, query.rest.end);
 }

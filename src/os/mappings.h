@@ -29,7 +29,7 @@ void address_space_close(AddressSpace *space);
 const Mapping *address_space_after(const AddressSpace *space, uintptr_t address);
 
 // Calls `visit` for the parts of the range whose pages are in memory or in swap. Where the system
-// will not say, that is all of it.
+// will not say, that is all of it. A page that may fault is a part by itself.
 void address_space_each_touched(const AddressSpace *space, Range range,
                                 void (*visit)(Range run, void *context), void *context);
 

@@ -99,7 +99,15 @@ bool pages_readable(uintptr_t address) {
     // A requeue of no waiters only reads the word. Any sandbox that allows malloc allows futex.
     uintptr_t word = round_down(address, sizeof(uint32_t));
     long result = SYSTEM_CALL(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0);
-    return result >= 0 || result == -EAGAIN;
+    if (result >= 0 || result == -EAGAIN || result == -EFAULT) {
+        return result != -EFAULT;
+    }
+    // One that is choosy about futex may allow this, which reads the set before it rejects the
+    // rest.
+    const int no_such_operation = -1;
+    return address >= sizeof(uint64_t) &&
+           SYSTEM_CALL(SYS_rt_sigprocmask, no_such_operation, round_down(address, sizeof(uint64_t)),
+                       NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
 bool pages_each_resident(Range range, void (*visit)(Range run, void *context), void *context) {

@@ -46,7 +46,7 @@ void pages_clear(void *start, size_t size);
 void pages_prefer_huge(void *start, size_t size);
 bool pages_protect(void *start, size_t size, int protection);
 
-// Asks the kernel whether the word at `address` can be read.
+// Asks the kernel whether the word at `address` can be read. False too if it will not say.
 bool pages_readable(uintptr_t address);
 
 // Calls `visit` for each run of pages in the range that is in memory now. False if the system

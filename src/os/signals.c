@@ -17,7 +17,8 @@ bool signal_set_action(int number, const SignalAction *action) {
 }
 
 bool signal_catch(int number, SignalHandler *handler, unsigned long flags, SignalSet mask) {
-    return signal_set_action(number,
+    return system_call_allowed(SYS_rt_sigreturn) &&
+           signal_set_action(number,
                              &(SignalAction){.handler = handler,
                                              .flags = flags | SA_SIGINFO | KERNEL_SA_RESTORER,
                                              .restorer = arch_signal_return,

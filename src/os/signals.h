@@ -33,7 +33,8 @@ static inline bool signal_is_caught(const SignalAction *action) {
 bool signal_get_action(int number, SignalAction *action);
 bool signal_set_action(int number, const SignalAction *action);
 
-// Installs `handler` with SA_SIGINFO and the given flags and mask.
+// Installs `handler` with SA_SIGINFO and the given flags and mask, unless a sandbox would not let
+// it return.
 bool signal_catch(int number, SignalHandler *handler, unsigned long flags, SignalSet mask);
 
 // Runs another party's action for a signal, if it is a function.

@@ -221,3 +221,8 @@ void world_resume(Resumption resumption) {
     __atomic_add_fetch(&stops, 1, __ATOMIC_RELEASE);
     futex_wake(&stops, INT_MAX);
 }
+
+void world_note_fork(void) {
+    current = NULL;
+    visitors = 0;
+}

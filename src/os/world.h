@@ -34,3 +34,6 @@ typedef enum {
 } Resumption;
 
 void world_resume(Resumption resumption);
+
+// The threads that were stopping or being stopped did not come along.
+void world_note_fork(void);

@@ -1,4 +1,5 @@
-// Faults in the user's options and suppressions. They are found before there is anywhere to put them.
+// Faults in the user's options and suppressions. They are found before there is anywhere to put
+// them.
 #pragma once
 
 void complaints_add(const char *message, void *unused);

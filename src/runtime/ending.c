@@ -55,9 +55,9 @@ static void report(const Reporter *reporter, void *context) {
     has_reported = true;
     Survey survey = {0};
     bool scans = active_options.leaks && reason_not_to_scan == NULL;
-    bool is_surveyed = !run.is_silent && survey_take(&survey, reporter,
-                                                     scans ? SURVEY_LEAKS : SURVEY_WALLS,
-                                                     &last->viewpoint);
+    bool is_surveyed =
+        !run.is_silent &&
+        survey_take(&survey, reporter, scans ? SURVEY_LEAKS : SURVEY_WALLS, &last->viewpoint);
     if (is_surveyed) {
         report_survey(&survey, last);
     }

@@ -8,6 +8,7 @@
 #include "options/active.h"
 #include "os/mappings.h"
 #include "os/process.h"
+#include "os/world.h"
 #include "runtime/ending.h"
 #include "runtime/handlers.h"
 #include "runtime/identity.h"
@@ -72,6 +73,7 @@ void forking_begin_child(void) {
     run_note_fork();
     run.is_silent |= !active_options.forks && !expects_heir;
     reporter_note_fork();
+    world_note_fork();
     log_note_fork();
     address_space_drop_kept();
     identity_move_ledger(expects_heir);

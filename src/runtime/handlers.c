@@ -27,14 +27,29 @@ static bool is_snapshot_signal(int number) {
     return (uint64_t)number == active_options.snapshot_signal;
 }
 
+// With its own details if possible, for the core dump and the debugger.
+static bool send_again(int number, siginfo_t *info) {
+    int pid = process_id();
+    int thread = process_thread_id();
+    return pid != 0 && (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, thread, number, info) == 0 ||
+                        SYSTEM_CALL(SYS_tgkill, pid, thread, number) == 0 ||
+                        SYSTEM_CALL(SYS_kill, pid, number) == 0);
+}
+
+// A sandbox must leave a way to restore a default action, to send its signal, and to return.
+static bool can_die_properly(void) {
+    return system_call_allowed(SYS_getpid) && system_call_allowed(SYS_rt_sigreturn) &&
+           (system_call_allowed(SYS_kill) ||
+            (system_call_allowed(SYS_gettid) && system_call_allowed(SYS_tgkill)));
+}
+
 // The signal is blocked until this handler returns, so it strikes where the first one did, and a
 // core dump shows that place.
 static void die(int number, siginfo_t *info, ucontext_t *context) {
     ending_by_signal(info, context);
     bool is_default = signal_set_action(number, &(SignalAction){.plain_handler = SIG_DFL});
     bool will_recur = (BIT(number) & FAULTS) != 0 && info->si_code > 0;
-    if (is_default && (SYSTEM_CALL(SYS_tgkill, process_id(), process_thread_id(), number) == 0 ||
-                       SYSTEM_CALL(SYS_kill, process_id(), number) == 0)) {
+    if (is_default && send_again(number, info)) {
         sigdelset(&context->uc_sigmask, number);
     } else if (will_recur) {
         sigaddset(&context->uc_sigmask, number); // a fault that is blocked kills
@@ -56,6 +71,14 @@ static bool was_raised_by_abort(const ucontext_t *context) {
     return false;
 }
 
+// Logs a fault on a guard page, which kills whatever the action is. No fault can be ignored.
+static bool is_fatal(const SignalAction *action, const siginfo_t *info, ucontext_t *context) {
+    if (info->si_signo == SIGSEGV && info->si_code > 0) {
+        return guard_explain_fault((uintptr_t)info->si_addr, context) || !signal_is_caught(action);
+    }
+    return action->plain_handler == SIG_DFL;
+}
+
 static void install(int number, const SignalAction *action);
 
 static void on_signal(int number, siginfo_t *info, void *context) {
@@ -68,9 +91,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     }
     if (is_snapshot_signal(number)) {
         snapshots_take_at_signal(context);
-    } else if ((number == SIGSEGV && info->si_code > 0 &&
-                guard_explain_fault((uintptr_t)info->si_addr, context)) ||
-               !signal_is_caught(&action)) {
+    } else if (is_fatal(&action, info, context)) {
         die(number, info, context);
         return;
     }
@@ -82,14 +103,14 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 }
 
 static bool needs_stand_in(int number, const SignalAction *action) {
-    if (is_snapshot_signal(number)) {
+    if (is_snapshot_signal(number) || (number == SIGSEGV && active_options.guard.enabled)) {
         return true;
     }
     if (signal_is_caught(action)) {
-        return (action->flags & SA_RESETHAND) != 0 || number == SIGABRT ||
-               (number == SIGSEGV && active_options.guard.enabled);
+        return (action->flags & SA_RESETHAND) != 0 || number == SIGABRT;
     }
-    // The kernel drops any other signal that the first process of a namespace leaves at its default.
+    // The kernel drops any other signal that the first process of a namespace leaves at its
+    // default.
     return action->plain_handler == SIG_DFL && (run.pid != 1 || (BIT(number) & FAULTS) != 0);
 }
 
@@ -116,17 +137,42 @@ static void review(int number) {
     }
 }
 
-void handlers_start(void) {
-    uint64_t chosen = active_options.snapshot_signal;
-    watched = run.is_silent ? 0 : DEADLY | (chosen != 0 ? BIT(chosen) : 0);
-    for (SignalSet rest = watched; rest != 0; rest &= rest - 1) {
-        review(__builtin_ctzll(rest) + 1);
+static void withdraw(int number) {
+    SignalAction found;
+    if (signal_get_action(number, &found) && found.handler == on_signal) {
+        signal_set_action(number, &hidden[number]);
     }
 }
 
+static void for_each_watched(void (*act)(int number)) {
+    for (SignalSet rest = watched; rest != 0; rest &= rest - 1) {
+        act(__builtin_ctzll(rest) + 1);
+    }
+}
+
+void handlers_start(void) {
+    uint64_t chosen = active_options.snapshot_signal;
+    watched = run.is_silent || !can_die_properly() ? 0 : DEADLY | (chosen != 0 ? BIT(chosen) : 0);
+    for_each_watched(review);
+}
+
+void handlers_stop(void) {
+    for_each_watched(withdraw);
+}
+
 // A vfork child has actions of its own, but shares the table.
+static bool is_watched(int number) {
+    return number > 0 && number < NSIG && (watched & BIT(number)) != 0 && run_is_this_process();
+}
+
+void handlers_withdraw(int number) {
+    if (is_watched(number)) {
+        withdraw(number);
+    }
+}
+
 void handlers_review(int number) {
-    if (number > 0 && number < NSIG && (watched & BIT(number)) != 0 && run_is_this_process()) {
+    if (is_watched(number)) {
         review(number);
     }
 }

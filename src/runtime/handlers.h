@@ -5,7 +5,12 @@
 
 #include "os/signals.h"
 
+// Stands in as far as the process's sandbox allows, and steps down again. Both may be repeated.
 void handlers_start(void);
+void handlers_stop(void);
+
+// Gives one signal the program's own action, until the next review.
+void handlers_withdraw(int number);
 
 // Call after the program may have changed a signal's action.
 void handlers_review(int number);

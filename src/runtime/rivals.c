@@ -14,14 +14,18 @@
 bool operators_are_ours;
 
 static const char *const OPERATORS[] = {
-    "_Znwm",   "_Znam",   "_ZnwmSt11align_val_t", "_ZnwmRKSt9nothrow_t",  "_ZdlPv",
-    "_ZdaPv", "_ZdlPvm", "_ZdaPvm",              "_ZdlPvSt11align_val_t"};
+    "_Znwm",   "_Znam",   "_ZnwmSt11align_val_t", "_ZnwmRKSt9nothrow_t", "_ZdlPv", "_ZdaPv",
+    "_ZdlPvm", "_ZdaPvm", "_ZdlPvSt11align_val_t"};
 
-static const char *const ALLOCATOR_CALLS[] = {
-    "malloc",        "calloc",        "realloc",        "free",          "memalign",
-    "aligned_alloc", "posix_memalign", "valloc",        "pvalloc",       "malloc_usable_size",
-    "free_sized",    "free_aligned_sized", "__libc_malloc", "__libc_calloc", "__libc_realloc",
-    "__libc_free",   "__libc_memalign"};
+static const char *const ALLOCATOR_CALLS[] = {"malloc",         "calloc",
+                                              "realloc",        "free",
+                                              "memalign",       "aligned_alloc",
+                                              "posix_memalign", "valloc",
+                                              "pvalloc",        "malloc_usable_size",
+                                              "free_sized",     "free_aligned_sized",
+                                              "__libc_malloc",  "__libc_calloc",
+                                              "__libc_realloc", "__libc_free",
+                                              "__libc_memalign"};
 
 // A module behind Puddle that brings a whole allocator is simply replaced by it.
 static bool replaces_an_operator(const struct link_map *map) {
@@ -51,7 +55,8 @@ static void redirect(const struct link_map *map) {
     int protection = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
     uintptr_t start = round_down((uintptr_t)theirs.symbols, page_size());
     size_t size = round_up((uintptr_t)theirs.names, page_size()) - start;
-    if ((uintptr_t)theirs.names < start || !pages_protect((void *)start, size, protection | PROT_WRITE)) {
+    if ((uintptr_t)theirs.names < start ||
+        !pages_protect((void *)start, size, protection | PROT_WRITE)) {
         return;
     }
     for (size_t i = 0; i < COUNT_OF(ALLOCATOR_CALLS); i++) {

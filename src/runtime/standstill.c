@@ -30,6 +30,12 @@ void standstill_begin(Standstill *standstill, const Reporter *reporter) {
         hash_each_lock(try_to_hold);
     }
     address_space_open(&standstill->space, reporter->arena);
+    if (standstill->space.list == NULL && reporter->arena->exhausted &&
+        reporter_give_up_mappings()) {
+        reporter->arena->exhausted = false;
+        address_space_close(&standstill->space);
+        address_space_open(&standstill->space, reporter->arena);
+    }
 }
 
 void standstill_end(Standstill *standstill, Resumption resumption) {

@@ -11,6 +11,7 @@
 #include "log/hiding.h"
 #include "log/library_path.h"
 #include "log/log_file.h"
+#include "log/reporter.h"
 #include "log/run.h"
 #include "options/active.h"
 #include "os/clock.h"
@@ -58,6 +59,7 @@ static bool start(void) {
     if (!identity_start_ledger()) {
         return false;
     }
+    reporter_start();
     hiding_start(complaints_add);
     complaints_deliver();
     rivals_start();

@@ -62,9 +62,12 @@ static void scan(Survey *survey, Marker *marker, size_t closed_puddles, const Vi
                  int self) {
     Snapshot *snapshot = &survey->snapshot;
     const Standstill *standstill = &survey->standstill;
-    if (standstill->space.list == NULL) {
+    if (standstill->space.list == NULL && !snapshot->arena->exhausted) {
         snapshot_note(snapshot, "there was no leak scan, because /proc could not be read");
-    } else if (!marker_start(marker, &standstill->space, closed_puddles != 0, snapshot->arena) ||
+    } else if (!pages_readable((uintptr_t)survey)) {
+        snapshot_note(snapshot, "there was no leak scan, because a sandbox forbids testing pages");
+    } else if (standstill->space.list == NULL ||
+               !marker_start(marker, &standstill->space, closed_puddles != 0, snapshot->arena) ||
                !leaks_sort(marker, &survey->capture, &standstill->world, viewpoint, self)) {
         snapshot_note(snapshot, "there was no leak scan, because memory ran out");
     } else {

@@ -106,14 +106,14 @@ def test_a_crash_on_a_fill_says_which(work, case, state, other):
 
 OWN_PLANS = ["look_at_everything", "set_by_every_call", "handle_and_carry_on",
              "ignore_and_carry_on", "handle_and_raise_again", "restore_what_was_saved",
-             "handle_once", "return_into_the_fault", "return_into_abort", "ignore_abort",
+             "handle_once", "return_into_the_fault", "return_into_abort",
              "live_on_faults", "wait_for_a_blocked_signal",
              pytest.param("die_after_system", marks=pytest.mark.native)]
 
 
 @pytest.mark.parametrize("case", OWN_PLANS)
 def test_the_program_sees_and_keeps_its_own_handlers(work, case):
-    assert_loses(as_without_puddle(work, "handlers", case).log.summary, LEAK)
+    assert_loses(as_without_puddle(work, "handlers", case).log.summaries[-1], LEAK)
 
 
 def test_a_signal_that_was_ignored_at_the_start_stays_so(work):

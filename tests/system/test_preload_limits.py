@@ -1,4 +1,6 @@
 """At the system's limits malloc fails as glibc's does, and there is still a report."""
+import platform
+import re
 import resource
 import signal
 
@@ -8,6 +10,7 @@ from support.host import assert_loses, both_modes, preload, real_kernel
 
 LEAK = (40, 1)
 MIB = 1 << 20
+KERNEL = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
 
 
 def limited(which, size):
@@ -75,6 +78,15 @@ def test_pages_that_the_program_closed_are_skipped_and_mentioned(work, case):
     run = preload(work, "limits", case)
     assert (run.status, run.log.summary["lost"], run.log.errors) == (0, LEAK, [])
     assert "could not be read" in run.log
+
+
+@real_kernel
+@pytest.mark.parametrize("words", ["mapping", "block 3", "block 30", "block 3000"])
+def test_guard_markers_are_stepped_over(work, words):
+    if "block" in words and KERNEL < (6, 15):
+        pytest.skip("this kernel does not list guard markers")
+    run = preload(work, "limits", *f"mark_guards_in_a_{words}".split())
+    assert (run.status, run.log.summary["lost"], run.log.errors) == (0, LEAK, [])
 
 
 @real_kernel

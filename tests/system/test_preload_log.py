@@ -2,6 +2,7 @@
 import os
 import pty
 import shutil
+import signal
 import stat
 
 import pytest
@@ -46,7 +47,9 @@ def test_the_program_does_not_see_the_default_log(work):
 
 
 def test_the_program_sees_no_new_descriptor(work):
-    assert_whole(as_without_puddle(work, "surroundings", "count_descriptors"))
+    run = preload(work, "surroundings", "count_descriptors")
+    assert_whole(run)
+    assert run.stdout == "3\n"
 
 
 def test_a_run_starts_its_log_afresh(work):
@@ -187,10 +190,29 @@ class TestSeccomp:
         if mode == "debug":
             assert_reduced(run.log)
 
+    @pytest.mark.parametrize("ending", ["exit", "fault", "alarm"])
+    @pytest.mark.parametrize("forbidden, reports_a_signal", [
+        ("rt_sigaction", False), ("rt_sigreturn", False), ("getpid", False), ("tgkill kill", False),
+        ("gettid kill", False), ("tgkill rt_tgsigqueueinfo", True), ("gettid", True),
+        ("rt_sigprocmask", True), ("futex", True)])
+    def test_it_ends_as_it_would_have(self, work, call, ending, forbidden, reports_a_signal):
+        run = as_without_puddle(work, "surroundings", "forbid_a_call_and_die", call, ending,
+                                *forbidden.split())
+        assert run.status == {"exit": 0, "fault": -signal.SIGSEGV, "alarm": -signal.SIGALRM}[ending]
+        if ending == "exit" or reports_a_signal:
+            assert_loses(run.log.summary, LEAK)
+
+
+@real_kernel
+def test_a_scan_that_may_not_test_pages_finds_nothing_false(work):
+    run = preload(work, "surroundings", "forbid_a_call_and_die", "prctl", "exit", "futex",
+                  "rt_sigprocmask")
+    assert (run.status, run.log.summary["lost"]) == (0, "unmeasured") and "sandbox" in run.log
+
 
 @real_kernel
 def test_strict_seccomp_does_not_kill(work):
-    run = as_without_puddle(work, "surroundings", "enter_strict_mode")
+    run = preload(work, "surroundings", "enter_strict_mode")
     assert (run.status, run.stdout, run.log.error.kind) == (0, "strict\n", "double-free")
 
 

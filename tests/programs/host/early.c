@@ -4,6 +4,7 @@
 static void lose_early(void) {
     churn();
     lose(40);
+    __asm__ volatile(""); // keeps this frame on the stack
 }
 
 __attribute__((section(".preinit_array"), used)) static void (*const early)(void) = lose_early;

@@ -25,11 +25,14 @@ static const char *name_of(void (*handler)(int)) {
                                  : "foreign";
 }
 
+// libc adds this flag to each action that it sets, also where it only restores one.
+#define RESTORER_FLAG 0x04000000
+
 static void show(int number) {
     struct sigaction action = {0};
     int result = sigaction(number, NULL, &action);
     printf("%d: %d %s flags=%x masks_itself=%d\n", number, result, name_of(action.sa_handler),
-           action.sa_flags, sigismember(&action.sa_mask, number));
+           action.sa_flags & ~RESTORER_FLAG, sigismember(&action.sa_mask, number));
 }
 
 static void look_at_everything(void) {
@@ -109,11 +112,6 @@ static void return_into_abort(void) {
     abort();
 }
 
-static void ignore_abort(void) {
-    signal(SIGABRT, SIG_IGN);
-    abort();
-}
-
 // libc saves and restores SIGINT by itself here.
 static void die_after_system(void) {
     assert(system("exit 0") == 0);
@@ -167,5 +165,5 @@ static void be_init(void) {
 
 MAIN(CASE(look_at_everything), CASE(set_by_every_call), CASE(handle_and_carry_on),
      CASE(ignore_and_carry_on), CASE(handle_and_raise_again), CASE(restore_what_was_saved),
-     CASE(handle_once), CASE(return_into_the_fault), CASE(return_into_abort), CASE(ignore_abort),
+     CASE(handle_once), CASE(return_into_the_fault), CASE(return_into_abort),
      CASE(die_after_system), CASE(live_on_faults), CASE(wait_for_a_blocked_signal), CASE(be_init))

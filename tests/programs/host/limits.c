@@ -99,6 +99,26 @@ static void protect_a_block_with_its_wall(void) {
     assert(mprotect(global, 100, PROT_NONE) == 0);
 }
 
+#define GUARD_INSTALL 102 // madvise has it from Linux 6.13 on
+
+// The second of three pages faults, and the third holds the only pointer to a block.
+static void *with_a_guard_marker(char *pages) {
+    size_t page = (size_t)getpagesize();
+    pages[0] = 1;
+    require(madvise(pages + page, page, GUARD_INSTALL) == 0);
+    *(void *volatile *)(pages + 2 * page) = malloc(1000);
+    return pages;
+}
+
+static void mark_guards_in_a_mapping(void) {
+    with_a_guard_marker(
+        mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+static void mark_guards_in_a_block(void) {
+    global = with_a_guard_marker(valloc((size_t)number_argument() * (size_t)getpagesize()));
+}
+
 static void map_awkward_roots(void) {
     int file = memfd_create("short", 0);
     assert(ftruncate(file, 100) == 0);
@@ -138,5 +158,6 @@ static void churn_tiny_blocks(void) {
 
 MAIN(CASE(exhaust), CASE(lower_the_limit), CASE(exhaust_with_small_blocks), CASE(exhaust_and_abort),
      CASE(fragment), CASE(use_up_the_mappings), CASE(lock_memory), CASE(protect_blocks),
-     CASE(protect_a_block_with_its_wall), CASE(map_awkward_roots), CASE(distinct_stacks),
+     CASE(protect_a_block_with_its_wall), CASE(mark_guards_in_a_mapping),
+     CASE(mark_guards_in_a_block), CASE(map_awkward_roots), CASE(distinct_stacks),
      CASE(churn_tiny_blocks))

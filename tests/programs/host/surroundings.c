@@ -155,6 +155,7 @@ static void fill_the_disk(void) {
     int filler = open("disk/filler", O_WRONLY | O_CREAT, 0600);
     while (write(filler, "12345678", 8) > 0)
         continue;
+    close_everything(); // or Puddle would write to the log that it opened before the mount
     misbehave();
 }
 
@@ -200,6 +201,35 @@ static void allow_only_what_glibc_needs(void) {
     misbehave();
 }
 
+// The arguments go on with a way to end, and the names of the calls to forbid.
+static void forbid_a_call_and_die(void) {
+    static const struct {
+        const char *name;
+        int number;
+    } CALLS[] = {{"rt_sigaction", SYS_rt_sigaction},
+                 {"rt_sigreturn", SYS_rt_sigreturn},
+                 {"rt_sigprocmask", SYS_rt_sigprocmask},
+                 {"tgkill", SYS_tgkill},
+                 {"kill", SYS_kill},
+                 {"getpid", SYS_getpid},
+                 {"gettid", SYS_gettid},
+                 {"futex", SYS_futex},
+                 {"rt_tgsigqueueinfo", SYS_rt_tgsigqueueinfo}};
+    int forbidden[16];
+    size_t count = 0;
+    for (size_t i = 0; i < sizeof CALLS / sizeof *CALLS; i++)
+        for (char **name = arguments + 2; *name; name++)
+            if (strcmp(*name, CALLS[i].name) == 0)
+                forbidden[count++] = CALLS[i].number;
+    assert(count != 0);
+    install_filter(forbidden, count, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    lose(40);
+    if (strcmp(arguments[1], "fault") == 0)
+        *(volatile int *)(uintptr_t)getpagesize() = 0;
+    if (strcmp(arguments[1], "alarm") == 0 && ualarm(1, 0) == 0)
+        park(NULL);
+}
+
 static void enter_strict_mode(void) {
     misbehave();
     require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
@@ -213,4 +243,5 @@ MAIN(CASE(behave), CASE(change_nothing), CASE(close_the_streams), CASE(reuse_the
      CASE(change_root), CASE(change_root_and_fork), CASE(drop_privileges),
      CASE(drop_privileges_and_fork), CASE(drop_privileges_and_close_everything),
      CASE(limit_file_size), CASE(fill_the_disk), CASE(forbid_spawning),
-     CASE(forbid_spawning_and_exec), CASE(allow_only_what_glibc_needs), CASE(enter_strict_mode))
+     CASE(forbid_spawning_and_exec), CASE(allow_only_what_glibc_needs), CASE(forbid_a_call_and_die),
+     CASE(enter_strict_mode))
