@@ -1,9 +1,10 @@
 // The puddle command: picks a subcommand and hands over to it.
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/basics/messages.h"
-#include "cli/commands/commands.h"
+#include "cli/commands/help.h"
 
 static void print_help(FILE *out) {
     fputs("Usage: puddle COMMAND [FLAG...] ARGUMENT...\n"
@@ -19,9 +20,17 @@ static void print_help(FILE *out) {
           out);
 }
 
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
 static int run_command(const char *name, int argc, char **argv) {
     for (const Command *const *command = COMMANDS; *command != NULL; command++) {
         if (strcmp(name, (*command)->name) == 0) {
+            if (argc > 1 && (*command)->summary != NULL && asks_for_help(argv[1])) {
+                help_print(*command);
+                return EXIT_SUCCESS;
+            }
             static char title[32]; // argp's messages start with it
             snprintf(title, sizeof title, "puddle %s", (*command)->name);
             argv[0] = title;
@@ -41,8 +50,7 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "help") == 0 && argc > 2) {
         return run_command(argv[2], 2, (char *[]){NULL, "--help", NULL});
     }
-    if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
-        strcmp(argv[1], "-h") == 0) {
+    if (strcmp(argv[1], "help") == 0 || asks_for_help(argv[1])) {
         print_help(stdout);
     } else if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
         puts(argp_program_version);

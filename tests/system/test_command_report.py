@@ -128,7 +128,7 @@ def test_misuse_is_explained(work, arguments):
 
 
 def test_every_option_is_in_the_help_the_manual_and_the_completions(work):
-    table = (SOURCE / "src/options/table.c").read_text()
+    table = (SOURCE / "src/options/table.c").read_text().partition("TABLE[] =")[2]
     keys = re.findall(r"(?m)^    [A-Z]+\((?:OPTION_\w+, )?([a-z_]+),", table)
     flags = {"--" + key.replace("_", "-") for key in keys}
     assert {"--mode", "--snapshot-scan"} <= flags
@@ -137,6 +137,13 @@ def test_every_option_is_in_the_help_the_manual_and_the_completions(work):
     for text in [work.puddle("run", "--help").stdout, manual.stdout, complete(work, "run", "--")]:
         assert flags <= set(re.findall(r"--[a-z-]+", text))
     assert re.fullmatch(r"puddle \d+\.\d+\.\d+\n", work.puddle("--version").stdout)
+
+
+@pytest.mark.parametrize("command", ["run", "report", "snapshot", "diff", "top"])
+def test_the_help_keeps_its_columns(work, command):
+    flags = work.puddle(command, "--help").stdout.split("\n\n")[1]
+    assert [line for line in flags.splitlines()
+            if not re.match(r"(  -., | {6})--\S| {29}\S", line)] == []
 
 
 def complete(work, *words):

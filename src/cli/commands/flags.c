@@ -97,7 +97,7 @@ const struct argp DISPLAY_FLAGS = {
             {"limit", 'n', "N", .doc = "entries in each list of the text"},
             {"by-mark", KEY_BY_MARK, .doc = "group sites by their [Class/method] marks"},
             {"color", KEY_COLOUR, COLOURS,
-             .doc = "colour the text (default: on a terminal, unless NO_COLOR is set)"},
+             .doc = "auto colours a terminal, unless NO_COLOR is set"},
             {"colour", .flags = OPTION_ALIAS | OPTION_HIDDEN},
             {0}},
     .parser = parse_display,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands/commands.h"
+#include "cli/commands/help.h"
 
 static void put_escaped(const char *text) {
     fputs("\\&", stdout); // a leading dot or quote would be a request
@@ -37,17 +37,6 @@ static void put_flag(const struct argp_option *flag) {
     putchar('\n');
 }
 
-static void put_flags(const struct argp *parser) {
-    for (const struct argp_option *flag = parser->options; flag->name != NULL; flag++) {
-        if ((flag->flags & OPTION_HIDDEN) == 0) {
-            put_flag(flag);
-        }
-    }
-    for (const struct argp_child *child = parser->children; child && child->argp; child++) {
-        put_flags(child->argp);
-    }
-}
-
 static void put_synopsis(const Command *command) {
     printf(".B puddle %s\n[FLAG...] ", command->name);
     put_escaped(command->parser()->args_doc);
@@ -59,7 +48,7 @@ static void put_command(const Command *command) {
     printf(".SS puddle %s\n", command->name);
     put_escaped(parser->doc);
     putchar('\n');
-    put_flags(parser);
+    help_each_flag(parser, put_flag);
 }
 
 static void put_each(void (*put)(const Command *command)) {
