@@ -4,14 +4,13 @@
 #include "base/vocabulary.h"
 
 enum {
-    // Nothing more can happen to these two.
+    // In the order in which the scan's phases settle them.
     MARK_NOT_LIVE,
     MARK_REACHABLE,
-
-    MARK_UNREACHED,
     MARK_POSSIBLE,
-    MARK_LOST,
     MARK_INDIRECT,
+    MARK_LOST,
+    MARK_UNREACHED,
 
     MARK_STATE = 0x0F,
     MARK_HIDDEN = 0x40,  // held by a block that a rule suppresses

@@ -12,8 +12,31 @@
 // From this size on it pays to ask which of a block's pages were ever touched.
 #define SPARSE_SIZE (64 * KIB)
 
+FAST_PATH size_t sieve_place(uintptr_t address) {
+    return (address >> GRANULE_LOG2) / 64 % SIEVE_WORDS;
+}
+
+FAST_PATH unsigned sieve_bit(uintptr_t address) {
+    return (address >> GRANULE_LOG2) % 64;
+}
+
+static void add_to_sieve(uint64_t *sieve, Extent extent) {
+    size_t size = MIN(extent.size, (size_t)SIEVE_WORDS * 64 << GRANULE_LOG2);
+    uintptr_t end = (uintptr_t)extent.base + size;
+    for (uintptr_t at = round_down((uintptr_t)extent.base, GRANULE); at <= end; at += GRANULE) {
+        sieve[sieve_place(at)] |= (uint64_t)1 << sieve_bit(at);
+    }
+}
+
 bool marker_start(Marker *marker, const AddressSpace *space, bool has_closed_pages, Arena *arena) {
-    *marker = (Marker){.space = space, .has_closed_pages = has_closed_pages, .heap = hash_bounds()};
+    *marker = (Marker){.space = space,
+                       .has_closed_pages = has_closed_pages,
+                       .phase = PHASE_REACHABLE,
+                       .heap = hash_bounds(),
+                       .sieve = arena_take(arena, SIEVE_WORDS, sizeof *marker->sieve)};
+    if (marker->sieve == NULL) {
+        return false;
+    }
     uint32_t first_own_tally = ledger.header->first_own_tally;
     size_t cursor = 0;
     for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
@@ -26,6 +49,7 @@ bool marker_start(Marker *marker, const AddressSpace *space, bool has_closed_pag
             marks[index] = is_live ? MARK_UNREACHED : MARK_NOT_LIVE;
         }
         marker->unreached += own;
+        add_to_sieve(marker->sieve, puddle->extent);
     }
     return queue_init(&marker->queue, arena) &&
            holders_init(&marker->holders, marker->unreached, arena);
@@ -56,6 +80,9 @@ static Aim aim_of_interior(const Marker *marker, Puddle *puddle, size_t index, s
     if (offset > size) {
         return POINTS_PAST;
     }
+    if (offset < size && marker->phase != PHASE_REACHABLE) {
+        return POINTS_INSIDE; // which is now as good as at it
+    }
     bool is_readable = !marker->has_closed_pages ||
                        reading_is_allowed(marker->space, (Range){start, start + size});
     return is_readable && interior_is_owning(marker->space, block.start, size, offset) ? POINTS_AT
@@ -74,7 +101,7 @@ static void name_global(Marker *marker, const void *place, Record record) {
 static void meet_doubtful(Marker *marker, Puddle *puddle, size_t index) {
     uint8_t *mark = &puddle->marks[index];
     if (marker->phase == PHASE_HIDDEN) {
-        if ((*mark & MARK_HIDDEN) == 0) {
+        if (*mark != MARK_REACHABLE && (*mark & MARK_HIDDEN) == 0) {
             enqueue(marker, puddle, index, *mark | MARK_HIDDEN);
         }
     } else if (*mark == MARK_UNREACHED && marker->phase == PHASE_REACHABLE) {
@@ -100,7 +127,7 @@ FAST_PATH void follow(Marker *marker, uintptr_t word, const void *place) {
             return;
         }
     }
-    if ((puddle->marks[index] & MARK_STATE) <= MARK_REACHABLE) {
+    if ((puddle->marks[index] & MARK_STATE) <= (int)marker->phase) {
         return;
     }
     size_t offset = word - (uintptr_t)puddle_block(puddle, index);
@@ -126,9 +153,11 @@ SLOW_PATH static void read_loosely(Marker *marker, Range range) {
 FAST_PATH void read_words(Marker *marker, Range range) {
     const uintptr_t lowest = marker->heap.start;
     const size_t span = marker->heap.end - lowest;
+    const uint64_t *sieve = marker->sieve;
     const uintptr_t *past = (const uintptr_t *)round_down(range.end, WORD);
     for (const uintptr_t *at = (const uintptr_t *)round_up(range.start, WORD); at < past; at++) {
-        if (*at - lowest < span) {
+        // One branch for both tests: a collector's heap is full of words that pass only the first.
+        if (((*at - lowest < span) & (sieve[sieve_place(*at)] >> sieve_bit(*at))) != 0) {
             follow(marker, *at, at);
         }
     }

@@ -10,18 +10,22 @@
 #include "scan/mark.h"
 #include "scan/queue.h"
 
+// A pointer means nothing for a block whose state is no higher than the phase's value.
 typedef enum {
-    PHASE_REACHABLE, // start pointers are followed; interior ones make their target possible
-    PHASE_POSSIBLE,
-    PHASE_INDIRECT, // from one lost block, the leader
-    PHASE_HIDDEN,
+    PHASE_HIDDEN = MARK_NOT_LIVE,
+    PHASE_REACHABLE = MARK_REACHABLE, // interior pointers make their target possible
+    PHASE_POSSIBLE = MARK_POSSIBLE,
+    PHASE_INDIRECT = MARK_INDIRECT, // from one lost block, the leader
 } Phase;
+
+#define SIEVE_WORDS 1024
 
 typedef struct {
     const AddressSpace *space;
     bool has_closed_pages; // so every block must be read with care
     Phase phase;
     Range heap;
+    uint64_t *sieve; // a bit for each granule of the heap, by the low bits of its number
     Queue queue;
     bool has_pending;
     uint64_t unreached; // of the blocks that this process answers for
