@@ -54,7 +54,9 @@ def test_cpythons_own_tests(work, module):
                            (work / "results.xml").read_text())
         assert len(cases) > 30
         return run.status, cases
-    assert_unharmed(work, scenario)
+    # ctypes looks for libraries with the compiler, and a lock's _at_fork_reinit drops its old one.
+    leaky = {"ctypes": TOOLCHAIN, "threading": ["python3"]}
+    assert_unharmed(work, scenario, leaky=leaky.get(module, []))
 
 
 def test_node(work):
@@ -74,7 +76,7 @@ def test_go(work, mode):
     assert (run.status, run.stdout) == (0, plain.stdout)
     own, = [summary for summary in Log(work.puddle("report", "run").stdout).summaries
             if summary["program"] == "workers"]
-    assert own["allocations"] > 1000 and (own["errors"], own["lost"]) == (0, "unmeasured")
+    assert own["allocations"] > 1000 and (own["errors"], own["ending"]) == (0, "unfinished")
 
 
 def test_rust(work):

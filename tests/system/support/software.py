@@ -3,7 +3,7 @@ from .log import Log
 from .workspace import SOURCE, Workspace
 
 INPUTS = SOURCE / "tests/system/inputs/software"
-TOOLCHAIN = ["cc", "c++", "cc1", "cc1plus", "lto1", "lto-wrapper", "collect2", "as", "ld", "ar"]
+TOOLCHAIN = "cc gcc c++ cc1 cc1plus lto1 lto-wrapper collect2 as ld ar".split()
 
 
 def assert_unharmed(work, scenario, leaky=(), is_known=lambda error: False):
