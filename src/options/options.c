@@ -156,6 +156,10 @@ bool options_parse(Options *options, const char *text,
         text = read_pair(text, &pair);
         all_valid &= apply_or_complain(options, &pair, complain, context);
     }
+    if (options->mode == MODE_FAST && options->guard.enabled) {
+        complain("guard needs mode=debug: no block is guarded", context);
+        return false;
+    }
     return all_valid;
 }
 

@@ -51,7 +51,7 @@ static Advice best_for_site(const SnapshotSite *site, uint32_t index) {
 size_t advice_consider(const Snapshot *snapshot, uint32_t site, Advice advice[ADVICE_LIMIT],
                        size_t count) {
     const SnapshotSite *row = &snapshot->sites.rows[site];
-    if (row->allocations < LEAST_WORTH && row->grows == 0) {
+    if (row->frame_count == 0 || (row->allocations < LEAST_WORTH && row->grows == 0)) {
         return count;
     }
     Advice best = best_for_site(row, site);

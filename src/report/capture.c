@@ -211,7 +211,7 @@ static void add_tally(SnapshotSite *site, const Tally *tally, bool has_saved_pea
     site->temporary += tally->temporary;
     site->remote_frees += tally->remote_frees;
     site->grows += tally->grows;
-    site->grown_blocks += tally->grown_blocks;
+    site->grown_blocks += MIN((uint32_t)(tally->allocations - tally->repeats), tally->grows);
     site->moves += tally->moves;
     site->copied += tally->copied;
 }

@@ -21,7 +21,7 @@ void help_each_flag(const struct argp *parser, void (*visit)(const struct argp_o
 
 // `column` is where the line stands now.
 static void put_wrapped(const char *text, int column, int margin) {
-    for (int word; *text != '\0'; text += word + strspn(text + word, " ")) {
+    for (int word; *text != '\0'; text += (size_t)word + strspn(text + word, " ")) {
         word = (int)strcspn(text, " ");
         if (column > margin && column + 1 + word >= LINE_WIDTH) {
             putchar('\n');

@@ -15,7 +15,22 @@ static int gather(const char *bytes, size_t size, void *buffer) {
     return 0;
 }
 
+static void write_count(JsonStream *stream, json_int_t count) {
+    char digits[sizeof "9223372036854775807"];
+    char *first = digits + sizeof digits;
+    do {
+        *--first = (char)('0' + count % 10);
+    } while ((count /= 10) != 0);
+    output_write(stream->output, first, (size_t)(digits + sizeof digits - first));
+}
+
+// Most of a document is counts, which take Jansson several times as long.
 static void write_value(JsonStream *stream, json_t *value) {
+    if (json_is_integer(value) && json_integer_value(value) >= 0) {
+        write_count(stream, json_integer_value(value));
+        json_decref(value);
+        return;
+    }
     Buffer *encoded = output_scratch(stream->output);
     if (json_dump_callback(value, gather, encoded, JSON_COMPACT | JSON_ENCODE_ANY) != 0) {
         output_fail(stream->output, ENOMEM);
@@ -30,12 +45,18 @@ static void write_value(JsonStream *stream, json_t *value) {
     write_text(stream, text);
 }
 
+// Keys are this program's own words, and need no escaping.
+static void write_key(JsonStream *stream, const char *key) {
+    write_text(stream, "\"");
+    write_text(stream, key);
+    write_text(stream, "\":");
+}
+
 static void start_member(JsonStream *stream, const char *key) {
     write_text(stream, stream->has_member ? ",\n" : "");
     stream->has_member = true;
     if (key != NULL) {
-        write_value(stream, json_string(key));
-        write_text(stream, ":");
+        write_key(stream, key);
     }
 }
 
@@ -57,25 +78,24 @@ void stream_members(JsonStream *stream, const JsonField *fields, size_t count) {
     }
 }
 
-static void write_list(JsonStream *stream, const JsonField *fields, size_t count, bool of_keys) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) {
-        list = value_append(list, of_keys ? json_string(fields[i].key) : fields[i].value);
-    }
-    start_member(stream, NULL);
-    write_value(stream, list);
-}
-
 void stream_row(JsonStream *stream, const JsonField *fields, size_t count) {
-    if (!stream->for_page) {
-        start_member(stream, NULL);
-        write_value(stream, value_object(fields, count));
-        return;
+    if (stream->for_page && !stream->has_member) {
+        stream_open(stream, NULL, '[');
+        for (size_t i = 0; i < count; i++) {
+            write_text(stream, i != 0 ? "," : "");
+            write_value(stream, json_string(fields[i].key));
+        }
+        stream_close(stream, ']');
     }
-    if (!stream->has_member) {
-        write_list(stream, fields, count, true);
+    stream_open(stream, NULL, stream->for_page ? '[' : '{');
+    for (size_t i = 0; i < count; i++) {
+        write_text(stream, i != 0 ? "," : "");
+        if (!stream->for_page) {
+            write_key(stream, fields[i].key);
+        }
+        write_value(stream, fields[i].value);
     }
-    write_list(stream, fields, count, false);
+    stream_close(stream, stream->for_page ? ']' : '}');
 }
 
 static json_t *unless_failed(json_t *container, int status) {

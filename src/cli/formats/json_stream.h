@@ -1,5 +1,5 @@
 // Writes a JSON document piece by piece, so that only one row of a table is in memory at a time.
-// Jansson encodes every value. A NULL value means that memory ran out, and fails the output.
+// Jansson encodes all but the counts. A NULL value means that memory ran out, and fails the output.
 #pragma once
 
 #include <jansson.h>

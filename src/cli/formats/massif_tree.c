@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "cli/formats/labels.h"
@@ -46,10 +47,22 @@ static uint64_t step_of(const Level *level, const Ranked *share) {
                : NO_STEP;
 }
 
-static int by_step(const void *left, const void *right, void *level) {
-    uint64_t a = step_of(level, left);
-    uint64_t b = step_of(level, right);
-    return (a > b) - (a < b);
+// Each step is looked up once, since with many sites that is a cache miss.
+static bool sort_by_step(const Level *level, Branch branch) {
+    Ranked *order = calloc(2 * branch.count + 1, sizeof *order);
+    if (order == NULL) {
+        return false;
+    }
+    Ranked *unsorted = memcpy(order + branch.count, branch.shares, branch.count * sizeof *order);
+    for (size_t i = 0; i < branch.count; i++) {
+        order[i] = (Ranked){step_of(level, &unsorted[i]), i};
+    }
+    sort_ascending(order, branch.count);
+    for (size_t i = 0; i < branch.count; i++) {
+        branch.shares[i] = unsorted[order[i].value];
+    }
+    free(order);
+    return true;
 }
 
 static int largest_first(const void *left, const void *right) {
@@ -61,7 +74,10 @@ static int largest_first(const void *left, const void *right) {
 // Fills `children` with the branches that are worth a line, and returns how many there are.
 static size_t split(const Tree *tree, Branch parent, int depth, Branch *children) {
     Level level = {tree->snapshot, depth};
-    qsort_r(parent.shares, parent.count, sizeof(Ranked), by_step, &level);
+    if (!sort_by_step(&level, parent)) {
+        output_fail(tree->output, ENOMEM);
+        return 0;
+    }
     size_t count = 0;
     for (size_t i = 0; i < parent.count;) {
         Branch child = {.shares = &parent.shares[i]};

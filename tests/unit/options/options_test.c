@@ -106,6 +106,11 @@ Test(options, values_land_in_their_fields) {
     cr_assert_str_eq(options.log, "it's");
 }
 
+Test(options, guard_pages_in_fast_mode_get_a_complaint) {
+    cr_assert_not(parse("guard=all:mode=fast"));
+    cr_assert_str_eq(complaint, "guard needs mode=debug: no block is guarded");
+}
+
 Test(options, a_bad_pair_is_named_and_changes_nothing) {
     static const char *const cases[][2] = {
         {"qurantine=1", "unknown option 'qurantine'; the nearest is 'quarantine'"},
