@@ -166,7 +166,8 @@ void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
     put_list_heading(page, kind, list->total);
     Amount rest = list->total;
     size_t shown = 0;
-    for (size_t i = 0; i < list->count; i++) {
+    bool has_room_for_one = page->style->findings_only && kind == LIST_GROWING;
+    for (size_t i = 0; i < (has_room_for_one ? MIN(list->count, 1) : list->count); i++) {
         if (kind == LIST_HELD && is_minor_repeat(page, list, i)) {
             continue;
         }

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "report/headline.h"
 #include "report/vocabulary_names.h"
+#include "report/wrappers.h"
 
 #define TEXT_LIMIT 500
 #define CELL_WIDTH 12
@@ -136,9 +137,20 @@ static void put_symbol(Page *page, const SnapshotSymbol *symbol) {
     }
 }
 
+// Of a run of calls inlined within the standard library, only the outermost tells the reader anything.
+static bool is_library_detail(const Snapshot *snapshot, const SnapshotFrame *frame, size_t index) {
+    const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol + index];
+    return index + 1 < frame->symbol_count &&
+           wrapper_is_source(snapshot_text(snapshot, symbol[0].file)) &&
+           wrapper_is_source(snapshot_text(snapshot, symbol[1].file));
+}
+
 static void put_frame(Page *page, uint32_t frame, size_t number) {
     const SnapshotFrame *row = &page->snapshot->frames.rows[frame];
     for (size_t i = 0; i < MAX(row->symbol_count, 1); i++) {
+        if (row->symbol_count != 0 && is_library_detail(page->snapshot, row, i)) {
+            continue;
+        }
         buffer_format(page->out, "    #%zu ", number);
         if (row->symbol_count != 0) {
             put_symbol(page, &page->snapshot->symbols.rows[row->first_symbol + i]);

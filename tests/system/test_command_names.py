@@ -75,6 +75,12 @@ def test_cplusplus_is_demangled(work, compiler):
     assert outer.function == "shop::Shelf<long>::stock(int)"
 
 
+def test_the_log_of_a_run_has_no_mangled_name(work):
+    log = record(work, build(work, "-O0", source="templates.cpp", compiler="g++")).log
+    assert "shop::Shelf<long>::stock(int)" in log.text.partition("Busiest sites")[2]
+    assert " _Z" not in log
+
+
 def test_a_symbol_table_alone_gives_functions(work):
     record(work, build(work))
     assert lost(report(work, "out"))[:2] == [("xmalloc", None, False), ("lose_label", None, False)]

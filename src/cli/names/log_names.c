@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "cli/basics/files.h"
 #include "cli/basics/messages.h"
+#include "cli/names/demangle.h"
 #include "cli/names/log_mentions.h"
 #include "report/headline.h"
 
@@ -88,6 +90,24 @@ static const char *append_name(Buffer *out, const LogMentions *log, uint32_t ind
     return span_take(&rest, " via ") ? rest.start + strcspn(rest.start, " ,\n") : end;
 }
 
+// Tables and chains of holders have no addresses, so their symbols can only be made readable.
+static void append_demangled(Buffer *out, Span text) {
+    while (text.size > 0) {
+        Span line = span_take_until(&text, '\n');
+        bool is_indented = line.size > 0 && line.start[0] == ' ';
+        for (const char *space; is_indented && (space = memmem(line.start, line.size, " _Z", 3));) {
+            size_t before = (size_t)(space + 1 - line.start);
+            size_t size = strcspn(space + 1, " ,+\n");
+            char *symbol = path_format(out->arena, "%.*s", (int)size, space + 1);
+            buffer_append(out, line.start, before);
+            buffer_append_escaped(out, demangle(out->arena, symbol));
+            span_skip(&line, before + size);
+        }
+        buffer_append(out, line.start, line.size);
+        buffer_append_text(out, "\n");
+    }
+}
+
 const Snapshot *log_names_resolve(Buffer *out, Span raw, Namer *namer) {
     Arena *arena = out->arena;
     Span text = cleaned(arena, raw);
@@ -101,16 +121,18 @@ const Snapshot *log_names_resolve(Buffer *out, Span raw, Namer *namer) {
         stacks[i] = i;
         snapshot->frames.rows[i].module = log->mentions[i].module;
     }
+    Buffer named = {.arena = arena};
     const char *copied = text.start;
     for (uint32_t i = 1; i < snapshot->frames.count; i++) {
         const Mention *mention = &log->mentions[i];
         if (mention->module != 0 && snapshot->frames.rows[i].symbol_count != 0 &&
             mention->text.start >= copied) {
-            buffer_append(out, copied, (size_t)(mention->text.start - copied));
-            copied = append_name(out, log, i, text);
+            buffer_append(&named, copied, (size_t)(mention->text.start - copied));
+            copied = append_name(&named, log, i, text);
         }
     }
-    buffer_append(out, copied, (size_t)(text.start + text.size - copied));
+    buffer_append(&named, copied, (size_t)(text.start + text.size - copied));
+    append_demangled(out, (Span){named.bytes, named.size});
     must_be_whole(arena);
     return snapshot;
 }

@@ -132,7 +132,7 @@ static Binary *find_binary(Namer *namer, const Snapshot *snapshot, uint32_t modu
     return binary;
 }
 
-// False if the module has a file, but none that matches could be found.
+// False if a frame is left without a name because no file that matches could be found.
 static bool name_module(const Binary *binary, Snapshot *snapshot, Places places, Arena *scratch) {
     places_read_symbols(places, binary->image.elf);
     places_read_symbols(places, binary->debug.elf);
@@ -140,10 +140,12 @@ static bool name_module(const Binary *binary, Snapshot *snapshot, Places places,
         places_read_dwarf(places, binary->dwarf, scratch);
     }
     Writer writer = {snapshot, scratch, {.arena = scratch}, {.arena = scratch}, {.arena = scratch}};
+    bool is_all_named = true;
     for (const Place *place = places.first; place < places.end; place++) {
         write_place(&writer, place);
+        is_all_named &= snapshot->frames.rows[place->frame].symbol_count != 0;
     }
-    return binary->image.elf != NULL || binary->debug.elf != NULL || binary->path[0] != '/';
+    return is_all_named || binary->image.elf != NULL || binary->debug.elf != NULL || binary->path[0] != '/';
 }
 
 // The wanted frames, by module and then by address.

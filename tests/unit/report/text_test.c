@@ -91,6 +91,28 @@ Test(text, long_lists_keep_the_largest_and_total_the_rest) {
     EXPECT_HAS(example_text((TextStyle){.site_limit = SIZE_MAX}), "\n  0 bytes in 1 block from f");
 }
 
+Test(text, sites_that_read_alike_share_a_row_unless_a_limit_is_set) {
+    example_blocks("other|main", LEAK_REACHABLE, 500, 1);
+    example_blocks("strdup|load|main", LEAK_REACHABLE, 300, 1);
+    example_blocks("xmalloc|load|main", LEAK_REACHABLE, 400, 1);
+    for (size_t i = 0; i < example.sites.count; i++) {
+        example.sites.rows[i].at_peak = example.sites.rows[i].live.bytes;
+    }
+    EXPECT_IN_ORDER(example_text(PLAIN), "and 300 bytes in 1 block from 1 more site",
+                    "Held at the peak", "700 B         58%  load app.c:7, from main (2 sites)",
+                    "500 B");
+    EXPECT_LACKS(example_text((TextStyle){.site_limit = 9}), "sites)");
+}
+
+Test(text, calls_inlined_within_the_standard_library_are_left_out) {
+    uint32_t site = example_blocks("allocate;make_shared;login|main", LEAK_LOST, 40, 1);
+    const SnapshotFrame *frame = snapshot_frame(&example, &example.sites.rows[site], 0);
+    TextId header = snapshot_save_text(&example, "/usr/include/c++/12/memory");
+    example.symbols.rows[frame->first_symbol].file = header;
+    example.symbols.rows[frame->first_symbol + 1].file = header;
+    EXPECT_IN_ORDER(example_text(PLAIN), ":\n    #0 make_shared ", "#0 login ");
+}
+
 Test(text, indirect_blocks_never_crowd_out_their_cause) {
     example_blocks("child|main", LEAK_INDIRECT, 5000, 50);
     uint32_t head = example_blocks("head|main", LEAK_LOST, 16, 1);
