@@ -13,6 +13,7 @@
 #include "runtime/forking.h"
 
 #define LANDLOCK_RESTRICT_SELF 446 // on every architecture; older headers lack it
+#define CLONE3 435                 // likewise
 
 typedef long SystemCall(long number, long a, long b, long c, long d, long e, long f);
 EXPORT SystemCall wrap_syscall __asm__("syscall");
@@ -60,7 +61,7 @@ static bool copies_memory(long number, long first) {
     }
 #endif
     return (number == SYS_clone && (first & CLONE_VM) == 0) ||
-           (number == SYS_clone3 && pages_readable((uintptr_t)first) &&
+           (number == CLONE3 && pages_readable((uintptr_t)first) &&
             (*(const uint64_t *)first & CLONE_VM) == 0);
 }
 

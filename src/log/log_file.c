@@ -115,6 +115,11 @@ void log_start(void) {
 static int append(const char *name, bool is_users_choice, const char *text, size_t size) {
     int descriptor = open_log(name, is_users_choice, O_CREAT);
     int result = descriptor >= 0 ? file_write(descriptor, text, size) : descriptor;
+    struct stat status;
+    if (result != 0 && !is_users_choice && file_status(descriptor, &status) &&
+        status.st_size == 0) {
+        file_remove(name); // or each attempt would leave an empty file
+    }
     file_close(descriptor);
     return result;
 }

@@ -7,6 +7,11 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
+// Debian 11's headers lack it. Calls this new have one number on every architecture.
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 // Returns the kernel's result: a negated errno value on failure.
 long system_call_with(long number, const long arguments[6]);
 

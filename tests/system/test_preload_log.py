@@ -155,8 +155,9 @@ def test_a_full_disk(work, spare):
     assert "no room" in run.log
 
 
-def test_a_limit_on_file_size_does_not_kill(work, spare):
-    assert preload(work, "surroundings", "limit_file_size", env=spare).status == 0
+def test_a_limit_on_file_size_neither_kills_nor_leaves_empty_files(work, spare):
+    run = preload(work, "surroundings", "limit_file_size", env=spare)
+    assert (run.status, run.logs) == (0, [])
 
 
 @pytest.mark.parametrize("plant", [os.symlink, os.link, lambda _, name: os.mkfifo(name)],

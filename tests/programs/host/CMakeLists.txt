@@ -13,8 +13,10 @@ target_link_options(host_static_throwing_plugin PRIVATE -static-libstdc++)
 target_link_options(host_static_operators PRIVATE -static-libstdc++)
 target_link_options(host_fixed_address PRIVATE -no-pie)
 
-target_link_options(host_first_plugin PRIVATE "LINKER:--enable-new-dtags,-rpath,$ORIGIN/near")
-target_link_options(host_loader PRIVATE "LINKER:--enable-new-dtags,-rpath,$ORIGIN")
+set_target_properties(host_first_plugin PROPERTIES BUILD_RPATH "$ORIGIN/near")
+set_target_properties(host_loader PROPERTIES BUILD_RPATH "$ORIGIN")
+target_link_options(host_first_plugin PRIVATE LINKER:--enable-new-dtags)
+target_link_options(host_loader PRIVATE LINKER:--enable-new-dtags)
 target_link_libraries(host_findings PRIVATE host_first_plugin)
 set_target_properties(host_loader host_sanitizer_calls PROPERTIES ENABLE_EXPORTS ON)
 

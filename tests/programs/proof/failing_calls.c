@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
@@ -20,17 +21,18 @@ static const char *library;
 static long chosen_number, first, count, error;
 static FILE *listing;
 
+// Its code lies at the same address in every process that is followed.
 static bool is_in_library(pid_t thread, unsigned long pc) {
+    static unsigned long code_start, code_end;
     char line[4200];
     snprintf(line, sizeof line, "/proc/%d/maps", thread);
-    FILE *maps = fopen(line, "r");
-    bool is_inside = false;
-    for (unsigned long start, end; maps && !is_inside && fgets(line, sizeof line, maps);)
-        is_inside = strstr(line, library) && sscanf(line, "%lx-%lx", &start, &end) == 2 &&
-                    start <= pc && pc < end;
+    FILE *maps = code_end == 0 ? fopen(line, "r") : NULL;
+    while (maps && fgets(line, sizeof line, maps))
+        if (strstr(line, library) && strstr(line, " r-xp "))
+            sscanf(line, "%lx-%lx", &code_start, &code_end);
     if (maps)
         fclose(maps);
-    return is_inside;
+    return code_start <= pc && pc < code_end;
 }
 
 // These two do not return, so no caller has a failure to handle.
@@ -85,6 +87,7 @@ int main(int argc, char **argv) {
     listing = fopen("calls.txt", "we");
     pid_t child = fork();
     if (child == 0) {
+        personality(ADDR_NO_RANDOMIZE); // so that each run makes the same calls
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
         raise(SIGSTOP);
         setenv("LD_PRELOAD", library, 1);
