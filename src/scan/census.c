@@ -115,7 +115,8 @@ static void count_each_puddle(Census *census, CensusDetail detail) {
     size_t number = 0;
     Puddle copy;
     for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL; number++) {
-        SnapshotPool *row = copy_puddle(puddle, &copy) ? row_for(census, copy.pool) : NULL;
+        SnapshotPool *row =
+            copy_puddle(puddle, &copy) ? row_for(census, puddle_owner(&copy)) : NULL;
         if (row == NULL) {
             continue;
         }

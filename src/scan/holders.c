@@ -78,7 +78,7 @@ static uint32_t link_for_site(Holders *holders, uint32_t parent, uint32_t site) 
     uint64_t key = (uint64_t)parent << 32 | SITE_KEY | site;
     Step *step = holders_find_step(holders, key);
     if (step->key == 0 && length < CHAIN_LIMIT) {
-        *step = (Step){key, add_link(holders, (Link){.parent = parent, .site = site})};
+        *step = (Step){key, add_link(holders, (Link){.parent = parent, .site = site}), 0};
         holders->step_count++;
     }
     return step->link;
@@ -90,9 +90,23 @@ uint32_t holders_add_step(Holders *holders, uint32_t parent, uint32_t tally) {
     }
     uint64_t key = (uint64_t)parent << 32 | tally;
     uint32_t link = link_for_site(holders, parent, tally_at(tally)->site);
-    *holders_find_step(holders, key) = (Step){key, link};
+    *holders_find_step(holders, key) = (Step){key, link, 0};
     holders->step_count++;
     return link;
+}
+
+// Boyer and Moore's majority vote.
+void holders_vote(Holders *holders, uint32_t parent, uint32_t tally) {
+    if (tally == 0 || !make_room_for_steps(holders)) {
+        return;
+    }
+    Step *vote = holders_find_step(holders, tally);
+    holders->step_count += vote->key == 0;
+    if (vote->lead == 0) {
+        *vote = (Step){tally, parent, 1};
+    } else {
+        vote->lead = vote->link == parent ? vote->lead + 1 : vote->lead - 1;
+    }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_LIMIT deep
@@ -139,7 +153,7 @@ void holders_publish(Holders *holders, Capture *capture) {
     Ranked largest[SITES_WITH_CHAINS];
     size_t count = 0;
     for (size_t row = 1; row < site_count; row++) {
-        Ranked site = {snapshot->sites.rows[row].leaks[LEAK_REACHABLE].bytes, row};
+        Ranked site = {holders->links[best[row]].held.bytes, row};
         if (best[row] != 0) {
             count = keep_largest(largest, count, SITES_WITH_CHAINS, site);
         }

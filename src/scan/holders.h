@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     uint64_t key;
     uint32_t link;
+    uint32_t lead; // in a vote, which has a tally alone as its key: how far `link` is ahead
 } Step;
 
 typedef struct {
@@ -59,6 +60,14 @@ FAST_PATH uint32_t holders_count(Holders *holders, uint32_t parent, uint32_t tal
     holders->links[link].held.bytes += size;
     holders->links[link].held.blocks++;
     return link;
+}
+
+// A possibly lost block is read in a later phase, when the way to it is forgotten. So the interior
+// pointers to a tally's blocks vote, and all of those blocks are put down to the winner.
+void holders_vote(Holders *holders, uint32_t parent, uint32_t tally);
+
+static inline uint32_t holders_elected(const Holders *holders, uint32_t tally) {
+    return holders_find_step(holders, tally)->link;
 }
 
 // Gives the sites that hold most their chains.

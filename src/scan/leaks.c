@@ -8,17 +8,18 @@
 
 // The loader keeps pointers where they cannot be seen; a named pool knows its items; a fork child
 // cannot tell what its parent's other threads held; and a block may be moving.
-static bool is_root(Record record) {
-    return (ledger_site_at(record_site(record))->flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) !=
-               0 ||
-           ledger_site_at(record_site(record))->pool != 0 || annex_is_ignored(record) ||
+FAST_PATH bool is_root(Block block) {
+    Record record = block_record(block);
+    const Pool *owner = puddle_owner(block.puddle);
+    uint32_t flags = ledger_site_at(record_site(record))->flags;
+    return (flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) != 0 ||
+           (owner != NULL && owner->label != 0) || annex_is_ignored(record) ||
            record_is_inherited(record) || record_state(record) == SLOT_RESIZING;
 }
 
 FAST_PATH void add_if_root(Marker *marker, Puddle *puddle, size_t index, void *context) {
     (void)context;
-    if ((puddle->marks[index] & MARK_STATE) != MARK_REACHABLE &&
-        is_root(block_record(block_at(puddle, index)))) {
+    if ((puddle->marks[index] & MARK_STATE) != MARK_REACHABLE && is_root(block_at(puddle, index))) {
         marker->holder = holders_root(&marker->holders, ROOT_RUNTIME, 0);
         marker_add(marker, puddle, index, MARK_REACHABLE);
     }
@@ -27,6 +28,8 @@ FAST_PATH void add_if_root(Marker *marker, Puddle *puddle, size_t index, void *c
 static void add_if_possible(Marker *marker, Puddle *puddle, size_t index, void *context) {
     (void)context;
     if (puddle->marks[index] == MARK_POSSIBLE) {
+        Record record = block_record(block_at(puddle, index));
+        marker->holder = holders_elected(&marker->holders, record_tally(record));
         marker_add(marker, puddle, index, MARK_POSSIBLE);
     }
 }

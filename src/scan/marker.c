@@ -107,6 +107,7 @@ static void meet_doubtful(Marker *marker, Puddle *puddle, size_t index) {
     } else if (*mark == MARK_UNREACHED && marker->phase == PHASE_REACHABLE) {
         *mark = MARK_POSSIBLE; // read in the next phase, unless a start pointer turns up
         marker->has_possible = true;
+        holders_vote(&marker->holders, marker->holder, record_tally(record_at(puddle, index)));
     } else if (*mark == MARK_UNREACHED) {
         enqueue(marker, puddle, index,
                 marker->phase == PHASE_POSSIBLE ? MARK_POSSIBLE : MARK_INDIRECT);
@@ -132,10 +133,10 @@ FAST_PATH void follow(Marker *marker, uintptr_t word, const void *place) {
     }
     size_t offset = word - (uintptr_t)puddle_block(puddle, index);
     Aim aim = offset == 0 ? POINTS_AT : aim_of_interior(marker, puddle, index, offset);
+    if (UNLIKELY(marker->is_at_globals) && aim != POINTS_PAST && place != NULL) {
+        name_global(marker, place, record_at(puddle, index));
+    }
     if (LIKELY(aim == POINTS_AT && marker->phase == PHASE_REACHABLE && place != NULL)) {
-        if (UNLIKELY(marker->is_at_globals)) {
-            name_global(marker, place, record_at(puddle, index));
-        }
         enqueue(marker, puddle, index, MARK_REACHABLE);
     } else if (aim != POINTS_PAST) {
         meet_doubtful(marker, puddle, index);
@@ -188,6 +189,8 @@ FAST_PATH void read_block(Marker *marker, Reached reached) {
     size_t size = block_size(block, record);
     if (marker->phase == PHASE_REACHABLE) {
         marker->unreached -= !record_is_inherited(record);
+    }
+    if (marker->phase == PHASE_REACHABLE || marker->phase == PHASE_POSSIBLE) {
         marker->holder =
             holders_count(&marker->holders, reached.holder, record_tally(record), size);
     }
