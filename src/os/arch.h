@@ -91,6 +91,9 @@ void arch_registers_at_signal(const ucontext_t *context, Registers *registers);
 // outlive the program's last pointer to it, and hide a leak. Returns `result`, for a tail call.
 void *arch_wipe_vector_registers(void *result);
 
+// Takes a context at a function's first instruction back to the call. False if that is unreadable.
+bool arch_undo_call(ucontext_t *context);
+
 // The vector registers in a signal's context, where compilers sometimes keep pointers.
 const void *arch_vector_registers(const ucontext_t *context, size_t *size);
 

@@ -70,6 +70,12 @@ void arch_registers_at_signal(const ucontext_t *context, Registers *registers) {
     registers->pc = context->uc_mcontext.pc;
 }
 
+bool arch_undo_call(ucontext_t *context) {
+    context->uc_mcontext.pc =
+        arch_plain_code_address(context->uc_mcontext.regs[REGISTER_RETURN]) - 4;
+    return true;
+}
+
 // The kernel follows the general registers with a list of tagged records.
 static const void *find_record(const ucontext_t *context, uint32_t magic) {
     const unsigned char *at = context->uc_mcontext.__reserved;

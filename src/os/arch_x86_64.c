@@ -74,6 +74,16 @@ void arch_registers_at_signal(const ucontext_t *context, Registers *registers) {
     registers->pc = registers->value[REGISTER_RETURN];
 }
 
+bool arch_undo_call(ucontext_t *context) {
+    greg_t *registers = context->uc_mcontext.gregs;
+    if (registers[REG_RSP] % 8 != 0 || !pages_readable((uintptr_t)registers[REG_RSP])) {
+        return false;
+    }
+    registers[REG_RIP] = *(const greg_t *)registers[REG_RSP] - 1;
+    registers[REG_RSP] += 8;
+    return true;
+}
+
 const void *arch_vector_registers(const ucontext_t *context, size_t *size) {
     const struct _libc_fpstate *state = context->uc_mcontext.fpregs;
     *size = state != NULL ? sizeof state->_xmm : 0;

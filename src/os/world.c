@@ -121,6 +121,7 @@ static void await_arrivals(World *world, int pid, size_t first) {
             i++;
         } else if (waited != 0 && has_ended(pid, thread->id)) {
             claim(thread, THREAD_GIVEN_UP);
+            world->main_has_ended |= thread->id == pid;
         } else if (waited >= PATIENCE) {
             world->missed += claim(thread, THREAD_GIVEN_UP);
         } else {

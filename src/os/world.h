@@ -19,8 +19,9 @@ typedef struct {
 typedef struct {
     StoppedThread *threads;
     size_t count;
-    size_t missed;     // threads that did not stop in time
-    bool is_uncounted; // the threads could not be listed
+    size_t missed;       // threads that did not stop in time
+    bool is_uncounted;   // the threads could not be listed
+    bool main_has_ended; // by pthread_exit, so its stack is dead
 } World;
 
 // `self` is the thread that the caller runs on, or stands in for.

@@ -30,6 +30,10 @@ static void add_stack(Snapshot *snapshot, const ucontext_t *context) {
     }
 }
 
+static bool is_bad_access(const siginfo_t *info) {
+    return (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) && info->si_code > 0;
+}
+
 // A processor may drop the top byte of an address.
 static bool is_near(uintptr_t address, Pattern fill) {
     uintptr_t filled = (uintptr_t)fill << 32 | fill;
@@ -47,9 +51,20 @@ static bool used_fill(const siginfo_t *info, const ucontext_t *context, Pattern 
     return is_used;
 }
 
+const ucontext_t *crash_context(const siginfo_t *info, const ucontext_t *context) {
+    static ucontext_t at_call;
+    Registers registers;
+    arch_registers_at_signal(context, &registers);
+    if (!is_bad_access(info) || (uintptr_t)info->si_addr != registers.pc) {
+        return context;
+    }
+    at_call.uc_mcontext = context->uc_mcontext;
+    return arch_undo_call(&at_call) ? &at_call : context;
+}
+
 void crash_describe(Snapshot *snapshot, const siginfo_t *info, const ucontext_t *context) {
     add_stack(snapshot, context);
-    if ((info->si_signo != SIGSEGV && info->si_signo != SIGBUS) || info->si_code <= 0) {
+    if (!is_bad_access(info)) {
         return;
     }
     if (used_fill(info, context, PATTERN_FREED)) {

@@ -53,6 +53,9 @@ static void report(const Reporter *reporter, void *context) {
         return;
     }
     has_reported = true;
+    if (last->info != NULL) {
+        last->viewpoint.context = crash_context(last->info, last->viewpoint.context);
+    }
     Survey survey = {0};
     bool scans = active_options.leaks && reason_not_to_scan == NULL;
     bool is_surveyed =

@@ -91,9 +91,10 @@ def test_crashes(work, case, mode):
     assert "freed memory" not in run.log and "uninitialised memory" not in run.log
 
 
-def test_a_crash_shows_where_it_happened(work):
-    log = preload(work, "endings", "by_a_null_pointer").log
-    assert log.stack("Where the signal arrived").functions[0] == "by_a_null_pointer"
+@pytest.mark.parametrize("case", ["by_a_null_pointer", "by_a_null_call"])
+def test_a_crash_shows_where_it_happened(work, case):
+    functions = preload(work, "endings", case).log.stack("Where the signal arrived").functions
+    assert functions[0] == case and "main" in functions
 
 
 @pytest.mark.parametrize("case", ["by_following_a_fill", "by_calling_a_fill"])

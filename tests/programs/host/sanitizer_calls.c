@@ -58,9 +58,11 @@ static void ignore_and_free(void) {
     lose(40);
 }
 
-// Read-only memory is no root unless it is registered.
+// A read-only mapping of a file is no root unless it is registered.
 static void *seal(size_t size) {
-    void **page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int file = memfd_create("sealed", 0);
+    assert(ftruncate(file, 4096) == 0);
+    void **page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
     *page = malloc(size);
     mprotect(page, 4096, PROT_READ);
     __lsan_register_root_region(page, 4096);
