@@ -111,8 +111,8 @@ void *named_pool_allocate(NamedPool *pool, Caller caller) {
 // Freeing an item can dissolve its puddle, so that is checked at every step.
 static void each_item_in(const NamedPool *pool, Puddle *puddle, const char *slots,
                          void (*visit)(void *item, void *context), void *context) {
-    for (size_t index = 0;
-         puddle->pool == &pool->pool && puddle->slots == slots && index < puddle_used_count(puddle);
+    for (size_t index = 0; puddle_owner(puddle) == &pool->pool && puddle->slots == slots &&
+                           index < puddle_used_count(puddle);
          index++) {
         Block block = block_at(puddle, index);
         if (record_is_live(block_record(block))) {
@@ -121,26 +121,39 @@ static void each_item_in(const NamedPool *pool, Puddle *puddle, const char *slot
     }
 }
 
+// Lists up to `limit` of the pool's puddles, and returns how many it has.
+static size_t list_puddles(const NamedPool *pool, Ranked *list, size_t limit) {
+    size_t count = 0;
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        if (puddle_owner(puddle) == &pool->pool && count++ < limit) {
+            list[count - 1] = (Ranked){(uintptr_t)puddle->slots, (uintptr_t)puddle};
+        }
+    }
+    return count;
+}
+
 void named_pool_each(NamedPool *pool, void (*visit)(void *item, void *context), void *context) {
     if (!is_open(pool) || visit == NULL) {
         errors_report_api_misuse("puddle_pool_each needs an open pool and a function");
         return;
     }
-    size_t limit = LOAD_ACQUIRE(pool->pool.puddle_count);
-    Ranked *puddles = own_allocate(limit * sizeof *puddles);
-    size_t count = 0;
-    size_t cursor = 0;
-    for (Puddle *puddle; puddles != NULL && count < limit && (puddle = puddles_next(&cursor));) {
-        if (puddle->pool == &pool->pool) {
-            puddles[count++] = (Ranked){(uintptr_t)puddle->slots, (uintptr_t)puddle};
-        }
+    // A guarded item is a puddle of its own, which the pool does not count, and other threads may
+    // add puddles meanwhile.
+    Ranked *list = NULL;
+    size_t limit = 0;
+    size_t count = LOAD_ACQUIRE(pool->pool.puddle_count) + 1;
+    while (count > limit) {
+        own_release(list, limit * sizeof *list);
+        limit = 2 * count;
+        list = own_allocate(limit * sizeof *list);
+        count = list != NULL ? list_puddles(pool, list, limit) : 0;
     }
-    sort_ascending(puddles, count);
+    sort_ascending(list, count);
     for (size_t i = 0; i < count; i++) {
-        each_item_in(pool, (Puddle *)puddles[i].value, (const char *)puddles[i].key, visit,
-                     context);
+        each_item_in(pool, (Puddle *)list[i].value, (const char *)list[i].key, visit, context);
     }
-    own_release(puddles, limit * sizeof *puddles);
+    own_release(list, limit * sizeof *list);
 }
 
 static void release_item(void *item, void *caller) {

@@ -4,7 +4,7 @@ foreach(name pools marks reserve checks misuse)
 endforeach()
 
 # The optional build, as C++ and at a fixed address too, and in a program with its own malloc.
-file(GENERATE OUTPUT optional.cpp CONTENT "#include \"api/optional.c\"\n")
+file(CONFIGURE OUTPUT optional.cpp CONTENT "#include \"api/optional.c\"\n")
 test_program(api optional_cpp ${CMAKE_CURRENT_BINARY_DIR}/optional.cpp)
 test_program(api optional_cpp_fixed ${CMAKE_CURRENT_BINARY_DIR}/optional.cpp)
 test_program(api optional_fixed optional.c)
