@@ -158,16 +158,26 @@ static bool is_minor_repeat(const Page *page, const Shortlist *list, size_t rank
            page_may_fold(page, &sites[list->items[rank - 1].value], site);
 }
 
+// One screen has room for one chain of holders, and for little after the sites that grew.
+static size_t entries_that_fit(const Page *page, const SiteLists *chosen, ListKind kind) {
+    bool is_tight = (kind >= LIST_GROWING && page->snapshot->process.scan != SCAN_NONE) ||
+                    (kind == LIST_HELD && chosen->lists[LIST_GROWING].offered != 0);
+    size_t count = chosen->lists[kind].count;
+    return page->style->findings_only && is_tight ? MIN(count, 1) : count;
+}
+
 void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
     const Shortlist *list = &chosen->lists[kind];
     if (list->offered == 0) {
         return;
     }
     put_list_heading(page, kind, list->total);
+    if (kind != LIST_GROWING && kind >= LIST_POSSIBLE && chosen->lists[LIST_GROWING].offered != 0) {
+        page_put(page, "  Sites that grew steadily are not counted here.\n");
+    }
     Amount rest = list->total;
     size_t shown = 0;
-    bool has_room_for_one = page->style->findings_only && kind == LIST_GROWING;
-    for (size_t i = 0; i < (has_room_for_one ? MIN(list->count, 1) : list->count); i++) {
+    for (size_t i = 0; i < entries_that_fit(page, chosen, kind); i++) {
         if (kind == LIST_HELD && is_minor_repeat(page, list, i)) {
             continue;
         }

@@ -10,7 +10,8 @@ function poolsSection(report) {
                 pool.name !== null && tag(`${bytes(pool.item_size)} items`),
                 pool.is_destroyed && tag('destroyed'),
             ]},
-        figureColumn('Calls', 'allocations', count),
+        ...(report.pools.some(pool => pool.allocations !== null)
+            ? [figureColumn('Calls', 'allocations', count)] : []),
         figureColumn('Live', 'live_bytes', bytes),
         figureColumn('Puddles', 'puddles', count),
         {title: 'Slots used', value: occupancy, format: used => share(used, 1)},

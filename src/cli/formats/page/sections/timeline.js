@@ -122,7 +122,7 @@ function timelineSection(report) {
         const chart = html('div', {class: 'chart'});
         const draw = withResident => fill(chart, timelineChart(points, part.totals, bands, withResident));
         // A resident size that dwarfs the heap would flatten it.
-        const resident = largest(points, point => point.resident);
+        const resident = largest(part.timeline, point => point.resident);
         const fits = resident > 0 && resident < 3 * part.totals.peak;
         draw(fits);
         return [
