@@ -8,11 +8,8 @@
 #define ALLOCATE(size, call)                                                                       \
     __extension__({                                                                                \
         void *block_;                                                                              \
-        LIKELY(plain_allocate(size, &block_))                                                      \
-        ? block_ : checked_allocate(size, call, CALLER.pc, CALLER.sp, CALLER.fp);                  \
+        plain_allocate(size, &block_) ? block_ : checked_allocate(size, call, CALLER);             \
     })
 
 #define RELEASE(pointer, call)                                                                     \
-    (LIKELY(plain_release(pointer))                                                                \
-         ? (void)0                                                                                 \
-         : checked_release(pointer, call, CALLER.pc, CALLER.sp, CALLER.fp))
+    (plain_release(pointer) ? (void)0 : checked_release(pointer, call, CALLER))

@@ -8,7 +8,7 @@
 #include "base/parse.h"
 #include "core/allocate.h"
 #include "core/core.h"
-#include "core/resize.h"
+#include "core/resize_slot.h"
 #include "entry.h"
 #include "interpose.h"
 
@@ -36,7 +36,7 @@ EXPORT void *calloc(size_t count, size_t item_size) {
     if (plain_allocate(size, &block)) {
         return memset(block, 0, size);
     }
-    return checked_allocate(size, CALL_CALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
+    return checked_allocate(size, CALL_CALLOC, CALLER);
 }
 
 EXPORT void *realloc(void *pointer, size_t size) {
@@ -44,10 +44,10 @@ EXPORT void *realloc(void *pointer, size_t size) {
         return ALLOCATE(size, CALL_REALLOC);
     }
     if (size == 0) {
-        RELEASE(pointer, CALL_REALLOC);
+        checked_release_slowly(pointer, CALL_REALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
         return NULL;
     }
-    return resize_block(pointer, size, CALLER);
+    return resize_quickly(pointer, size, CALLER.pc, CALLER.sp, CALLER.fp);
 }
 
 EXPORT size_t malloc_usable_size(void *pointer) {
@@ -60,6 +60,10 @@ FAST_PATH void *allocate_aligned(size_t alignment, size_t size, Call call, Calle
         return fail(EINVAL);
     }
     alignment = alignment > 1 ? (size_t)2 << floor_log2(alignment - 1) : 1;
+    void *block;
+    if (alignment <= SMALLEST_PAGE_SIZE && plain_allocate_aligned(size, alignment, &block)) {
+        return block;
+    }
     return allocate_block(&(Request){.call = call, .size = size, .alignment = alignment}, caller);
 }
 

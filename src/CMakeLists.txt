@@ -17,3 +17,7 @@ puddle_layer(log puddle_report puddle_trace puddle_ledger)
 puddle_layer(core puddle_log puddle_heap puddle_walls)
 puddle_layer(scan puddle_core)
 puddle_layer(runtime puddle_scan)
+
+# Packing pairs of counters into vectors slows the fast paths, and leaves block addresses in
+# registers where they would hide leaks.
+target_compile_options(puddle_core PUBLIC -fno-tree-slp-vectorize)

@@ -11,6 +11,8 @@
 #include "core/stacks.h"
 #include "heap/large.h"
 #include "ledger/sites.h"
+#include "ledger/timeline.h"
+#include "os/arch.h"
 
 // A reserved block may shrink to nothing, and its slack must still fit its record.
 #define LARGEST_RESERVED_SLOT (16 * KIB)
@@ -93,14 +95,19 @@ static bool place_alone(const Request *request, Block *block) {
 
 FAST_PATH bool place(Thread *thread, const Request *request, Block *block) {
     Pool *pool = pool_for(request);
+    // A growing heap always passes here, even when the thread has slowed so that samples are rare.
+    if (pool == NULL || bin_is_empty(&thread->cache.bins[pool->bin])) {
+        timeline_advance(ledger_read_clock());
+    }
     return pool != NULL ? place_in_slot(thread, pool, request, block) : place_alone(request, block);
 }
 
 bool allocate_place(Thread *thread, const Request *request, Origin origin, Block *block) {
-    if (UNLIKELY(origin.tally != NULL && origin.tally->needs_care) && request->pool == NULL &&
+    if (UNLIKELY(origin.tally != NULL && origin.tally->needs_care) &&
         request->call != CALL_RESERVE) {
         Puddle *puddle = guard_place(thread, origin.tally, request->size, request->alignment);
         if (puddle != NULL) {
+            puddle->large.owner = request->pool;
             *block = block_at(puddle, 0);
             return true;
         }
@@ -143,7 +150,7 @@ void allocate_commit(Thread *thread, const Request *request, Origin origin, Bloc
         if (UNLIKELY(origin.sample_weight != 0 || origin.tally->needs_care)) {
             record = with_annex(origin, record);
         }
-        tally_add_allocation(origin.tally, thread->counts, request->size);
+        tally_add_allocation(origin.tally, thread->counts, request->size, WALL_CHUNKED_CAPACITY);
         thread->last_block = block.start;
     } else {
         counts_add_allocation(thread->counts, request->size);
@@ -172,5 +179,5 @@ void *allocate_block(const Request *request, Caller caller) {
         errno = ENOMEM;
     }
     thread_leave(thread);
-    return block.start;
+    return arch_wipe_vector_registers(block.start);
 }

@@ -1,10 +1,124 @@
-// Debug mode's fast paths: a small block, a stack that has been seen, nothing wrong. Anything else
-// they hand on untouched to core/allocate.h and core/release.h, in either mode.
-//
-// The caller comes as three words so that it stays in registers, and the call can be a jump.
+// Debug mode's fast paths, inlined into the exported calls: a small block, a stack that has been
+// seen, nothing wrong. Anything else they hand on untouched to core/allocate.h and core/release.h,
+// in either mode.
 #pragma once
 
-#include "trace/walk.h"
+#include "core/painting.h"
+#include "core/stacks.h"
+#include "heap/hash.h"
 
-void *checked_allocate(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
-void checked_release(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+// The caller comes as three words so that it stays in registers, and the call can be a jump.
+void *checked_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+void checked_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
+// The trail of an allocation that is not due to be sampled, or NULL.
+FAST_PATH const Trail *checked_allocation_trail(const Thread *thread, Call call, Caller caller) {
+    return LIKELY(thread->until_sample > 0)
+               ? trail_find(&thread->allocation_trails, caller, allocation_tag(thread, call, 0))
+               : NULL;
+}
+
+FAST_PATH bool checked_bin_is_ready(const Bin *bin) {
+    return LIKELY(!bin_is_empty(bin)) &&
+           (*(Record *)bin->top[-1].record == 0 ||
+            LIKELY(wall_fill_is_intact(bin->top[-1].block, bin->capacity)));
+}
+
+// The slot is painted, and not yet live.
+FAST_PATH Slot checked_take(Bin *bin, size_t size, Pattern fill) {
+    Slot slot = bin_pop(bin);
+    size_t capacity = bin->capacity;
+    bin_fetch_next(bin);
+    record_store(slot.record, record_of_state(SLOT_BUSY));
+    wall_paint_slot(slot.block, capacity, size, CHUNK_OF(fill));
+    return slot;
+}
+
+FAST_PATH void checked_make_live(Thread *thread, Slot slot, size_t slack, uint32_t tally,
+                                 Call call) {
+    record_store(slot.record, thread->stamp | record_of_state(family_of(call)) |
+                                  (Record)tally << RECORD_TALLY_SHIFT | slack);
+    thread->until_sample--;
+    thread->last_block = slot.block;
+}
+
+FAST_PATH void *checked_allocate(size_t size, Call call, Caller caller) {
+    Thread *thread = checked_thread;
+    const Trail *trail =
+        LIKELY(thread != NULL) ? checked_allocation_trail(thread, call, caller) : NULL;
+    if (LIKELY(trail != NULL)) {
+        uint32_t index = trail->result;
+        Tally *tally = tally_at(index);
+        if (LIKELY(size - tally->least_usual < tally->usual_count)) {
+            Bin *bin = &thread->cache.bins[size_class_for(size + WALL_GAP)];
+            size_t slack = bin->capacity - size;
+            if (checked_bin_is_ready(bin)) {
+                Slot slot = checked_take(bin, size, call == CALL_CALLOC ? 0 : PATTERN_NEW);
+                checked_make_live(thread, slot, slack, index, call);
+                tally_add_usual_allocation(tally, thread->counts, size);
+                return slot.block;
+            }
+        }
+    }
+    return checked_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
+}
+
+// A live block of this thread's, of the right family, with its walls intact.
+typedef struct {
+    Puddle *puddle;
+    Slot slot;
+    Record record;
+    size_t capacity;
+    size_t size;
+} SoundBlock;
+
+FAST_PATH bool checked_find(const Thread *thread, void *pointer, Call call, SoundBlock *found) {
+    size_t index;
+    Puddle *puddle = hash_first_probe(pointer);
+    if (UNLIKELY(puddle == NULL || !puddle_slot_starting_at(puddle, pointer, &index))) {
+        return false;
+    }
+    Record *place = (Record *)puddle->records + index;
+    size_t slack = *place & RECORD_SLACK;
+    *found =
+        (SoundBlock){puddle, {pointer, place}, *place, puddle->capacity, puddle->capacity - slack};
+    return LIKELY((*place & ~(RECORD_TALLY | RECORD_SLACK)) ==
+                  (thread->stamp | record_of_state(family_of(call)))) &&
+           LIKELY(walls_are_intact(pointer, found->capacity, slack)) &&
+           LIKELY(!counts_are_unsettled(thread->counts));
+}
+
+FAST_PATH void checked_count_free(Thread *thread, const SoundBlock *block) {
+    Tally *tally = tally_at(record_tally(block->record));
+    tally_add_free(tally, thread->counts, block->size);
+    tally->temporary += thread->last_block == block->slot.block;
+}
+
+FAST_PATH void checked_dispose(Thread *thread, const SoundBlock *block, uint32_t site) {
+    Held held = {block->slot.block, block->slot.record, block->puddle->bin, block->puddle->stride};
+    record_store(held.record, record_of_state(SLOT_BUSY));
+    wall_paint_chunks(held.block, block->capacity, CHUNK_OF(PATTERN_FREED));
+    record_store(held.record, record_once_freed(block->record, site));
+    Held oldest = quarantine_swap_small(&thread->quarantine, held);
+    if (LIKELY(oldest.block != NULL)) {
+        cache_put(&thread->cache, oldest.bin, (Slot){oldest.block, oldest.record});
+    }
+}
+
+FAST_PATH void checked_release(void *pointer, Call call, Caller caller) {
+    Thread *thread = checked_thread;
+    if (pointer == NULL) {
+        return;
+    }
+    const Trail *trail = LIKELY(thread != NULL)
+                             ? trail_find(&thread->release_trails, caller, release_tag(call))
+                             : NULL;
+    SoundBlock block;
+    if (LIKELY(trail != NULL) && checked_find(thread, pointer, call, &block) &&
+        LIKELY(block.capacity <= WALL_CHUNKED_CAPACITY)) {
+        checked_count_free(thread, &block);
+        checked_dispose(thread, &block, trail->result);
+    } else {
+        checked_release_slowly(pointer, call, caller.pc, caller.sp, caller.fp);
+    }
+}

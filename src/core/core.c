@@ -56,9 +56,8 @@ void core_note_fork(bool is_heir) {
     if (counts_afresh) {
         ledger_start_own_counts();
         stacks_forget_trails();
-    }
-    if (!is_heir) {
-        ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
+    } else if (!is_heir) {
+        ledger_start_own_errors();
     }
     timeline_restart();
     threads_note_fork(counts_afresh);

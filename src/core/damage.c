@@ -31,6 +31,9 @@ static Finding describe(ErrorKind kind, Block block, Range damage) {
     Record record = block_record(block);
     Finding finding = finding_about(
         record_state(record) == SLOT_FREED ? ERROR_WRITE_AFTER_FREE : kind, block, record);
+    if (record_is_live(record) && (record & RECORD_RESERVED) != 0) {
+        finding.detail = DETAIL_RESERVED;
+    }
     finding.row.offset = (int64_t)(damage.start - (uintptr_t)block.start);
     finding.row.extent = damage.end - damage.start;
     size_t shown = active_options.show_data ? MIN(finding.row.extent, DAMAGE_DATA_LIMIT) : 0;
@@ -164,14 +167,11 @@ static size_t index_of(Block block) {
 }
 
 bool damage_walls_are_intact(Block block, size_t size) {
-    const Puddle *puddle = block.puddle;
-    Range rear = rear_wall_of(block, size);
     if (block_is_large(block)) {
-        return wall_is_intact(rear) && wall_is_intact(front_wall_of_large(block));
+        return wall_is_intact(rear_wall_of(block, size)) &&
+               wall_is_intact(front_wall_of_large(block));
     }
-    size_t slack = puddle->capacity - size;
-    return walls_are_intact(block.start, puddle->capacity, slack <= WALL_GAP ? slack : 0) &&
-           (slack <= WALL_GAP || wall_is_intact(rear));
+    return walls_are_intact(block.start, block.puddle->capacity, block.puddle->capacity - size);
 }
 
 void damage_inspect_walls(Block block, const Inspection *inspection) {
@@ -187,7 +187,9 @@ void damage_inspect_walls(Block block, const Inspection *inspection) {
 
 static Range damage_to_fill(Block block, size_t size) {
     if (!block_is_large(block)) {
-        return pattern_find_damage(block.start, block.puddle->capacity, PATTERN_FREED);
+        return wall_fill_is_intact(block.start, block.puddle->capacity)
+                   ? (Range){0}
+                   : pattern_find_damage(block.start, block.puddle->capacity, PATTERN_FREED);
     }
     if (block.puddle->large.is_guarded) {
         return (Range){0};
@@ -228,10 +230,11 @@ static bool is_own(Record record) {
     return record_state(record) >= SLOT_FREED && !record_is_inherited(record);
 }
 
-static bool slot_is_sound(Block block, Record record) {
+FAST_PATH bool slot_is_sound(Block block, Record record) {
     size_t capacity = block.puddle->capacity;
     if (has_settled_walls(record)) {
-        return !active_options.walls || damage_walls_are_intact(block, block_size(block, record));
+        return !active_options.walls ||
+               walls_are_intact(block.start, capacity, record & RECORD_SLACK);
     }
     return (!active_options.walls || walls_are_intact(block.start, capacity, 0)) &&
            (!active_options.fill_freed || !has_fill(record) ||
@@ -241,9 +244,9 @@ static bool slot_is_sound(Block block, Record record) {
 static void inspect_slots(Puddle *puddle, const Inspection *inspection) {
     size_t next_boundary = 0; // earlier ones have been reported
     size_t next_fill = 0;
-    for (size_t index = 0; index < puddle_used_count(puddle); index++) {
-        Block block = block_at(puddle, index);
-        Record record = block_record(block);
+    for (size_t index = 0, count = puddle_used_count(puddle); index < count; index++) {
+        Block block = {puddle, puddle_block(puddle, index), (Record *)puddle->records + index};
+        Record record = LOAD_RELAXED(*(Record *)block.record);
         if (!is_own(record) || slot_is_sound(block, record)) {
             continue;
         }

@@ -6,7 +6,7 @@
 #include "walls/walls.h"
 
 #define FRONT_WALL ((size_t)64) // of a large block; a slot's is the gap
-#define REAR_WALL ((size_t)256) // at most; a slot's gap comes on top
+#define REAR_WALL ((size_t)256) // of a large block
 
 // In a larger block, pages that the program has not touched are never painted.
 #define FULLY_FILLED_SIZE (64 * KIB)
@@ -17,7 +17,9 @@ FAST_PATH bool has_walls(void) {
 
 FAST_PATH Range rear_wall_of(Block block, size_t size) {
     uintptr_t start = (uintptr_t)block.start;
-    return (Range){start + size, start + MIN(size + REAR_WALL, block_capacity(block))};
+    size_t end =
+        block_is_large(block) ? size + REAR_WALL : round_down(size, sizeof(Chunk)) + SLACK_WALL;
+    return (Range){start + size, start + MIN(end, block_capacity(block))};
 }
 
 FAST_PATH Range front_wall_of_large(Block block) {

@@ -13,12 +13,15 @@ FAST_PATH void *plain_take(Thread *thread, Bin *bin, size_t size) {
     return slot.block;
 }
 
-FAST_PATH bool plain_allocate(size_t size, void **block) {
+// `alignment` is a power of two up to a page, or 0 for malloc's own.
+FAST_PATH bool plain_allocate_aligned(size_t size, size_t alignment, void **block) {
     Thread *thread = plain_thread;
     if (thread == NULL || UNLIKELY(size > LARGEST_STRIDE)) {
         return false;
     }
-    Bin *bin = &thread->cache.bins[size_class_for(size)];
+    Bin *bin =
+        &thread->cache
+             .bins[alignment != 0 ? size_class_aligned(size, alignment) : size_class_for(size)];
     if (UNLIKELY(bin_is_empty(bin))) {
         return false;
     }
@@ -26,25 +29,38 @@ FAST_PATH bool plain_allocate(size_t size, void **block) {
     return true;
 }
 
-FAST_PATH bool plain_release(void *pointer) {
-    Thread *thread = plain_thread;
-    if (thread == NULL) {
-        return false;
-    }
+FAST_PATH bool plain_allocate(size_t size, void **block) {
+    return plain_allocate_aligned(size, 0, block);
+}
+
+// A live block in a slot, not reserved.
+typedef struct {
+    Puddle *puddle;
+    PlainRecord *record;
+    size_t size;
+} PlainBlock;
+
+FAST_PATH bool plain_find(const Thread *thread, const void *pointer, PlainBlock *found) {
     size_t index;
     Puddle *puddle = hash_first_probe(pointer);
     if (UNLIKELY(puddle == NULL || !puddle_slot_starting_at(puddle, pointer, &index))) {
         return false;
     }
     PlainRecord *record = (PlainRecord *)puddle->records + index;
-    int16_t slack_plus_one = (int16_t)*record; // negative if the block is reserved
-    Bin *bin = &thread->cache.bins[puddle->bin];
-    if (UNLIKELY(slack_plus_one <= 0 || bin->top == bin->limit ||
-                 counts_are_unsettled(thread->counts))) {
+    int64_t slack_plus_one = (int16_t)*record; // negative if the block is reserved
+    *found = (PlainBlock){puddle, record, (size_t)puddle->capacity + 1 - (size_t)slack_plus_one};
+    return LIKELY(slack_plus_one > 0) && LIKELY(!counts_are_unsettled(thread->counts));
+}
+
+FAST_PATH bool plain_release(void *pointer) {
+    Thread *thread = plain_thread;
+    PlainBlock block;
+    if (thread == NULL || UNLIKELY(!plain_find(thread, pointer, &block))) {
         return false;
     }
-    *record = 0;
-    *bin->top++ = (Slot){pointer, record};
-    counts_add_free(thread->counts, (size_t)puddle->capacity + 1 - (size_t)slack_plus_one);
+    unsigned bin = block.puddle->bin;
+    counts_add_free(thread->counts, block.size);
+    *block.record = 0;
+    cache_put(&thread->cache, bin, (Slot){pointer, block.record});
     return true;
 }

@@ -72,9 +72,9 @@ FAST_PATH Record record_once_freed(Record record, uint32_t site) {
 
 // The state of a block that `call` makes, or may release.
 FAST_PATH SlotState family_of(Call call) {
-    return call == CALL_NEW || call == CALL_DELETE               ? SLOT_FROM_NEW
-           : call == CALL_NEW_ARRAY || call == CALL_DELETE_ARRAY ? SLOT_FROM_NEW_ARRAY
-                                                                 : SLOT_FROM_MALLOC;
+    static const uint8_t beyond_malloc[CALL_KINDS] = {
+        [CALL_NEW] = 1, [CALL_DELETE] = 1, [CALL_NEW_ARRAY] = 2, [CALL_DELETE_ARRAY] = 2};
+    return SLOT_FROM_MALLOC + beyond_malloc[call];
 }
 
 // Ordered against the painting on either side of it.

@@ -7,10 +7,9 @@
 #include "core/annex.h"
 #include "core/errors.h"
 #include "core/release.h"
+#include "core/resize_slot.h"
 #include "heap/large.h"
-
-// A slot this small is not worth leaving for a smaller one.
-#define SMALL_CAPACITY 64
+#include "os/arch.h"
 
 typedef struct {
     Block old;
@@ -20,23 +19,10 @@ typedef struct {
     Origin origin;
 } Resize;
 
-// Room in a slot is memory, but in a large block only addresses.
-static size_t room_to_grow(size_t old_size) {
-    return old_size < LARGEST_STRIDE / 2 ? old_size + old_size / 2 : 2 * old_size;
-}
-
 static bool is_reserved(const Resize *resize) {
     return (resize->old_record & RECORD_RESERVED) != 0 &&
            resize->request.size <= (block_is_large(resize->old) ? resize->old.puddle->large.reserved
                                                                 : resize->old.puddle->capacity);
-}
-
-static bool slot_suits(const Resize *resize) {
-    const Puddle *puddle = resize->old.puddle;
-    size_t size = resize->request.size;
-    return puddle->pool->label == 0 && size <= puddle->capacity &&
-           (size >= resize->old_size || size >= puddle->capacity / 2 ||
-            puddle->capacity <= SMALL_CAPACITY);
 }
 
 static bool extend_large(Puddle *puddle, size_t needed, size_t wanted) {
@@ -75,22 +61,18 @@ static bool stays(const Resize *resize) {
     if (resize->origin.tally != NULL && resize->origin.tally->needs_care) {
         return false;
     }
-    return block_is_large(resize->old) ? make_large_suit(resize) : slot_suits(resize);
+    return block_is_large(resize->old)
+               ? make_large_suit(resize)
+               : slot_suits(resize->old.puddle, resize->old_size, resize->request.size);
 }
 
 static void count_growth(const Thread *thread, const Resize *resize, bool has_moved,
                          size_t copied) {
-    bool has_grown = resize->request.size > resize->old_size;
-    thread->counts->grows += has_grown;
-    thread->counts->moves += has_moved;
-    thread->counts->copied += copied;
     Tally *tally = resize->origin.tally;
-    if (tally != NULL) {
-        tally->grows += has_grown;
-        tally->grown_blocks += has_grown && record_site(resize->old_record) != tally->site;
-        tally->moves += has_moved;
-        tally->copied += copied;
-    }
+    bool is_repeat = tally != NULL && record_site(resize->old_record) == tally->site;
+    counts_add_resize(
+        thread->counts, tally,
+        (Resizing){resize->request.size > resize->old_size, has_moved, is_repeat, copied});
 }
 
 static char *resize_in_place(Thread *thread, Resize *resize) {
@@ -142,9 +124,8 @@ static char *resize_live_block(Thread *thread, Block block, size_t size, Caller 
     release_check(thread, block);
     Resize resize = {.old = block, .old_record = block_record(block)};
     resize.old_size = block_size(block, resize.old_record);
-    resize.request = (Request){.call = CALL_REALLOC,
-                               .size = size,
-                               .room = size > resize.old_size ? room_to_grow(resize.old_size) : 0};
+    resize.request =
+        (Request){.call = CALL_REALLOC, .size = size, .room = room_to_grow(resize.old_size, size)};
     resize.origin = allocate_origin(thread, &resize.request, caller);
     bool was_ignored = annex_is_ignored(resize.old_record);
 
@@ -169,5 +150,5 @@ void *resize_block(void *pointer, size_t size, Caller caller) {
         errno = EINVAL;
     }
     thread_leave(thread);
-    return start;
+    return arch_wipe_vector_registers(start);
 }

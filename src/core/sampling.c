@@ -27,6 +27,8 @@ uint32_t sampling_take(Thread *thread) {
     thread->sample_gap = gap;
     thread->sampled_at = now;
 
+    trail_cache_age(&thread->allocation_trails, weight);
+    trail_cache_age(&thread->release_trails, weight);
     timeline_advance(now);
     host_pulse(now);
     return weight;

@@ -98,43 +98,56 @@ static bool is_called_by_loader(const Walk *walk) {
     return walk->frame_count != 0 && loader != 0 && module_of_frame(walk->frames[0]) == loader;
 }
 
-SLOW_PATH static Tally *walk_to_tally(Thread *thread, uint32_t pool, Caller caller, uint64_t tag) {
+static Tally *open_tally(Thread *thread, const SiteKey *key, uint64_t hash) {
+    uint32_t site = ledger_site(key);
+    Tally *tally = site != SITE_STACKLESS ? tally_create(&thread->tallies, hash, site) : NULL;
+    if (tally == NULL) {
+        return thread->stackless;
+    }
+    tally->needs_care = (key->flags & SITE_IS_LOADERS) != 0 || guard_wants_site(site);
+    return tally;
+}
+
+SLOW_PATH static Tally *walk_to_tally(Thread *thread, uint32_t pool, Caller caller) {
     walk_stack(&thread->walk, caller, active_options.depth);
     SiteKey key = key_of_walk(thread);
     key.flags |= (is_called_by_loader(&thread->walk) ? SITE_IS_LOADERS : 0U) |
                  (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U);
     key.mark = marks_text(&thread->marks);
     key.pool = pool;
-    uint32_t site = ledger_site(&key);
-    Tally *tally = tally_for_site(&thread->tallies, site);
-    if (tally == NULL) {
-        return thread->stackless;
-    }
-    if ((key.flags & SITE_IS_LOADERS) != 0 || guard_wants_site(site)) {
-        tally->needs_care = true;
-    }
-    trail_remember(&thread->allocation_trails, caller, tag, &thread->walk, (uintptr_t)tally);
-    return tally;
+    uint64_t hash = site_key_hash(&key);
+    Tally *tally = tally_find(&thread->tallies, hash);
+    return tally != NULL ? tally : open_tally(thread, &key, hash);
 }
 
 Tally *stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller) {
     uint64_t tag = allocation_tag(thread, thread->call, pool);
-    const Trail *trail = trail_find(&thread->allocation_trails, caller, tag);
-    return trail != NULL ? (Tally *)trail->result : walk_to_tally(thread, pool, caller, tag);
+    uint16_t *vacancy;
+    const Trail *trail = trail_search(&thread->allocation_trails, caller, tag, &vacancy);
+    if (LIKELY(trail != NULL)) {
+        return tally_at(trail->result);
+    }
+    Tally *tally = walk_to_tally(thread, pool, caller);
+    trail_remember(&thread->allocation_trails, vacancy, caller, tag, &thread->walk, tally->index);
+    return tally;
 }
 
-SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller, uint64_t tag) {
+SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
     walk_stack(&thread->walk, caller, RELEASE_DEPTH);
     SiteKey key = key_of_walk(thread);
-    uint32_t site = ledger_site(&key);
-    trail_remember(&thread->release_trails, caller, tag, &thread->walk, site);
-    return site;
+    return ledger_site(&key);
 }
 
 uint32_t stacks_release_site(Thread *thread, Caller caller) {
     uint64_t tag = release_tag(thread->call);
-    const Trail *trail = trail_find(&thread->release_trails, caller, tag);
-    return trail != NULL ? (uint32_t)trail->result : walk_to_release_site(thread, caller, tag);
+    uint16_t *vacancy;
+    const Trail *trail = trail_search(&thread->release_trails, caller, tag, &vacancy);
+    if (LIKELY(trail != NULL)) {
+        return trail->result;
+    }
+    uint32_t site = walk_to_release_site(thread, caller);
+    trail_remember(&thread->release_trails, vacancy, caller, tag, &thread->walk, site);
+    return site;
 }
 
 static void forget_modules(void) {

@@ -4,9 +4,6 @@
 #include "heap/retention.h"
 #include "os/own_memory.h"
 
-// The first basin for slots is small and in ordinary pages, so that a small process stays small.
-#define FIRST_BASIN_GRANULES 32
-
 typedef uint64_t Granules; // one bit each
 
 typedef struct Family Family;
@@ -148,10 +145,9 @@ bool basin_add(ExtentRequest request) {
     if (basin == NULL) {
         return false;
     }
-    bool for_slots = request.use == EXTENT_FOR_SLOTS;
-    bool wants_huge_pages = for_slots && family->basin_count != 0;
-    size_t size =
-        (for_slots && !wants_huge_pages ? FIRST_BASIN_GRANULES : BASIN_GRANULES) * GRANULE;
+    // The first is in ordinary pages, so that a small process stays small.
+    bool wants_huge_pages = request.use == EXTENT_FOR_SLOTS && family->basin_count != 0;
+    size_t size = BASIN_GRANULES * GRANULE;
     char *base = pages_map_aligned(size, wants_huge_pages ? HUGE_PAGE_SIZE : GRANULE, 0);
     if (base == NULL) {
         size = request.size;

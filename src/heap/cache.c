@@ -19,9 +19,9 @@ static size_t bin_length(const Bin *bin) {
 
 static bool open_bin(Bin *bin, const Pool *pool) {
     size_t length = MIN(MAX(BIN_BYTES / pool->stride, FEWEST_SLOTS), MOST_SLOTS);
-    Slot *slots = pool->bin != BIN_NONE ? own_allocate(length * sizeof *slots) : NULL;
+    Slot *slots = pool->bin != BIN_NONE ? own_allocate((1 + length) * sizeof *slots) : NULL;
     if (slots != NULL) {
-        *bin = (Bin){slots, slots, slots + length, pool->capacity, 0};
+        *bin = (Bin){slots + 1, slots + 1, slots + 1 + length, pool->capacity, 0};
     }
     return slots != NULL;
 }
@@ -75,6 +75,8 @@ void cache_flush(Cache *cache) {
 void cache_close_bin(Cache *cache, unsigned bin_index) {
     Bin *bin = &cache->bins[bin_index];
     flush_bin(bin);
-    own_release(bin->bottom, bin_length(bin) * sizeof(Slot));
+    if (bin->bottom != NULL) {
+        own_release(bin->bottom - 1, (1 + bin_length(bin)) * sizeof(Slot));
+    }
     *bin = (Bin){0};
 }

@@ -29,6 +29,11 @@ FAST_PATH Slot bin_pop(Bin *bin) {
     return *--bin->top;
 }
 
+// For a caller that reads each slot before it uses it. A blank lies below the bottom.
+FAST_PATH void bin_fetch_next(const Bin *bin) {
+    __builtin_prefetch(bin->top[-1].block);
+}
+
 // Takes a slot, refilling the bin if need be. Its block is NULL if memory ran out.
 Slot cache_take(Cache *cache, Pool *pool);
 

@@ -51,6 +51,7 @@ struct Puddle {
             size_t room;     // bytes from the block's start that it and its rear wall may use
             size_t front;    // usable bytes before the block
             size_t reserved; // the block stays where it is up to this size
+            Pool *owner;     // the named pool that a guarded item belongs to
             uint8_t mark;
             bool is_guarded;
             bool is_protected; // the program has changed the protection of some of its pages
@@ -58,6 +59,11 @@ struct Puddle {
         } large;
     };
 };
+
+// The pool that its blocks belong to, or NULL.
+static inline Pool *puddle_owner(const Puddle *puddle) {
+    return puddle->pool != NULL ? puddle->pool : puddle->large.owner;
+}
 
 // Finds the slot that starts exactly at `pointer`. One multiplication gives the index and tells
 // whether the division was exact. Never true of a large block.

@@ -24,11 +24,3 @@ void size_classes_start(size_t smallest_stride) {
         }
     }
 }
-
-unsigned size_class_aligned(size_t bytes, size_t alignment) {
-    unsigned size_class = size_class_for(bytes);
-    while ((size_class_stride(size_class) & (alignment - 1)) != 0) {
-        size_class++;
-    }
-    return size_class;
-}

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/compiler.h"
+#include "base/numbers.h"
 
 #define BLOCK_ALIGNMENT ((size_t)16)
 #define LARGEST_STRIDE ((size_t)32768)
@@ -22,4 +23,7 @@ FAST_PATH unsigned size_class_for(size_t bytes) {
 }
 
 // The same for slots at multiples of `alignment`, a power of two up to 4096.
-unsigned size_class_aligned(size_t bytes, size_t alignment);
+// A multiple of the alignment is itself a class, unless every class near it is aligned anyway.
+FAST_PATH unsigned size_class_aligned(size_t bytes, size_t alignment) {
+    return size_class_for(round_up(bytes != 0 ? bytes : 1, alignment));
+}

@@ -64,7 +64,7 @@ const char *cache_validate(const Cache *cache) {
             const Puddle *puddle = hash_find((uintptr_t)slot->block, NULL);
             size_t index;
             if (puddle == NULL || !puddle_slot_starting_at(puddle, slot->block, &index) ||
-                puddle->bin != bin || puddle_slot_is_in_pool(puddle, index) ||
+                puddle->pool->bin != bin || puddle_slot_is_in_pool(puddle, index) ||
                 slot->record !=
                     (char *)puddle->records + index * pools_slot_format()->record_size) {
                 return "a cached slot does not belong in its bin";

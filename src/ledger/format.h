@@ -70,14 +70,19 @@ typedef struct {
     uint64_t at_peak; // allocated - freed at the peak numbered `peak_number`
     uint64_t temporary;
     uint32_t peak_number; // if it is not the latest, nothing has changed since the latest
-    uint32_t index;
-    uint64_t needs_care; // its blocks may not take the fast path
+    uint32_t check;       // of its stack's hash, the half that a thread's index leaves out
+    // The fast path takes these sizes. They lie between `smallest` and `largest`, which it can
+    // therefore leave alone.
+    uint16_t least_usual;
+    uint16_t usual_count;
+    uint32_t index : 31;
+    uint32_t needs_care : 1; // so no size is usual
 
     // Rarely written, so that another thread can read `site` cheaply.
     uint64_t smallest;
     uint64_t largest;
     uint32_t site;
-    uint32_t grown_blocks;
+    uint32_t repeats; // reallocs of a block that had this site already; may wrap
     uint64_t remote_frees;
     uint64_t grows;
     uint64_t moves;

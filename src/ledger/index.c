@@ -4,6 +4,7 @@
 #include "os/own_memory.h"
 
 #define FIRST_LENGTH 64
+#define PURGED_LENGTH 32768
 
 static void place(const IndexTable *table, uint64_t entry) {
     size_t at = entry >> 32;
@@ -13,7 +14,7 @@ static void place(const IndexTable *table, uint64_t entry) {
     STORE_RELEASE(table->entries[at & table->mask], entry);
 }
 
-// An outgrown table is never reused, because a reader may still be in it.
+// An outgrown table is never reused, because a reader may still be in it. Emptied, it is harmless.
 bool index_make_room(Index *index) {
     const IndexTable *old = index->table;
     if (old != NULL && index->count < old->mask / 2) {
@@ -33,6 +34,11 @@ bool index_make_room(Index *index) {
         }
     }
     STORE_RELEASE(index->table, table);
+    if (old != NULL && old->mask >= PURGED_LENGTH) {
+        uintptr_t start = round_up((uintptr_t)old->entries, page_size());
+        uintptr_t end = round_down((uintptr_t)&old->entries[old->mask], page_size());
+        pages_purge((void *)start, end - start);
+    }
     return true;
 }
 

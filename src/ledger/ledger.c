@@ -170,8 +170,13 @@ uint64_t ledger_read_clock(void) {
     return now;
 }
 
+void ledger_start_own_errors(void) {
+    ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
+}
+
 void ledger_start_own_counts(void) {
     LedgerHeader *header = ledger.header;
+    ledger_start_own_errors();
     clock_origin = clock_monotonic();
     header->is_fork = true;
     header->first_own_tally = ledger.counts[TABLE_TALLIES];

@@ -38,3 +38,5 @@ uint64_t ledger_read_clock(void);
 
 // In a fork child: the counts so far are the parent's, and this process starts from nothing.
 void ledger_start_own_counts(void);
+// The same for its errors alone.
+void ledger_start_own_errors(void);

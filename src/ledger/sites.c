@@ -149,11 +149,16 @@ static uint32_t make_site(const void *site_key) {
     return ledger_append(TABLE_SITES, &site, sizeof site);
 }
 
-uint32_t ledger_site(const SiteKey *key) {
+uint64_t site_key_hash(const SiteKey *key) {
     uint64_t hash = hash_step((uint64_t)key->mark << 32 | key->pool, key->call << 8 | key->flags);
     for (size_t i = 0; i < key->frame_count; i++) {
         hash = hash_step(hash, key->frames[i]);
     }
+    return hash;
+}
+
+uint32_t ledger_site(const SiteKey *key) {
+    uint64_t hash = site_key_hash(key);
     uint32_t site = find_or_add(TABLE_SITES, hash, is_same_site, make_site, key);
     return site != 0 ? site : SITE_STACKLESS;
 }

@@ -29,6 +29,8 @@ typedef struct {
     uint32_t pool;
 } SiteKey;
 
+uint64_t site_key_hash(const SiteKey *key);
+
 // Takes no lock for a site that is known. Gives SITE_STACKLESS when there is no room.
 uint32_t ledger_site(const SiteKey *key);
 

@@ -13,10 +13,15 @@
 // A point reads every tally, so with many of them points are spaced to take this share of the time.
 #define COST_ONE_IN 200
 
+// Whether a site is rising is judged over stretches of this share of the run so far, so that a slow
+// leak counts in a busy program. One rise after a long pause counts for no more than two of them.
+#define STRETCH_ONE_IN 8
+
 static Lock lock;
 static uint64_t due = FIRST_INTERVAL;
 static uint64_t interval = FIRST_INTERVAL;
 static uint64_t previous_time;
+static uint64_t judged_at;
 static int64_t *site_bytes;
 static size_t site_capacity;
 
@@ -45,7 +50,10 @@ static void follow_sites(PointRow *point) {
     if (site_count == 0 || !sum_tallies(site_count)) {
         return;
     }
-    uint32_t elapsed = (uint32_t)(point->time / MILLISECOND - previous_time / MILLISECOND);
+    uint64_t stretch = point->time / STRETCH_ONE_IN;
+    bool is_judging = previous_time == 0 || point->time - judged_at >= stretch;
+    uint32_t elapsed = (uint32_t)(MIN(point->time - judged_at, 2 * stretch) / MILLISECOND);
+    judged_at = is_judging ? point->time : judged_at;
     Ranked largest[POINT_SITES];
     size_t count = 0;
     for (uint32_t index = 1; index < site_count; index++) {
@@ -57,7 +65,7 @@ static void follow_sites(PointRow *point) {
         if (site_bytes[index] <= 0) {
             continue;
         }
-        if ((float)site_bytes[index] > site->highest) {
+        if (is_judging && (float)site_bytes[index] > site->highest) {
             // Its first sighting shows that it exists, not that it grows.
             site->rising_milliseconds += site->highest != 0 ? elapsed : 0;
             site->highest = (float)site_bytes[index];
@@ -98,7 +106,7 @@ void timeline_advance(uint64_t now) {
         STORE_RELEASE(header->point_count, header->point_count + 1);
         // Judged by the work, not the clock, which also runs while this thread is preempted.
         const uint64_t fixed_cost = 10 * MICROSECOND;
-        const uint64_t cost_per_tally = 8;
+        const uint64_t cost_per_tally = 20;
         uint64_t cost = fixed_cost + cost_per_tally * LOAD_RELAXED(ledger.counts[TABLE_TALLIES]);
         STORE_RELAXED(due, now + MAX(interval, cost * COST_ONE_IN));
     }

@@ -11,11 +11,12 @@ typedef struct {
 } Position;
 
 FAST_PATH void witness(Walk *walk, const Position *position, uintptr_t place, uintptr_t value) {
-    if (UNLIKELY(walk->witness_count == WITNESS_LIMIT || place - position->base > UINT32_MAX)) {
+    size_t offset = (place - position->base) / sizeof place;
+    if (UNLIKELY(walk->witness_count == WITNESS_LIMIT || offset > UINT16_MAX)) {
         walk->is_repeatable = false;
         return;
     }
-    walk->witnesses[walk->witness_count++] = (Witness){(uint32_t)(place - position->base), value};
+    walk->witnesses[walk->witness_count++] = (Witness){(uint16_t)offset, (uint32_t)value};
 }
 
 // Most code keeps ordinary data in that register, so it counts only once a frame is found by it.

@@ -20,10 +20,10 @@ typedef struct {
 // A return address and a frame pointer for each frame, and a few for realigned ones.
 #define WITNESS_LIMIT (2 * DEPTH_LIMIT + 4)
 
-// A word of the stack, by its distance above the caller's stack pointer.
+// The low half of a word of the stack, by its distance in words above the caller's stack pointer.
 typedef struct {
-    uint32_t offset;
-    uintptr_t value;
+    uint16_t offset;
+    uint32_t value;
 } Witness;
 
 // Too large for a small stack, so each thread keeps one.

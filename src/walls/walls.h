@@ -13,9 +13,11 @@
 
 #define WALL_GAP sizeof(Chunk)
 
-// Up to this capacity the slack is less than one chunk, unless the block was given room to grow,
-// and the routines below beat a call to libc.
-#define WALL_CHUNKED_CAPACITY 496
+// Up to this capacity the routines below beat a call to libc.
+#define WALL_CHUNKED_CAPACITY 1136
+#define WALL_LINE (4 * sizeof(Chunk))
+// Of a longer slack, this much is wall, counted from the chunk in which the block ends.
+#define SLACK_WALL WALL_LINE
 
 // Read at offset n, it is a chunk whose last n bytes are ones and the rest zeros.
 extern INTERNAL const unsigned char wall_mask_source[2 * sizeof(Chunk)];
@@ -27,34 +29,83 @@ FAST_PATH Chunk wall_slack_mask(size_t slack) {
     return mask;
 }
 
-// The routines below take a slot of at least one chunk, with at most one chunk of slack.
+// The routines below take a slot of at least one chunk. They go a line at a time, and cover the
+// last one to four chunks at four offsets that may coincide: a loop's end would be mispredicted.
+#define WALL_EACH_CHUNK(block, capacity, ACTION)                                                   \
+    do {                                                                                           \
+        char *at = (char *)(block);                                                                \
+        size_t last = (capacity) - sizeof(Chunk);                                                  \
+        for (; UNLIKELY(last >= WALL_LINE); at += WALL_LINE, last -= WALL_LINE) {                  \
+            ACTION(at, 0), ACTION(at, 16), ACTION(at, 32), ACTION(at, 48);                         \
+            __asm__("" : "+r"(last)); /* or the compiler works out the count first */              \
+        }                                                                                          \
+        ACTION(at, 0), ACTION(at, last / 2 & 16), ACTION(at, last & 32), ACTION(at, last);         \
+    } while (0)
+
+FAST_PATH Chunk *wall_chunk(const char *block, size_t offset) {
+    return (Chunk *)(block + offset);
+}
 
 FAST_PATH bool wall_fill_is_intact(const char *block, size_t capacity) {
-    Chunk difference = {0};
-    for (size_t at = 0; at < capacity; at += sizeof(Chunk)) {
-        difference |= *(const Chunk *)(block + at) ^ CHUNK_OF(PATTERN_FREED);
-    }
-    return chunk_is_zero(difference);
+    const Chunk fill = CHUNK_OF(PATTERN_FREED);
+    Chunk any = fill; // bits that are set in any chunk, and in all
+    Chunk all = fill;
+#define GATHER(at, offset) (any |= *wall_chunk(at, offset), all &= *wall_chunk(at, offset))
+    WALL_EACH_CHUNK(block, capacity, GATHER);
+#undef GATHER
+    return chunk_is_zero(any ^ all);
 }
 
 FAST_PATH void wall_paint_chunks(char *block, size_t capacity, Chunk fill) {
-    for (size_t at = 0; at < capacity; at += sizeof(Chunk)) {
-        *(Chunk *)(block + at) = fill;
-        __asm__(""); // or the compiler makes it a call to memset
+#define PAINT(at, offset) (*wall_chunk(at, offset) = fill)
+    WALL_EACH_CHUNK(block, capacity, PAINT);
+#undef PAINT
+}
+
+// Fills `size` bytes, and makes the rest wall.
+FAST_PATH void wall_paint_slot(char *block, size_t capacity, size_t size, Chunk fill) {
+    wall_paint_chunks(block, capacity, fill);
+    size_t last = capacity - sizeof(Chunk);
+    for (; UNLIKELY(last > size); last -= sizeof(Chunk)) {
+        *wall_chunk(block, last) = CHUNK_OF(PATTERN_WALL);
+    }
+    Chunk mask = wall_slack_mask(last + sizeof(Chunk) - size);
+    *wall_chunk(block, last) = (fill & ~mask) | (CHUNK_OF(PATTERN_WALL) & mask);
+}
+
+// Paints from byte `from` to the end of the chunk that holds byte `past` - 1.
+FAST_PATH void wall_paint_tail(char *block, size_t from, size_t past, Chunk fill) {
+    size_t at = from / sizeof(Chunk) * sizeof(Chunk);
+    Chunk mask = wall_slack_mask(at + sizeof(Chunk) - from);
+    for (; at < past; at += sizeof(Chunk), mask = ~(Chunk){0}) {
+        *wall_chunk(block, at) = (*wall_chunk(block, at) & ~mask) | (fill & mask);
     }
 }
 
-FAST_PATH void wall_paint_slack(char *block, size_t capacity, size_t slack, Chunk fill) {
-    Chunk mask = wall_slack_mask(slack);
-    *(Chunk *)(block + capacity - sizeof(Chunk)) = (fill & ~mask) | (CHUNK_OF(PATTERN_WALL) & mask);
+// For a block that changes its size where it lies. Its new bytes get `fill`.
+FAST_PATH void wall_move(char *block, size_t capacity, size_t old_size, size_t size, Chunk fill) {
+    size_t wall_end = size / sizeof(Chunk) * sizeof(Chunk) + SLACK_WALL;
+    if (size > old_size) {
+        wall_paint_tail(block, old_size, size, fill);
+    }
+    wall_paint_tail(block, size, wall_end < capacity ? wall_end : capacity, CHUNK_OF(PATTERN_WALL));
 }
 
 FAST_PATH bool walls_are_intact(const char *block, size_t capacity, size_t slack) {
     const Chunk wall = CHUNK_OF(PATTERN_WALL);
-    Chunk front = *(const Chunk *)(block - WALL_GAP) ^ wall;
-    Chunk last = *(const Chunk *)(block + capacity - sizeof(Chunk)) ^ wall;
-    Chunk gap = *(const Chunk *)(block + capacity) ^ wall;
-    return chunk_is_zero(front | gap | (last & wall_slack_mask(slack)));
+    Chunk difference =
+        (*wall_chunk(block - WALL_GAP, 0) ^ wall) | (*wall_chunk(block, capacity) ^ wall);
+    size_t last = capacity - sizeof(Chunk);
+    if (UNLIKELY(slack > sizeof(Chunk))) {
+        size_t size = capacity - slack;
+        last = size / sizeof(Chunk) * sizeof(Chunk);
+        slack = last + sizeof(Chunk) - size;
+        for (size_t at = last + sizeof(Chunk); at < capacity && at < last + SLACK_WALL;
+             at += sizeof(Chunk)) {
+            difference |= *wall_chunk(block, at) ^ wall;
+        }
+    }
+    return chunk_is_zero(difference | ((*wall_chunk(block, last) ^ wall) & wall_slack_mask(slack)));
 }
 
 // Paints the gaps of newly carved slots: after each, and before the puddle's first.

@@ -14,6 +14,7 @@
 #include "core/named_pools.h"
 #include "core/plain.h"
 #include "core/resize.h"
+#include "core/resize_slot.h"
 #include "heap/validate.h"
 #include "ledger/errors.h"
 #include "ledger/timeline.h"
@@ -58,13 +59,13 @@ NOINLINE static void *call_allocate(size_t size, Call call) {
     if (call != CALL_CALLOC && plain_allocate(size, &block)) {
         return block;
     }
-    return checked_allocate(size, call, caller.pc, caller.sp, caller.fp);
+    return checked_allocate(size, call, caller);
 }
 
 NOINLINE static void call_release(void *block, Call call) {
     Caller caller = CALLER;
     if (!plain_release(block)) {
-        checked_release(block, call, caller.pc, caller.sp, caller.fp);
+        checked_release(block, call, caller);
     }
 }
 
@@ -140,7 +141,7 @@ NOINLINE static void resize(Place *place) {
                               place->size - random_below(place->size / 2 + 1), place->reserved};
     size_t size = choices[random_below(COUNT_OF(choices))];
     size = MAX(size, 1);
-    char *start = resize_block(place->start, size, CALLER);
+    char *start = resize_quickly(place->start, size, CALLER.pc, CALLER.sp, CALLER.fp);
     REQUIRE(start != NULL && (size > place->reserved || start == place->start));
     REQUIRE(holds(start, MIN(MIN(size, place->size), MARKED), place->mark));
     REQUIRE(size < place->size || place->size == 0 || start[place->size - 1] == place->mark);

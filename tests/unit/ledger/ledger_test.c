@@ -128,6 +128,7 @@ Test(ledger, a_fork_child_writes_only_to_its_own) {
         if (fork() == 0) {
             ledger_detach(paths[i]);
             ledger_start_own_counts();
+            ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
             numbered_site(9);
             ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
             _exit(is_new && ledger_error_total() == 1 ? 0 : 1);
@@ -176,7 +177,7 @@ Test(ledger, one_threads_peak_and_each_sites_share_of_it_are_exact) {
         uint64_t change = -sizes[block];
         if (sizes[block] == 0) {
             change = sizes[block] = random_size(18) + 1;
-            tally_add_allocation(tally, thread, sizes[block]);
+            tally_add_allocation(tally, thread, sizes[block], 0);
         } else {
             counts_settle_if_due(thread);
             tally_add_free(tally, thread, sizes[block]);
@@ -220,9 +221,9 @@ Test(ledger, the_timeline_stays_bounded_and_tells_growing_from_large) {
     Index index = {0};
     uint32_t large = numbered_site(1);
     uint32_t growing = numbered_site(2);
-    tally_add_allocation(tally_for_site(&index, large), thread, GIB);
+    tally_add_allocation(tally_for_site(&index, large), thread, GIB, 0);
     for (uint64_t second = 1; second <= 5000; second++) {
-        tally_add_allocation(tally_for_site(&index, growing), thread, KIB);
+        tally_add_allocation(tally_for_site(&index, growing), thread, KIB, 0);
         timeline_advance(second * SECOND);
     }
     const LedgerHeader *header = ledger.header;

@@ -71,11 +71,12 @@ NOINLINE static void check_stack(void) {
         digest = hash_step(digest, expected[i]);
     }
 
-    const Trail *trail = trail_find(&trails, caller, depth);
-    CHECK(trail == NULL || trail->result == digest);
+    uint16_t *vacancy;
+    const Trail *trail = trail_search(&trails, caller, depth, &vacancy);
+    CHECK(trail == NULL || trail->result == (uint32_t)(digest >> 32));
     trails_found += trail != NULL;
     if (trail == NULL) {
-        trail_remember(&trails, caller, depth, &walk, digest);
+        trail_remember(&trails, vacancy, caller, depth, &walk, (uint32_t)(digest >> 32));
     }
 
     Unwinder unwinder;

@@ -50,14 +50,14 @@ Test(patterns, absent_pages_stay_absent_and_writes_to_them_are_found) {
 Test(walls, cover_exactly_the_bytes_around_a_block) {
     _Alignas(16) char memory[2 * (WALL_CHUNKED_CAPACITY + WALL_GAP) + WALL_GAP];
     for (size_t size = 0; size <= WALL_CHUNKED_CAPACITY; size += size < 70 ? 1 : 71) {
-        size_t capacity = round_up(MAX(size, 1), sizeof(Chunk));
+        size_t capacity = MIN(round_up(MAX(size, 1), sizeof(Chunk)) + size % 3 * sizeof(Chunk),
+                              WALL_CHUNKED_CAPACITY);
         size_t stride = capacity + WALL_GAP;
         char *block = memory + WALL_GAP + stride;
         memset(memory, 0, sizeof memory);
         walls_paint_gaps(memory + WALL_GAP, stride, 0, 1);
         walls_paint_gaps(memory + WALL_GAP, stride, 1, 2);
-        wall_paint_chunks(block, capacity, CHUNK_OF(PATTERN_NEW));
-        wall_paint_slack(block, capacity, capacity - size, CHUNK_OF(PATTERN_NEW));
+        wall_paint_slot(block, capacity, size, CHUNK_OF(PATTERN_NEW));
         CHECK(range_is_empty(pattern_find_damage(block, size, PATTERN_NEW)));
         for (char *byte = block - WALL_GAP; byte < block + stride; byte++) {
             char before = *byte;
