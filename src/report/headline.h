@@ -26,7 +26,8 @@ void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *
 // The same, followed by ", from CALLER" if that is known, to tell similar sites apart in a table.
 void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
 
-// True if the two have the same headline, caller and mark, so that a table could not tell them apart.
+// True if the two have the same headline, caller and mark, so that a table could not tell them
+// apart.
 bool headline_reads_alike(const Snapshot *snapshot, const SnapshotSite *one,
                           const SnapshotSite *other);
 

@@ -63,6 +63,35 @@ bool site_grew_steadily(const Snapshot *snapshot, const SnapshotSite *site) {
            site->live.blocks + site->grows >= LEAST_GROWTH_STEPS;
 }
 
+// The mean of two means, each weighed by the blocks that were freed.
+static uint64_t joint_lifetime(const SnapshotSite *one, const SnapshotSite *other) {
+    if (one->mean_lifetime == UNMEASURED || other->mean_lifetime == UNMEASURED) {
+        return MIN(one->mean_lifetime, other->mean_lifetime);
+    }
+    unsigned __int128 freed = MAX(one->allocations - one->live.blocks, 1);
+    unsigned __int128 other_freed = MAX(other->allocations - other->live.blocks, 1);
+    return (uint64_t)((freed * one->mean_lifetime + other_freed * other->mean_lifetime) /
+                      (freed + other_freed));
+}
+
+void site_add_counters(SnapshotSite *site, const SnapshotSite *from) {
+    if (from->allocations != 0) {
+        site->smallest = site->allocations ? MIN(site->smallest, from->smallest) : from->smallest;
+        site->largest = MAX(site->largest, from->largest);
+    }
+    site->mean_lifetime = joint_lifetime(site, from);
+    site->rising_time = MAX(site->rising_time, from->rising_time);
+    site->allocations += from->allocations;
+    site->allocated += from->allocated;
+    amount_add(&site->live, from->live);
+    site->temporary += from->temporary;
+    site->remote_frees += from->remote_frees;
+    site->grows += from->grows;
+    site->grown_blocks += from->grown_blocks;
+    site->moves += from->moves;
+    site->copied += from->copied;
+}
+
 unsigned percent_of(uint64_t part, uint64_t whole) {
     if (part >= whole) {
         return part != 0 ? 100 : 0;

@@ -67,3 +67,6 @@ bool site_grew_steadily(const Snapshot *snapshot, const SnapshotSite *site);
 
 // How many hundredths of `whole` that `part` is, rounded down and at most 100.
 unsigned percent_of(uint64_t part, uint64_t whole);
+
+// Adds all but the bytes at the peak and the leaks, whose sums depend on where the two come from.
+void site_add_counters(SnapshotSite *site, const SnapshotSite *from);

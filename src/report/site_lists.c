@@ -4,9 +4,24 @@
 
 // The last three are tables, in which several sites may come to share a row.
 static const uint8_t USUAL_LIMITS[LIST_KINDS] = {
-    [LIST_LOST] = 20, [LIST_INDIRECT] = 5, [LIST_POSSIBLE] = 3, [LIST_GROWING] = 5,
-    [LIST_HELD] = 3,  [LIST_PEAK] = 24,    [LIST_BUSY] = 32,    [LIST_REALLOC] = 8,
+    [LIST_LOST] = 20,   [LIST_INDIRECT] = 5,  [LIST_POSSIBLE] = 3,
+    [LIST_GROWING] = 5, [LIST_UNSCANNED] = 5, [LIST_HELD] = 3,
+    [LIST_PEAK] = 24,   [LIST_BUSY] = 32,     [LIST_REALLOC] = 8,
 };
+
+// In a merged run, some processes may have been scanned and others not.
+static Amount unscanned(const SnapshotProcess *process, const SnapshotSite *site) {
+    if (process->scan == SCAN_NONE) {
+        return site->live;
+    }
+    uint64_t sorted = process->hidden.blocks;
+    Amount rest = site->live;
+    for (LeakKind kind = 0; kind < LEAK_KINDS; kind++) {
+        sorted += process->leaks[kind].blocks;
+        amount_subtract(&rest, site->leaks[kind]);
+    }
+    return process->scan == SCAN_PARTIAL && sorted < process->live.blocks ? rest : (Amount){0};
+}
 
 static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *site, ListKind list) {
     Amount amount = site_leaks(site, LEAK_INDIRECT);
@@ -21,9 +36,12 @@ static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *sit
     case LIST_GROWING:
         amount = site_leaks(site, LEAK_POSSIBLE);
         amount_add(&amount, site->leaks[LEAK_REACHABLE]);
+        amount_add(&amount, unscanned(&snapshot->process, site));
         return snapshot->process.scan != SCAN_NONE ? amount : site->live;
+    case LIST_UNSCANNED:
+        return unscanned(&snapshot->process, site);
     case LIST_HELD:
-        return snapshot->process.scan != SCAN_NONE ? site->leaks[LEAK_REACHABLE] : site->live;
+        return site->leaks[LEAK_REACHABLE];
     case LIST_PEAK:
         return (Amount){site->at_peak, site->at_peak != 0};
     case LIST_BUSY:
@@ -54,9 +72,10 @@ static void offer_live_blocks(SiteLists *chosen, const Snapshot *snapshot, uint3
               site->leaks[LEAK_LOST].blocks != 0 ? LIST_LOST : LIST_INDIRECT);
         if (!grew) {
             offer(chosen, snapshot, index, LIST_POSSIBLE);
+            offer(chosen, snapshot, index, LIST_HELD);
         }
     }
-    offer(chosen, snapshot, index, grew ? LIST_GROWING : LIST_HELD);
+    offer(chosen, snapshot, index, grew ? LIST_GROWING : LIST_UNSCANNED);
 }
 
 void site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena, size_t limit) {

@@ -9,8 +9,9 @@ typedef enum {
     LIST_LOST,     // sites with directly lost blocks
     LIST_INDIRECT, // sites whose lost blocks are all held by other lost blocks
     LIST_POSSIBLE,
-    LIST_GROWING, // with their possibly lost blocks, which LIST_POSSIBLE then leaves out
-    LIST_HELD, // the other reachable sites; without a scan, the other live ones
+    LIST_GROWING,   // with their possibly lost blocks, which LIST_POSSIBLE then leaves out
+    LIST_UNSCANNED, // the other live sites of processes that had no scan
+    LIST_HELD,      // the other reachable sites
     LIST_PEAK,
     LIST_BUSY,    // its amounts count calls as blocks
     LIST_REALLOC, // its amounts are bytes copied, and steps

@@ -179,7 +179,8 @@ static void put_findings(Page *page, const SiteLists *chosen) {
     if (is_whole) {
         text_blocks_list(page, chosen, LIST_POSSIBLE);
     }
-    if (is_whole || process->scan == SCAN_NONE || process->ending == ENDING_RUNNING) {
+    text_blocks_list(page, chosen, LIST_UNSCANNED);
+    if (is_whole || process->ending == ENDING_RUNNING) {
         text_blocks_list(page, chosen, LIST_HELD);
     }
     if (is_whole) {

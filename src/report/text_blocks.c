@@ -98,7 +98,8 @@ static void put_entry(Page *page, const SnapshotSite *site, ListKind kind) {
                       figure_amount(site->leaks[LEAK_INDIRECT]).text);
     }
     if (kind == LIST_GROWING && site_leaks(site, LEAK_POSSIBLE).blocks != 0) {
-        buffer_format(page->out, "  of which possibly lost (pointers lead only into the middle): %s\n",
+        buffer_format(page->out,
+                      "  of which possibly lost (pointers lead only into the middle): %s\n",
                       figure_bytes(site->leaks[LEAK_POSSIBLE].bytes).text);
     }
     if (site_grew_steadily(snapshot, site)) {
@@ -108,7 +109,7 @@ static void put_entry(Page *page, const SnapshotSite *site, ListKind kind) {
                       figure_size(per_second).text);
     }
     // Blocks that are merely in use get the whole stack only when the user sets the lists' length.
-    page_site(page, "allocated", site, kind == LIST_HELD && page->style->site_limit == 0);
+    page_site(page, "allocated", site, kind >= LIST_UNSCANNED && page->style->site_limit == 0);
     if (kind != LIST_LOST && kind != LIST_INDIRECT) {
         put_holders(page, site);
     }
@@ -124,10 +125,9 @@ static const char *list_title(const SnapshotProcess *process, ListKind kind) {
         return "Possibly lost (pointers lead only into the middle)";
     case LIST_GROWING:
         return "Grew steadily and still live";
+    case LIST_HELD:
+        return "Still reachable";
     default:
-        if (process->scan != SCAN_NONE) {
-            return "Still reachable";
-        }
         return process->ending == ENDING_UNFINISHED ? "Live when the process died"
                                                     : "Live (not scanned for leaks)";
     }
@@ -142,7 +142,7 @@ static void put_list_heading(Page *page, ListKind kind, Amount total) {
         amount_subtract(&indirect, total);
     }
     Ink ink = kind <= LIST_INDIRECT ? INK_BAD : INK_DOUBTFUL;
-    page_heading(page, kind == LIST_HELD ? INK_BOLD : ink, list_title(process, kind),
+    page_heading(page, kind >= LIST_UNSCANNED ? INK_BOLD : ink, list_title(process, kind),
                  figure_amount(total).text);
     if (indirect.blocks != 0) {
         buffer_format(page->out, "  The same sites lost %s indirectly.\n",
@@ -150,7 +150,8 @@ static void put_list_heading(Page *page, ListKind kind, Amount total) {
     }
 }
 
-// A few blocks in use are not worth a second entry under the same headline, as libc's own would get.
+// A few blocks in use are not worth a second entry under the same headline, as libc's own would
+// get.
 static bool is_minor_repeat(const Page *page, const Shortlist *list, size_t rank) {
     const SnapshotSite *sites = page->snapshot->sites.rows;
     const SnapshotSite *site = &sites[list->items[rank].value];
@@ -160,8 +161,9 @@ static bool is_minor_repeat(const Page *page, const Shortlist *list, size_t rank
 
 // One screen has room for one chain of holders, and for little after the sites that grew.
 static size_t entries_that_fit(const Page *page, const SiteLists *chosen, ListKind kind) {
-    bool is_tight = (kind >= LIST_GROWING && page->snapshot->process.scan != SCAN_NONE) ||
-                    (kind == LIST_HELD && chosen->lists[LIST_GROWING].offered != 0);
+    bool is_tight = kind == LIST_HELD ||
+                    (kind == LIST_GROWING && page->snapshot->process.scan != SCAN_NONE) ||
+                    (kind == LIST_UNSCANNED && chosen->lists[LIST_GROWING].offered != 0);
     size_t count = chosen->lists[kind].count;
     return page->style->findings_only && is_tight ? MIN(count, 1) : count;
 }
@@ -178,7 +180,7 @@ void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
     Amount rest = list->total;
     size_t shown = 0;
     for (size_t i = 0; i < entries_that_fit(page, chosen, kind); i++) {
-        if (kind == LIST_HELD && is_minor_repeat(page, list, i)) {
+        if (kind >= LIST_UNSCANNED && is_minor_repeat(page, list, i)) {
             continue;
         }
         const SnapshotSite *site = &page->snapshot->sites.rows[list->items[i].value];

@@ -137,7 +137,8 @@ static void put_symbol(Page *page, const SnapshotSymbol *symbol) {
     }
 }
 
-// Of a run of calls inlined within the standard library, only the outermost tells the reader anything.
+// Of a run of calls inlined within the standard library, only the outermost tells the reader
+// anything.
 static bool is_library_detail(const Snapshot *snapshot, const SnapshotFrame *frame, size_t index) {
     const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol + index];
     return index + 1 < frame->symbol_count &&

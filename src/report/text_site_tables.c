@@ -2,7 +2,8 @@
 
 #include "base/numbers.h"
 
-static const uint8_t USUAL_ROWS[LIST_KINDS] = {[LIST_PEAK] = 5, [LIST_BUSY] = 8, [LIST_REALLOC] = 3};
+static const uint8_t USUAL_ROWS[LIST_KINDS] = {
+    [LIST_PEAK] = 5, [LIST_BUSY] = 8, [LIST_REALLOC] = 3};
 
 // Sites that read alike, summed under the stack of the largest.
 typedef struct {
@@ -18,7 +19,8 @@ static bool has_remote_frees(const Page *page) {
 // The cells that add up, which the row for the rest of the sites has too.
 static void put_amount_cells(Page *page, ListKind kind, Amount amount, Amount total) {
     if (kind == LIST_PEAK) {
-        PAGE_CELLS(page, figure_size(amount.bytes).text, figure_share(amount.bytes, total.bytes).text);
+        PAGE_CELLS(page, figure_size(amount.bytes).text,
+                   figure_share(amount.bytes, total.bytes).text);
     } else {
         PAGE_CELLS(page, figure_count(amount.blocks).text, figure_size(amount.bytes).text);
     }
@@ -54,34 +56,13 @@ static void put_site_table_heading(Page *page, ListKind kind) {
     page_put(page, "\n");
 }
 
-static uint64_t joint_lifetime(const SnapshotSite *one, const SnapshotSite *other) {
-    if (one->mean_lifetime == UNMEASURED || other->mean_lifetime == UNMEASURED) {
-        return MIN(one->mean_lifetime, other->mean_lifetime);
-    }
-    double frees = (double)(one->allocations - one->live.blocks);
-    double other_frees = (double)(other->allocations - other->live.blocks);
-    double total = (double)one->mean_lifetime * frees + (double)other->mean_lifetime * other_frees;
-    return (uint64_t)MIN(total / MAX(frees + other_frees, 1), (double)INT64_MAX);
-}
-
 static void add_to_row(Row *row, const SnapshotSite *site) {
-    SnapshotSite *sum = &row->sum;
     if (row->site_count++ == 0) {
-        *sum = *site;
-        return;
+        row->sum = *site;
+    } else {
+        site_add_counters(&row->sum, site);
+        row->sum.at_peak += site->at_peak;
     }
-    sum->mean_lifetime = joint_lifetime(sum, site);
-    sum->allocations += site->allocations;
-    sum->allocated += site->allocated;
-    amount_add(&sum->live, site->live);
-    sum->at_peak += site->at_peak;
-    sum->largest = MAX(sum->largest, site->largest);
-    sum->temporary += site->temporary;
-    sum->remote_frees += site->remote_frees;
-    sum->grows += site->grows;
-    sum->grown_blocks += site->grown_blocks;
-    sum->moves += site->moves;
-    sum->copied += site->copied;
 }
 
 // Returns the number of rows.

@@ -99,8 +99,9 @@ static void put_sizes(Page *page) {
         if (counts[first] == 0) {
             continue;
         }
-        for (size_t next = past; next < SIZE_BUCKETS && is_rare(counts[first], total) &&
-                                 is_rare(counts[next], total); next++) {
+        for (size_t next = past;
+             next < SIZE_BUCKETS && is_rare(counts[first], total) && is_rare(counts[next], total);
+             next++) {
             past = counts[next] != 0 ? next + 1 : past;
         }
         uint64_t calls = sum(counts + first, past - first);

@@ -289,6 +289,12 @@ def test_nothing_is_lost_to_sigkill(work):
     assert re.search(r"(?m)remember;malloc 500000$", report(work, "--format=folded", "out").text)
 
 
+def test_a_killed_child_shows_its_live_bytes_beside_a_scanned_parent(work):
+    run = record(work, "sh", "-c", f"{program('formats/sample')} 1000 A kill; true")
+    for text in [run.stderr, report(work, "out").text]:
+        assert "48,000 bytes in 1,000 blocks from fill_cache" in text.partition("not scanned")[2]
+
+
 def test_a_process_that_is_only_in_the_log_still_counts(work):
     record(work, "sh", "-c", f"{LEAKY}; true")
     for path in (work / "out").glob("*.snapshot"):

@@ -145,7 +145,8 @@ static bool name_module(const Binary *binary, Snapshot *snapshot, Places places,
         write_place(&writer, place);
         is_all_named &= snapshot->frames.rows[place->frame].symbol_count != 0;
     }
-    return is_all_named || binary->image.elf != NULL || binary->debug.elf != NULL || binary->path[0] != '/';
+    return is_all_named || binary->image.elf != NULL || binary->debug.elf != NULL ||
+           binary->path[0] != '/';
 }
 
 // The wanted frames, by module and then by address.

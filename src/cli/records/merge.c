@@ -122,7 +122,7 @@ static void note_share(Snapshot *whole, size_t some, size_t count, const char *w
     }
 }
 
-static void set_coverage(Snapshot *whole, Parts parts) {
+static void set_coverage(Snapshot *whole, Parts parts, const Snapshot *first) {
     size_t unmeasured = 0;
     size_t scans[SCAN_KINDS] = {0};
     size_t endings[ENDING_KINDS] = {0};
@@ -132,7 +132,11 @@ static void set_coverage(Snapshot *whole, Parts parts) {
         scans[part->scan] += is_measured(parts.rows[i]);
         endings[part->ending] += is_measured(parts.rows[i]);
     }
-    bool any_scanned = scans[SCAN_COMPLETE] + scans[SCAN_PARTIAL] != 0;
+    // The whole bears the first process's name, so its helpers alone cannot make it "nothing lost".
+    const Amount *leaks = whole->process.leaks;
+    bool has_leaks = leaks[LEAK_LOST].blocks + leaks[LEAK_INDIRECT].blocks != 0;
+    bool any_scanned = scans[SCAN_COMPLETE] + scans[SCAN_PARTIAL] != 0 &&
+                       (has_leaks || !is_measured(first) || first->process.scan != SCAN_NONE);
     whole->process.scan = scans[SCAN_COMPLETE] == parts.count ? SCAN_COMPLETE
                           : any_scanned                       ? SCAN_PARTIAL
                                                               : SCAN_NONE;
@@ -211,7 +215,7 @@ Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count) {
         }
     }
     whole->process.crash_site = find_crash_site(&merger, first);
-    set_coverage(whole, parts);
+    set_coverage(whole, parts, first);
     merge_notes(&merger, parts);
     merge_threads(whole, parts);
     arena_release(&scratch);

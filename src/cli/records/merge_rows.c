@@ -127,17 +127,6 @@ static void start_site(const Import *import, const SnapshotSite *from) {
     }
 }
 
-// The mean of two means, each weighed by the blocks that were freed.
-static uint64_t joint_lifetime(const SnapshotSite *one, const SnapshotSite *other) {
-    if (one->mean_lifetime == UNMEASURED || other->mean_lifetime == UNMEASURED) {
-        return MIN(one->mean_lifetime, other->mean_lifetime);
-    }
-    unsigned __int128 freed = MAX(one->allocations - one->live.blocks, 1);
-    unsigned __int128 other_freed = MAX(other->allocations - other->live.blocks, 1);
-    return (uint64_t)((freed * one->mean_lifetime + other_freed * other->mean_lifetime) /
-                      (freed + other_freed));
-}
-
 // A site that one process hid and another did not shows what the other lost.
 static void add_leaks(SnapshotSite *site, const SnapshotSite *from) {
     bool had_leaks = false;
@@ -154,27 +143,16 @@ static void add_leaks(SnapshotSite *site, const SnapshotSite *from) {
     site->is_hidden = is_hidden;
 }
 
+static uint64_t held_bytes(const SnapshotSite *site) {
+    return site->leaks[LEAK_REACHABLE].bytes + site->leaks[LEAK_POSSIBLE].bytes;
+}
+
 static void add_site(const Import *import, SnapshotSite *site, const SnapshotSite *from) {
-    if (from->holder != 0 && (site->holder == 0 || from->leaks[LEAK_REACHABLE].bytes >
-                                                       site->leaks[LEAK_REACHABLE].bytes)) {
+    if (from->holder != 0 && (site->holder == 0 || held_bytes(from) > held_bytes(site))) {
         site->holder = from->holder + import->holder_shift;
     }
-    if (from->allocations != 0) {
-        site->smallest = site->allocations ? MIN(site->smallest, from->smallest) : from->smallest;
-        site->largest = MAX(site->largest, from->largest);
-    }
-    site->mean_lifetime = joint_lifetime(site, from);
-    site->rising_time = MAX(site->rising_time, from->rising_time);
-    site->allocations += from->allocations;
-    site->allocated += from->allocated;
-    amount_add(&site->live, from->live);
+    site_add_counters(site, from);
     site->at_peak += import->has_peak ? from->at_peak : 0;
-    site->temporary += from->temporary;
-    site->remote_frees += from->remote_frees;
-    site->grows += from->grows;
-    site->grown_blocks += from->grown_blocks;
-    site->moves += from->moves;
-    site->copied += from->copied;
     add_leaks(site, from);
 }
 

@@ -93,7 +93,8 @@ static size_t usual_grown_count(const Comparison *comparison) {
 
 static size_t shown_count(const Comparison *comparison, bool grew) {
     size_t usual = grew ? usual_grown_count(comparison) : USUAL_SHRUNK_LIMIT;
-    return MIN(grew ? comparison->grown : comparison->shrunk, page_limit(&comparison->after, usual));
+    return MIN(grew ? comparison->grown : comparison->shrunk,
+               page_limit(&comparison->after, usual));
 }
 
 static void put_list(Comparison *comparison, bool grew) {

@@ -59,7 +59,8 @@ void process_table_append(Buffer *out, const Recording *recording, size_t limit)
     size_t shown = count <= limit ? count : MAX(limit, 2) - 1;
     Ranked *order = must(arena_take(out->arena, count, sizeof *order));
     for (size_t i = 0; i < count; i++) {
-        order[i] = (Ranked){importance(recording->processes[i], recording->processes[0]->process.pid), i};
+        order[i] =
+            (Ranked){importance(recording->processes[i], recording->processes[0]->process.pid), i};
     }
     sort_descending(order, count);
     size_t rest[CONCERN_KINDS] = {0};

@@ -106,6 +106,11 @@ Test(merge, is_complete_only_if_every_process_is) {
     cr_assert_eq(merge_two(new_process(1), unscanned)->process.temporary, UNMEASURED);
     cr_assert_eq(merge_two(new_process(1), unmeasured)->process.scan, SCAN_PARTIAL);
     cr_assert_eq(merge_two(unscanned, unmeasured)->process.scan, SCAN_NONE);
+    Snapshot *helper = new_process(4);
+    cr_assert_eq(merge_two(unscanned, helper)->process.scan, SCAN_NONE);
+    lose(helper, 7, 10);
+    helper->process.leaks[LEAK_LOST] = (Amount){10, 1};
+    cr_assert_eq(merge_two(unscanned, helper)->process.scan, SCAN_PARTIAL);
     const Snapshot *nothing = merge_two(unmeasured, unmeasured);
     cr_assert_str_eq(snapshot_text(nothing, nothing->process.unmeasured_reason), "static");
 }
