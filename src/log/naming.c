@@ -11,6 +11,7 @@
 #include "os/sandbox.h"
 #include "os/spawn.h"
 #include "report/snapshot_file.h"
+#include "trace/exports.h"
 #include "trace/module.h"
 #include "trace/symbol_file.h"
 
@@ -22,9 +23,29 @@ static bool is_due(const Snapshot *snapshot, const bool *wanted, size_t frame) {
            snapshot->frames.rows[frame].module != 0;
 }
 
+// Nearly every stack passes through libc, whose file seldom tells more than the exports that are in
+// memory already. Mapping it again would be a fifth of a short run's extra memory.
+static bool borrow_libc_exports(const char *path, SymbolFile *file) {
+    const struct link_map *libc = modules_first();
+    while (libc != NULL && !module_is_libc(libc)) {
+        libc = libc->l_next;
+    }
+    Exports exports =
+        libc != NULL && strcmp(libc->l_name, path) == 0 ? exports_of(libc) : (Exports){0};
+    if (exports.old_hash != NULL) {
+        *file = (SymbolFile){.symbols = exports.symbols,
+                             .symbol_count = exports.old_hash[1],
+                             .names = exports.names,
+                             .names_size = SIZE_MAX,
+                             .is_stripped = true};
+    }
+    return exports.old_hash != NULL;
+}
+
 static bool open_module(const Snapshot *snapshot, size_t module, SymbolFile *file) {
     const SnapshotModule *row = &snapshot->modules.rows[module];
-    return symbol_file_open(file, snapshot_text(snapshot, row->path),
+    return borrow_libc_exports(snapshot_text(snapshot, row->path), file) ||
+           symbol_file_open(file, snapshot_text(snapshot, row->path),
                             snapshot_text(snapshot, row->build_id));
 }
 

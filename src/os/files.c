@@ -69,7 +69,7 @@ char *file_read_all(int descriptor, Arena *arena, size_t *size) {
     char *bytes = NULL;
     size_t capacity = 0;
     for (*size = 0;;) {
-        bytes = arena_grow(arena, bytes, &capacity, *size + 8 * KIB, 1);
+        bytes = arena_grow(arena, bytes, &capacity, MAX(*size + KIB, 16 * KIB), 1);
         if (bytes == NULL) {
             return NULL;
         }
@@ -131,6 +131,7 @@ bool file_join_path(char *buffer, size_t capacity, const char *directory, const 
     if (prefix + separator + size > capacity) {
         return false;
     }
+    // NOLINTNEXTLINE(bugprone-not-null-terminated-result): the name brings the NUL
     memmove(buffer, directory, prefix); // `directory` may be `buffer`
     buffer[prefix] = '/';
     memcpy(buffer + prefix + separator, name, size);

@@ -11,8 +11,8 @@
 #include "os/system_call.h"
 
 // /proc/self shows nothing once the main thread has ended.
-#define MAPS_PATH "/proc/thread-self/maps"
-#define PAGE_MAP_PATH "/proc/thread-self/pagemap"
+#define MAPS_PATH (process_is_emulated() ? "/proc/self/maps" : "/proc/thread-self/maps")
+#define PAGE_MAP_PATH (process_has_emulated_pages() ? "" : "/proc/thread-self/pagemap")
 
 // PAGEMAP_SCAN, from Linux 6.7 and so missing from older headers. It skips empty page tables whole.
 typedef struct {

@@ -7,6 +7,7 @@
 
 #include "base/compiler.h"
 #include "base/numbers.h"
+#include "os/process.h"
 #include "os/system_call.h"
 
 static uint64_t refusals;
@@ -116,7 +117,8 @@ bool pages_each_resident(Range range, void (*visit)(Range run, void *context), v
     Range run = {range.start, range.start};
     for (uintptr_t at = round_down(range.start, page); at < range.end;) {
         size_t count = MIN(sizeof resident, round_up(range.end - at, page) / page);
-        if (SYSTEM_CALL(SYS_mincore, at, count * page, resident) != 0) {
+        if (process_has_emulated_pages() ||
+            SYSTEM_CALL(SYS_mincore, at, count * page, resident) != 0) {
             return false;
         }
         for (size_t i = 0; i < count; i++) {

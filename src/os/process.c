@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
 #include "base/numbers.h"
 #include "base/parse.h"
 #include "base/vocabulary.h"
@@ -82,4 +83,22 @@ uint64_t process_mapping_limit(void) {
     return file_read_start("/proc/sys/vm/max_map_count", text, sizeof text)
                ? parse_field(&cursor, 10)
                : DEFAULT_MAPPING_LIMIT;
+}
+
+bool process_is_emulated(void) {
+    static enum { UNKNOWN, NATIVE, EMULATED } known;
+    if (LOAD_RELAXED(known) == UNKNOWN) {
+        char host[256];
+        char guest[256];
+        bool is_emulated = file_read_link("/proc/thread-self/exe", host, sizeof host) &&
+                           strstr(host, "/qemu-") != NULL &&
+                           file_read_link("/proc/self/exe", guest, sizeof guest) &&
+                           strcmp(host, guest) != 0;
+        STORE_RELAXED(known, is_emulated ? EMULATED : NATIVE);
+    }
+    return LOAD_RELAXED(known) == EMULATED;
+}
+
+bool process_has_emulated_pages(void) {
+    return page_size() != SMALLEST_PAGE_SIZE && process_is_emulated();
 }

@@ -14,6 +14,13 @@ bool process_thread_exists(int pid, int thread);
 // True if libc knows that no second thread was ever started.
 bool process_is_single_threaded(void);
 
+// True under qemu-user, which translates /proc/self/exe and /proc/self/maps, and shows its own
+// threads, mappings and pages everywhere else.
+bool process_is_emulated(void);
+
+// True if the kernel counts in other pages than page_size(), as it may under qemu-user.
+bool process_has_emulated_pages(void);
+
 // As the kernel passed them, NULL-terminated.
 char **process_arguments(void);
 

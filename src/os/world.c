@@ -156,6 +156,10 @@ static bool list_threads(ThreadList *list, int pid, Arena *arena) {
         }
     }
     file_close(directory);
+    // qemu starts one thread of its own, before any of the program's.
+    if (list->count > 1 && process_is_emulated()) {
+        list->ids[1] = list->ids[--list->count];
+    }
     return size == 0;
 }
 

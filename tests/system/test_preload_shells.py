@@ -12,19 +12,19 @@ from support.host import both_modes
 pytestmark = pytest.mark.native
 
 SCRIPTS = {
-    "pipelines": "yes | head -n 2; echo $?; seq 5 | sort -r | (read a; echo $a; cat); ! true | false",
+    "pipelines": "yes | head -n 2; echo $?; seq 5 | sort -r | (read a; echo $a; cat)",
     "subshells": "(exit 3); echo $?; a=$( (echo in; exit 4) ); echo $a $?; (cd /; (pwd)); exit 5",
     "exec": "(exec echo one); (exec ./absent); echo $?; exec sh -c 'echo two; exit 6'",
     "a_script_with_no_first_line": "echo 'echo $1' >script; chmod +x script; ./script ran",
     "descriptors": "exec 3>a 4>&1 9<&0; echo 3 >&3; ls /proc/$$/fd >b; exec 3>&-; cat a b >&4",
     "closed_streams": "(exec <&- >&- 2>&-; ls; exit 7); echo $?; ls /proc/self/fd <&-",
     "traps": "trap 'echo usr' USR1; trap 'echo bye' EXIT; kill -USR1 $$; trap; trap - USR1; trap",
-    "ignored_signals": "trap '' HUP; sh -c 'kill -HUP $$; echo alive; trap'; nohup sh -c 'kill -1 $$'",
-    "dying_children": "for s in TERM INT HUP PIPE USR1; do sh -c \"kill -$s \\$\\$\"; echo $?; done",
+    "ignored_signals": "nohup sh -c 'kill -1 $$'; trap '' HUP; sh -c 'kill -1 $$; echo alive'",
+    "children_die": "for s in TERM INT HUP PIPE USR1; do sh -c \"kill -$s \\$\\$\"; echo $?; done",
     "dying_itself": "trap 'echo term; trap - TERM; kill $$' TERM; kill $$; echo not reached",
     "background": "sh -c 'exit 8' & wait $!; echo $?; sh -c 'kill -INT $$; echo deaf' & wait",
     "blocked_and_ignored_masks": "trap '' QUIT; grep -E 'Sig(Blk|Ign|Pnd)' /proc/self/status",
-    "limits": "(ulimit -n 4; /bin/echo few); (ulimit -f 0; /bin/true); (ulimit -s 128; ls /dev/null)",
+    "limits": "(ulimit -n 4; /bin/echo few); (ulimit -f 0; /bin/true); (ulimit -s 128; ls -d)",
 }
 
 

@@ -46,3 +46,10 @@ def test_nothing_is_resolved_lazily_inside_malloc():
 
 def test_it_does_not_make_the_stack_executable():
     assert re.search(r"GNU_STACK.* RW  ", readelf("--program-headers"))
+
+
+def test_every_system_call_is_in_the_manual():
+    sources = [path for path in (SOURCE / "src").glob("*/*.c") if path.parent.name != "cli"]
+    made = {name for path in sources for name in re.findall(r"\bSYS_(\w+)", path.read_text())}
+    manual = (SOURCE / "docs/limits.md").read_text().partition("## System calls")[2]
+    assert "mmap" in made and made - set(re.findall(r"`(\w+)`", manual)) == set()
