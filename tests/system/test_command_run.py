@@ -265,6 +265,7 @@ def test_a_daemon_is_shown_as_running_and_reports_later(work):
             assert service.process.wait(60) == 0
             screen = os.read(service.process.stderr.fileno(), 65536).decode()
             assert re.search(rf"{daemon}  server.*still running", screen)
+            assert "not measured:" not in screen
             assert f"process {daemon} of an earlier run" in record(work, "true").stderr
             service.tell("lose 3")
         finally:

@@ -1,12 +1,14 @@
 #include "cli/commands/run_conclusion.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/basics/messages.h"
 #include "cli/names/log_names.h"
+#include "cli/records/process.h"
 #include "cli/records/recording.h"
 #include "cli/records/run_folder.h"
 #include "cli/views/naming.h"
@@ -40,11 +42,17 @@ static void record_as_unmeasured(const Run *run, Recording *recording, const cha
     recording_put_in_order(recording);
 }
 
+// The child of daemon() takes over its parent's ledger, which then leaves no record of its own.
+static bool is_heir(const Run *run, const SnapshotProcess *process) {
+    return run->inspection.obstacle == NULL && !process->is_fork && process->is_descendant;
+}
+
 // With `programs`, the first process need not be among those that record.
 static void account_for_program(const Run *run, Recording *recording) {
     bool is_filtered = run->request.options.programs[0] != '\0';
     for (size_t i = 0; i < recording->count; i++) {
-        if (is_filtered || recording->processes[i]->process.pid == (uint32_t)run->pid) {
+        const SnapshotProcess *process = &recording->processes[i]->process;
+        if (is_filtered || process->pid == (uint32_t)run->pid || (i == 0 && is_heir(run, process))) {
             return;
         }
     }
@@ -124,6 +132,10 @@ static void show_screen(Run *run, const Recording *recording, Snapshot *whole, c
 
 bool run_conclude(Run *run) {
     const Options *options = &run->request.options;
+    if (!run->inspection.rejects_preload) {
+        process_await_newborns(
+            path_format(run->arena, "PUDDLE_OPTIONS=%s", getenv("PUDDLE_OPTIONS")));
+    }
     Recording recording = {.arena = run->arena};
     recording_read_run(&recording, run->folder);
     account_for_program(run, &recording);

@@ -5,12 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
 
 #define PROC_PATH_LIMIT 320
 #define VALUE_LIMIT 64
+
+#define RECENT_PIDS 256
+#define NEWBORN_WAIT_MILLISECONDS 500
 
 bool process_status(pid_t pid, const char *key, char *value, size_t size) {
     char path[PROC_PATH_LIMIT];
@@ -106,6 +110,53 @@ bool process_keeps_ledger(pid_t pid, const char *path) {
                            status_number(pid, "Uid") == (long)status.st_uid;
     arena_release(&arena);
     return keeps;
+}
+
+static bool has_variable(Arena *arena, pid_t pid, const char *variable) {
+    FILE *file = fopen(path_format(arena, "/proc/%d/environ", pid), "re");
+    char *entry = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    while (file != NULL && !found && getdelim(&entry, &capacity, '\0', file) > 0) {
+        found = strcmp(entry, variable) == 0;
+    }
+    free(entry);
+    if (file != NULL) {
+        fclose(file);
+    }
+    return found;
+}
+
+static bool is_newborn(Arena *arena, pid_t pid, const char *variable) {
+    if (!has_variable(arena, pid, variable) || status_number(pid, "Tgid") != pid) {
+        return false;
+    }
+    const char *ledger = process_ledger_path(arena, pid);
+    return ledger == NULL || strtol(basename(ledger), NULL, 10) != pid;
+}
+
+static pid_t latest_pid(void) {
+    char line[VALUE_LIMIT] = "";
+    FILE *file = fopen("/proc/loadavg", "re");
+    const char *last = file != NULL && fgets(line, sizeof line, file) ? strrchr(line, ' ') : NULL;
+    if (file != NULL) {
+        fclose(file);
+    }
+    return last != NULL ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+// The latest pid is read anew after a wait, since a daemon may fork twice.
+void process_await_newborns(const char *variable) {
+    Arena arena = {0};
+    int patience = NEWBORN_WAIT_MILLISECONDS;
+    pid_t latest = latest_pid();
+    for (pid_t pid = latest > RECENT_PIDS ? latest - RECENT_PIDS : 1; pid <= latest; pid++) {
+        for (; patience > 0 && is_newborn(&arena, pid, variable); patience--) {
+            usleep(1000);
+            latest = latest_pid();
+        }
+    }
+    arena_release(&arena);
 }
 
 static bool is_named(pid_t pid, const char *name) {

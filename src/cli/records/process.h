@@ -18,6 +18,10 @@ const char *process_ledger_path(Arena *arena, pid_t pid);
 // True if the process that made this ledger file still keeps it.
 bool process_keeps_ledger(pid_t pid, const char *path);
 
+// Gives processes that have only just been started with this entry in their environment a moment to
+// make their own ledgers, as when a daemon's parent has forked and gone.
+void process_await_newborns(const char *variable);
+
 // What the other child of `puddle run` calls itself: see launch/supervisor.c.
 #define WITNESS_NAME "signal-witness"
 

@@ -135,8 +135,7 @@ static NOINLINE void fragment(void) {
 }
 
 int main(int argc, char **argv) {
-    static const Case cases[] = {CASE(peak),      CASE(temporaries), CASE(growth),
-                                 CASE(hand_over), CASE(lifetimes),   CASE(slow_leak),
-                                 CASE(fragment)};
+    static const Case cases[] = {CASE(peak),      CASE(temporaries), CASE(growth),  CASE(hand_over),
+                                 CASE(lifetimes), CASE(slow_leak),   CASE(fragment)};
     return argc > 1 ? RUN_CASE(cases, argv) : 2;
 }
