@@ -22,6 +22,10 @@ target_compile_definitions(puddle_settings INTERFACE _GNU_SOURCE PUDDLE_VERSION=
 target_compile_options(puddle_settings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
   -Wvla $<$<BOOL:${PUDDLE_WERROR}>:-Werror>)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+  # These warn of designated initializers too, when one holds a compound literal.
+  target_compile_options(puddle_settings INTERFACE -Wno-missing-field-initializers)
+endif()
 if(PUDDLE_FUZZ)
   target_compile_options(puddle_settings INTERFACE
     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
