@@ -19,19 +19,17 @@ bool reading_is_allowed(const AddressSpace *space, Range range) {
 typedef struct {
     void (*visit)(Range part, void *context);
     void *context;
-    bool probes_every_page;
 } Visitor;
 
-// Protection keys, guard markers and the end of a file do not show in the list of mappings.
+// Protection keys and the end of a file do not show in the list of mappings.
 static void visit_if_probe_succeeds(Range run, void *context) {
     const Visitor *visitor = context;
     while (run.start < run.end) {
-        uintptr_t end = MIN(round_up(run.start + 1, page_size()), run.end);
         if (pages_readable(round_down(run.start, sizeof(uintptr_t)))) {
-            end = visitor->probes_every_page ? end : run.end;
-            visitor->visit((Range){run.start, end}, visitor->context);
+            visitor->visit(run, visitor->context);
+            return;
         }
-        run.start = end;
+        run.start = round_up(run.start + 1, page_size());
     }
 }
 
@@ -41,9 +39,9 @@ void reading_each_part(const AddressSpace *space, Range range,
     for (const Mapping *mapping = address_space_after(space, range.start);
          mapping != NULL && mapping != past && mapping->range.start < range.end; mapping++) {
         Range part = {MAX(range.start, mapping->range.start), MIN(range.end, mapping->range.end)};
-        Visitor visitor = {visit, context, space->page_map < 0 && !mapping->anonymous};
         if (mapping->readable && !mapping->device) {
-            address_space_each_touched(space, part, visit_if_probe_succeeds, &visitor);
+            address_space_each_touched(space, part, visit_if_probe_succeeds,
+                                       &(Visitor){visit, context});
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "core/thread.h"
 #include "os/own_memory.h"
+#include "os/process.h"
 #include "scan/ended_threads.h"
 #include "scan/root_regions.h"
 #include "trace/module.h"
@@ -40,6 +41,14 @@ static void add_ended_stack(Range dead, void *context) {
     const AddressSpace *space = roots->marker->space;
     if (roots->thread_of_mapping[address_space_after(space, dead.start) - space->list] == 0) {
         add_hole(dead, roots);
+    }
+}
+
+// The arguments and the environment outlive a main thread that has ended.
+static void add_ended_main_stack(Roots *roots) {
+    const Mapping *stack = address_space_after(roots->marker->space, process_stack_base());
+    if (stack != NULL) {
+        add_ended_stack((Range){stack->range.start, process_stack_base()}, roots);
     }
 }
 
@@ -162,6 +171,9 @@ bool roots_mark(Marker *marker, const World *world, const Viewpoint *viewpoint, 
         }
     }
     ended_threads_each(space, add_ended_stack, &roots);
+    if (world->main_has_ended) {
+        add_ended_main_stack(&roots);
+    }
     add_puddles_own(&roots);
     if (roots.lacks_holes) {
         return false;

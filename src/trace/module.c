@@ -149,8 +149,9 @@ BuildId module_build_id(const Module *module) {
 void module_path(const struct link_map *map, char *buffer, size_t capacity) {
     const char *name = map->l_name;
     if (module_is_program(map)) {
+        const char *link = process_is_emulated() ? "/proc/self/exe" : "/proc/thread-self/exe";
         // Without a loader of its own, the kernel ran the loader and that ran the program.
-        if (getauxval(AT_BASE) != 0 && file_read_link("/proc/thread-self/exe", buffer, capacity)) {
+        if (getauxval(AT_BASE) != 0 && file_read_link(link, buffer, capacity)) {
             return;
         }
         name = process_arguments()[0] != NULL ? process_arguments()[0] : "";

@@ -21,7 +21,8 @@ static bool parse_and_describe(const char *text, char description[2 * sizeof(Opt
     bool is_valid = options_parse(&options, text, require_printable, NULL);
     options_describe(&options, description, 2 * sizeof options);
     options_list_matches(options.only, options.programs);
-    return is_valid;
+    // Each of these two is valid, and so is kept, though together they earn a complaint.
+    return is_valid || (options.mode == MODE_FAST && options.guard.enabled);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

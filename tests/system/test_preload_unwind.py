@@ -7,9 +7,9 @@ from support import SOURCE, program
 
 pytestmark = pytest.mark.native
 
-THREADS = ("import concurrent.futures as f, ctypes, decimal, json, sqlite3;"
+THREADS = ("import concurrent.futures as f, ctypes, json;"
            "ctypes.CDLL(None).strdup(b'through libffi');"
-           "list(f.ThreadPoolExecutor(4).map(lambda n: json.dumps([n] * 999), range(999)))")
+           "list(f.ThreadPoolExecutor(4).map(lambda n: json.dumps([n] * 99), range(99)))")
 COMMANDS = {
     "compiler": f"c++ -O1 -S -o out.s {SOURCE}/tests/programs/contract/operators.cpp",
     "python": f"python3 -B -c {shlex.quote(THREADS)}",

@@ -70,10 +70,11 @@ static void compare(Observer *observer, Caller caller) {
             disagree(observer, "a walk");
         digest = hash_step(digest, observer->expected[i]);
     }
-    const Trail *trail = trail_find(&observer->trails, caller, 0);
+    uint16_t *vacancy;
+    const Trail *trail = trail_search(&observer->trails, caller, 0, &vacancy);
     if (trail == NULL)
-        trail_remember(&observer->trails, caller, 0, &observer->walk, digest);
-    else if (trail->result != digest)
+        trail_remember(&observer->trails, vacancy, caller, 0, &observer->walk, (uint32_t)digest);
+    else if (trail->result != (uint32_t)digest)
         disagree(observer, "a trail");
     ATOMIC_ADD(stack_total, 1);
     ATOMIC_ADD(frame_total, observer->count);
