@@ -35,6 +35,13 @@ static inline void arch_pause(void) {
     __builtin_ia32_pause();
 }
 
+// gcc has the built-in for this only from version 11.
+static inline uintptr_t arch_thread_pointer(void) {
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 static inline uintptr_t arch_plain_code_address(uintptr_t address) {
     return address;
 }
@@ -66,6 +73,10 @@ static inline long arch_system_call(long number, const long arguments[6]) {
 
 static inline void arch_pause(void) {
     __asm__ volatile("yield");
+}
+
+static inline uintptr_t arch_thread_pointer(void) {
+    return (uintptr_t)__builtin_thread_pointer();
 }
 
 // Return addresses may carry an authentication code above the address bits.

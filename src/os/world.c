@@ -29,6 +29,7 @@ static uint32_t visitors;
 static uint32_t arrivals;
 static uint32_t stops;         // advanced when threads may go on
 static uint32_t full_releases; // advanced when disturbed threads may too
+static Resumption last_resumption;
 static SignalAction displaced;
 
 static bool claim(StoppedThread *thread, ThreadState state) {
@@ -45,7 +46,7 @@ static bool check_in(size_t index, const ucontext_t *context) {
                        claim(&world->threads[index], THREAD_ARRIVING);
     if (is_expected) {
         world->threads[index].context = context;
-        world->threads[index].thread_pointer = (uintptr_t)__builtin_thread_pointer();
+        world->threads[index].thread_pointer = arch_thread_pointer();
         STORE_RELEASE(world->threads[index].state, THREAD_STOPPED);
     }
     __atomic_sub_fetch(&visitors, 1, __ATOMIC_SEQ_CST);
@@ -67,7 +68,7 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     while (LOAD_ACQUIRE(stops) == stop) {
         futex_wait(&stops, stop, 0);
     }
-    if (arch_interrupted_system_call(context)) {
+    if (LOAD_RELAXED(last_resumption) == RESUME_NONE || arch_interrupted_system_call(context)) {
         futex_wait(&full_releases, release, LINGER);
     }
 }
@@ -219,6 +220,7 @@ void world_resume(Resumption resumption) {
     while (__atomic_load_n(&visitors, __ATOMIC_SEQ_CST) != 0) {
         futex_wait(&visitors, 1, MILLISECOND);
     }
+    STORE_RELAXED(last_resumption, resumption);
     if (resumption == RESUME_ALL) {
         __atomic_add_fetch(&full_releases, 1, __ATOMIC_RELEASE);
         futex_wake(&full_releases, INT_MAX);

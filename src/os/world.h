@@ -32,6 +32,9 @@ typedef enum {
     // For a process about to end. A thread whose system call the signal cut short would see an
     // EINTR that it never would have, and might act on it, so it stays a while longer.
     RESUME_UNDISTURBED,
+    // For a process that ends at once. Every thread stays a while longer, or it could act, and even
+    // exit, after the moment at which it would have been gone.
+    RESUME_NONE,
 } Resumption;
 
 void world_resume(Resumption resumption);

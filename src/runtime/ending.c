@@ -46,6 +46,11 @@ static void report_survey(Survey *survey, Last *last) {
     }
 }
 
+// exit() goes on to flush streams, whose locks other threads may hold.
+static bool is_abrupt(const Last *last) {
+    return last->ending != ENDING_EXIT || last->viewpoint.last_call == 0;
+}
+
 // The other threads stay stopped to the end: without Puddle they would be gone by now.
 static void report(const Reporter *reporter, void *context) {
     Last *last = context;
@@ -61,6 +66,10 @@ static void report(const Reporter *reporter, void *context) {
     bool is_surveyed =
         !run.is_silent &&
         survey_take(&survey, reporter, scans ? SURVEY_LEAKS : SURVEY_WALLS, &last->viewpoint);
+    Standstill for_crash = {0};
+    if (is_surveyed && last->ending == ENDING_SIGNAL && !survey.standstill.is_on) {
+        standstill_begin(&for_crash, reporter);
+    }
     if (is_surveyed) {
         report_survey(&survey, last);
     }
@@ -71,7 +80,8 @@ static void report(const Reporter *reporter, void *context) {
     } else if (has_findings) {
         run_report_findings();
     }
-    standstill_end(&survey.standstill, RESUME_UNDISTURBED);
+    standstill_end(for_crash.is_on ? &for_crash : &survey.standstill,
+                   is_abrupt(last) ? RESUME_NONE : RESUME_UNDISTURBED);
 }
 
 static bool end(Last *last) {

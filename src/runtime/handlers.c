@@ -27,11 +27,13 @@ static bool is_snapshot_signal(int number) {
     return (uint64_t)number == active_options.snapshot_signal;
 }
 
-// With its own details if possible, for the core dump and the debugger.
+// With its own details if possible, for the core dump and the debugger. qemu would take a fault's
+// for one of its own.
 static bool send_again(int number, siginfo_t *info) {
     int pid = process_id();
     int thread = process_thread_id();
-    return pid != 0 && (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, thread, number, info) == 0 ||
+    return pid != 0 && ((!process_is_emulated() &&
+                         SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, thread, number, info) == 0) ||
                         SYSTEM_CALL(SYS_tgkill, pid, thread, number) == 0 ||
                         SYSTEM_CALL(SYS_kill, pid, number) == 0);
 }

@@ -21,7 +21,8 @@ def test_exits(work, case):
     assert "exited with 3" in run.log
 
 
-@pytest.mark.parametrize("case", EXITS + ["by_return", "by_the_last_thread"])
+@pytest.mark.parametrize("case", EXITS + [
+    "by_return", pytest.param("by_the_last_thread", marks=real_kernel)])
 def test_exitcode_holds_for_every_exit(work, case):
     run = preload(work, "endings", case, 0, options="exitcode=23")
     assert (run.status, run.stdout) == (23, "")
@@ -74,6 +75,15 @@ def test_a_signal_from_outside(work, case, name):
     assert status == -number
     assert_loses(log.summary, LEAK)
     assert f"killed by SIG{name}" in log and log.summary["ending"] == "signal"
+
+
+@pytest.mark.parametrize("mode, how, status", [
+    ("debug", "abort", -signal.SIGABRT), ("fast", "abort", -signal.SIGABRT), ("debug", "_exit", 3),
+    pytest.param("debug", "exec", 0, marks=pytest.mark.native)])
+def test_other_threads_do_not_run_on_after_an_abrupt_ending(work, mode, how, status):
+    for _ in range(5):
+        run = preload(work, "endings", "before_another_thread", how, options=f"mode={mode}")
+        assert (run.status, run.stdout) == (status, "")
 
 
 CRASHES = {"by_abort": "SIGABRT", "by_assert": "SIGABRT", "by_a_null_pointer": "SIGSEGV",

@@ -171,6 +171,29 @@ static void by_a_signal_among_busy_threads(void) {
     churn_forever(NULL);
 }
 
+// The log is there once the report is written, by when the process should have been long gone.
+static void *outlive_the_report(void *unused) {
+    char log[64];
+    snprintf(log, sizeof log, "puddle.endings.%d.log", getpid());
+    pthread_barrier_wait(&together);
+    while (access(log, F_OK) != 0)
+        continue;
+    say("outlived");
+    syscall(SYS_kill, getpid(), SIGKILL);
+    return unused;
+}
+
+static void before_another_thread(void) {
+    pthread_barrier_init(&together, NULL, 2);
+    start_thread(outlive_the_report, NULL);
+    pthread_barrier_wait(&together);
+    if (strcmp(arguments[0], "abort") == 0)
+        abort();
+    if (strcmp(arguments[0], "exec") == 0)
+        execle("/bin/true", "true", NULL, (char *[]){NULL});
+    _exit(3);
+}
+
 static void by_abort(void) {
     abort();
 }
@@ -236,7 +259,7 @@ MAIN(CASE(by_return), CASE(by_exit), CASE(by__exit), CASE(by__Exit), CASE(by_qui
      CASE(by_several_threads_at_once), CASE(by_a_handler_inside_malloc), CASE(by_the_last_thread),
      CASE(after_quick_exit_handlers), CASE(with_unflushed_output), CASE(past_libc),
      CASE(by_sigkill), CASE(by_exec), CASE(after_missing_programs), CASE(after_a_refused_exec),
-     CASE(by_a_signal_from_outside), CASE(by_a_signal_among_busy_threads), CASE(by_abort),
-     CASE(by_assert), CASE(by_a_null_pointer), CASE(by_a_null_call), CASE(by_a_truncated_file),
-     CASE(by_a_broken_pipe), CASE(by_stack_overflow), CASE(by_following_a_fill),
-     CASE(by_calling_a_fill))
+     CASE(by_a_signal_from_outside), CASE(by_a_signal_among_busy_threads),
+     CASE(before_another_thread), CASE(by_abort), CASE(by_assert), CASE(by_a_null_pointer),
+     CASE(by_a_null_call), CASE(by_a_truncated_file), CASE(by_a_broken_pipe),
+     CASE(by_stack_overflow), CASE(by_following_a_fill), CASE(by_calling_a_fill))
