@@ -39,9 +39,17 @@ EXPORT void *calloc(size_t count, size_t item_size) {
     return checked_allocate(size, CALL_CALLOC, CALLER);
 }
 
+// Kept apart, so that resizing does not pay for saving its registers.
+SLOW_PATH static void *allocate_by_realloc(size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    return checked_allocate(size, CALL_REALLOC, (Caller){pc, sp, fp});
+}
+
 EXPORT void *realloc(void *pointer, size_t size) {
+    void *block;
     if (pointer == NULL) {
-        return ALLOCATE(size, CALL_REALLOC);
+        return plain_allocate(size, &block)
+                   ? block
+                   : allocate_by_realloc(size, CALLER.pc, CALLER.sp, CALLER.fp);
     }
     if (size == 0) {
         checked_release_slowly(pointer, CALL_REALLOC, CALLER.pc, CALLER.sp, CALLER.fp);

@@ -70,8 +70,7 @@ static Puddle *create_large(const Request *request, size_t room) {
     if (puddle == NULL || !is_dirty) {
         return puddle;
     }
-    // What was freed in a basin has had the freed fill.
-    if (is_checking() && (puddle->extent.basin == NULL || !active_options.fill_freed)) {
+    if (is_checking() && !active_options.fill_freed) {
         size_t from = request->call == CALL_CALLOC ? request->size : 0;
         paint_over_stale(puddle->slots + from, puddle->large.room - from);
     }

@@ -13,3 +13,16 @@ void *checked_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp
 void checked_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     release_block(pointer, call, (Caller){pc, sp, fp});
 }
+
+// Another thread's block is common enough for a path of its own.
+void checked_release_at_site(void *pointer, Call call, uint32_t site) {
+    Thread *thread = checked_thread;
+    SoundBlock block;
+    if (checked_find(thread, pointer, call, FROM_ANY_THREAD, &block) &&
+        block.capacity <= WALL_CHUNKED_CAPACITY && !record_is_inherited(block.record)) {
+        tally_add_free(release_own_tally(thread, block.record), thread->counts, block.size);
+        checked_dispose(thread, &block, site);
+    } else {
+        release_block_at(pointer, call, site);
+    }
+}

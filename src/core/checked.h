@@ -11,6 +11,9 @@
 void *checked_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 void checked_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
+// For a release whose stack is known.
+void checked_release_at_site(void *pointer, Call call, uint32_t site);
+
 // The trail of an allocation that is not due to be sampled, or NULL.
 FAST_PATH const Trail *checked_allocation_trail(const Thread *thread, Call call, Caller caller) {
     return LIKELY(thread->until_sample > 0)
@@ -63,7 +66,7 @@ FAST_PATH void *checked_allocate(size_t size, Call call, Caller caller) {
     return checked_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
 }
 
-// A live block of this thread's, of the right family, with its walls intact.
+// A live block of the right family, with its walls intact.
 typedef struct {
     Puddle *puddle;
     Slot slot;
@@ -72,7 +75,10 @@ typedef struct {
     size_t size;
 } SoundBlock;
 
-FAST_PATH bool checked_find(const Thread *thread, void *pointer, Call call, SoundBlock *found) {
+typedef enum { FROM_THIS_THREAD, FROM_ANY_THREAD } Provenance;
+
+FAST_PATH bool checked_find(const Thread *thread, void *pointer, Call call, Provenance provenance,
+                            SoundBlock *found) {
     size_t index;
     Puddle *puddle = hash_first_probe(pointer);
     if (UNLIKELY(puddle == NULL || !puddle_slot_starting_at(puddle, pointer, &index))) {
@@ -82,8 +88,10 @@ FAST_PATH bool checked_find(const Thread *thread, void *pointer, Call call, Soun
     size_t slack = *place & RECORD_SLACK;
     *found =
         (SoundBlock){puddle, {pointer, place}, *place, puddle->capacity, puddle->capacity - slack};
-    return LIKELY((*place & ~(RECORD_TALLY | RECORD_SLACK)) ==
-                  (thread->stamp | record_of_state(family_of(call)))) &&
+    Record expected =
+        record_of_state(family_of(call)) |
+        (provenance == FROM_THIS_THREAD ? thread->stamp : record_of_extra(record_extra(*place)));
+    return LIKELY((*place & ~(RECORD_TALLY | RECORD_SLACK)) == expected) &&
            LIKELY(walls_are_intact(pointer, found->capacity, slack)) &&
            LIKELY(!counts_are_unsettled(thread->counts));
 }
@@ -114,10 +122,12 @@ FAST_PATH void checked_release(void *pointer, Call call, Caller caller) {
                              ? trail_find(&thread->release_trails, caller, release_tag(call))
                              : NULL;
     SoundBlock block;
-    if (LIKELY(trail != NULL) && checked_find(thread, pointer, call, &block) &&
+    if (LIKELY(trail != NULL) && checked_find(thread, pointer, call, FROM_THIS_THREAD, &block) &&
         LIKELY(block.capacity <= WALL_CHUNKED_CAPACITY)) {
         checked_count_free(thread, &block);
         checked_dispose(thread, &block, trail->result);
+    } else if (trail != NULL) {
+        checked_release_at_site(pointer, call, trail->result);
     } else {
         checked_release_slowly(pointer, call, caller.pc, caller.sp, caller.fp);
     }

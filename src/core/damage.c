@@ -187,7 +187,8 @@ void damage_inspect_walls(Block block, const Inspection *inspection) {
 
 static Range damage_to_fill(Block block, size_t size) {
     if (!block_is_large(block)) {
-        return wall_fill_is_intact(block.start, block.puddle->capacity)
+        return block.puddle->capacity <= WALL_CHUNKED_CAPACITY &&
+                       wall_fill_is_intact(block.start, block.puddle->capacity)
                    ? (Range){0}
                    : pattern_find_damage(block.start, block.puddle->capacity, PATTERN_FREED);
     }

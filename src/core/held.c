@@ -8,8 +8,8 @@
 
 #define HELD_LIMIT 64
 
-// A hollow block costs only addresses, which count for this much less than memory.
-#define HOLLOW_DISCOUNT 256
+// Pages that are not in memory cost only addresses, which count for this much less.
+#define ADDRESS_DISCOUNT 256
 
 static Lock lock;
 static Puddle *held[HELD_LIMIT];
@@ -18,7 +18,11 @@ static size_t count;
 static size_t total_cost;
 
 static size_t cost_of(const Puddle *puddle) {
-    return puddle->extent.size / (puddle->large.is_hollow ? HOLLOW_DISCOUNT : 1);
+    if (puddle->extent.basin != NULL) {
+        return puddle->extent.size;
+    }
+    return puddle->extent.size / ADDRESS_DISCOUNT +
+           (puddle->large.is_hollow ? 0 : puddle->large.resident);
 }
 
 void held_destroy(Puddle *puddle) {

@@ -30,17 +30,14 @@ void paint_walls(Block block, size_t size) {
     }
 }
 
-void paint_freed(Block block, size_t size) {
-    if (!active_options.fill_freed) {
-        return;
+size_t paint_freed(Block block, size_t size) {
+    if (active_options.fill_freed && block_is_large(block) && size > FULLY_FILLED_SIZE) {
+        return pattern_paint_resident(block.start, size, PATTERN_FREED);
     }
-    if (!block_is_large(block)) {
-        pattern_paint(block.start, block.puddle->capacity, PATTERN_FREED);
-    } else if (size <= FULLY_FILLED_SIZE) {
+    if (active_options.fill_freed) {
         pattern_paint(block.start, size, PATTERN_FREED);
-    } else {
-        pattern_paint_resident(block.start, size, PATTERN_FREED);
     }
+    return size;
 }
 
 void paint_over_stale(char *start, size_t size) {

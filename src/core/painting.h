@@ -37,7 +37,8 @@ void paint_new(Block block, size_t from, size_t size);
 // The walls alone.
 void paint_walls(Block block, size_t size);
 
-void paint_freed(Block block, size_t size);
+// Returns how much of it may be in memory. A slot's `size` is its capacity.
+size_t paint_freed(Block block, size_t size);
 
 // Rids memory of old pointers, which would hide leaks, without touching absent pages.
 void paint_over_stale(char *start, size_t size);

@@ -52,7 +52,7 @@ SLOW_PATH static Record close_annex(Block block, Record record, Annex *annex) {
     return annex_detach(record);
 }
 
-static Tally *own_tally(Thread *thread, Record record) {
+Tally *release_own_tally(Thread *thread, Record record) {
     if (record_extra(record) == record_extra(thread->stamp)) {
         return tally_at(record_tally(record));
     }
@@ -79,7 +79,7 @@ void release_count(Thread *thread, Block block) {
         thread->counts->other_lookups++;
         return;
     }
-    Tally *tally = own_tally(thread, record);
+    Tally *tally = release_own_tally(thread, record);
     tally_add_free(tally, thread->counts, size);
     tally->temporary += thread->last_block == block.start;
     if (annex.weight != 0) {
@@ -100,11 +100,17 @@ static void dispose_of_large(Block block, Record freed) {
         return;
     }
     bool is_held = active_options.quarantine != 0;
-    if (is_held && active_options.fill_freed) {
-        large_hollow(puddle);
+    bool may_hollow = is_held && active_options.fill_freed && puddle->extent.basin == NULL;
+    // Pages that the system will get back need no fill, and many pages should not wait unused.
+    if (may_hollow && !extent_is_worth_keeping(puddle->extent)) {
+        large_hollow(puddle, false);
     }
     if (!puddle->large.is_hollow) {
-        paint_freed(block, puddle->large.size);
+        puddle->large.resident = paint_freed(block, puddle->large.size);
+    }
+    if (may_hollow && !puddle->large.is_hollow &&
+        puddle->large.resident > active_options.quarantine) {
+        large_hollow(puddle, true);
     }
     block_set_record(block, freed);
     if (is_held) {
@@ -114,7 +120,7 @@ static void dispose_of_large(Block block, Record freed) {
     }
 }
 
-void release_dispose(Thread *thread, Block block, Caller caller) {
+void release_dispose(Thread *thread, Block block, uint32_t site) {
     Puddle *puddle = block.puddle;
     if (!is_checking()) {
         block_set_record(block, record_of_state(SLOT_FREED));
@@ -125,7 +131,7 @@ void release_dispose(Thread *thread, Block block, Caller caller) {
         }
         return;
     }
-    Record freed = record_once_freed(block_record(block), stacks_release_site(thread, caller));
+    Record freed = record_once_freed(block_record(block), site);
     block_set_record(block, record_of_state(SLOT_BUSY));
     if (block_is_large(block)) {
         dispose_of_large(block, freed);
@@ -147,16 +153,23 @@ void release_quarantine(Thread *thread) {
     }
 }
 
-void release_block(void *pointer, Call call, Caller caller) {
-    Thread *thread = thread_enter(call);
-    if (thread == NULL) {
-        return;
-    }
+FAST_PATH void release(Thread *thread, void *pointer, uint32_t site) {
     Block block;
     if (release_find(thread, pointer, &block)) {
         release_check(thread, block);
         release_count(thread, block);
-        release_dispose(thread, block, caller);
+        release_dispose(thread, block, site);
     }
-    thread_leave(thread);
+}
+
+void release_block(void *pointer, Call call, Caller caller) {
+    Thread *thread = thread_enter(call);
+    if (thread != NULL) {
+        release(thread, pointer, release_site(thread, caller));
+        thread_leave(thread);
+    }
+}
+
+void release_block_at(void *pointer, Call call, uint32_t site) {
+    release(thread_enter(call), pointer, site);
 }

@@ -109,7 +109,7 @@ static char *move(Thread *thread, const Resize *resize, Caller caller) {
     release_count(thread, resize->old);
     allocate_commit(thread, &resize->request, resize->origin, block);
     count_growth(thread, resize, true, kept);
-    release_dispose(thread, resize->old, caller);
+    release_dispose(thread, resize->old, release_site(thread, caller));
     return block.start;
 }
 

@@ -7,10 +7,26 @@
 #include "core/resize.h"
 #include "os/arch.h"
 
+// Appending to a large block, within its room.
+FAST_PATH void *grow_large_plain(Thread *thread, void *pointer, size_t size) {
+    Puddle *puddle = hash_first_probe(pointer);
+    if (puddle == NULL || puddle->pool != NULL || puddle->slots != pointer ||
+        *(PlainRecord *)puddle->records != 1 || size <= puddle->large.size ||
+        size > puddle->large.room) {
+        return NULL;
+    }
+    counts_add_free(thread->counts, puddle->large.size);
+    counts_add_allocation(thread->counts, size);
+    counts_add_resize(thread->counts, NULL, (Resizing){.has_grown = true});
+    puddle->large.size = size;
+    counts_settle_if_far(thread->counts);
+    return pointer;
+}
+
 FAST_PATH void *resize_plain(Thread *thread, void *pointer, size_t size) {
     PlainBlock old;
     if (!plain_find(thread, pointer, &old)) {
-        return NULL;
+        return grow_large_plain(thread, pointer, size);
     }
     if (slot_suits(old.puddle, old.size, size)) {
         *old.record = (PlainRecord)(old.puddle->capacity - size + 1);
@@ -44,7 +60,7 @@ FAST_PATH void count_checked(Thread *thread, const SoundBlock *old, Tally *tally
 
 FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Caller caller) {
     SoundBlock old;
-    const Trail *trail = checked_find(thread, pointer, CALL_REALLOC, &old)
+    const Trail *trail = checked_find(thread, pointer, CALL_REALLOC, FROM_THIS_THREAD, &old)
                              ? checked_allocation_trail(thread, CALL_REALLOC, caller)
                              : NULL;
     Tally *tally = trail != NULL ? tally_at(trail->result) : NULL;

@@ -38,8 +38,6 @@ static void take_serial(Thread *thread) {
     last_serial = last_serial % (RECORD_FIELD_LIMIT - 1) + 1;
     thread->stamp = record_of_extra(last_serial);
     thread->random = last_serial;
-    thread->sample_gap = thread->sample_weight = 1;
-    thread->until_sample = 0;
 }
 
 static bool open_tallies(Thread *thread) {
@@ -55,6 +53,7 @@ static Thread *add_seat(void) {
         own_release(thread, sizeof *thread);
         return NULL;
     }
+    thread->sample_gap = thread->sample_weight = 1;
     trail_cache_init(&thread->allocation_trails);
     trail_cache_init(&thread->release_trails);
     thread->cache.shard = seat_count++ % SHARD_COUNT;

@@ -141,20 +141,23 @@ bool extent_remap(Extent *extent, size_t size) {
     return moved != NULL;
 }
 
-bool extent_hollow(Extent extent) {
+bool extent_is_worth_keeping(Extent extent) {
     lock_acquire(&lock);
     bool is_worth_keeping = extent.size <= retention_allowance(&retention);
-    if (!is_worth_keeping) {
-        retention_note_returned(&retention, extent.size);
-    }
     lock_release(&lock);
+    return is_worth_keeping;
+}
 
+bool extent_hollow(Extent extent, bool keeps_pages) {
     char *moved =
-        is_worth_keeping ? pages_move(extent.base, extent.size, extent.size, MOVE_CONTENTS) : NULL;
+        keeps_pages ? pages_move(extent.base, extent.size, extent.size, MOVE_CONTENTS) : NULL;
     if (moved != NULL) {
         extent_give_back((Extent){moved, extent.size, NULL}, true);
         return true;
     }
+    lock_acquire(&lock);
+    retention_note_returned(&retention, extent.size);
+    lock_release(&lock);
     return pages_purge(extent.base, extent.size);
 }
 

@@ -39,8 +39,12 @@ bool extent_resize(Extent *extent, size_t size);
 // Moves a mapping of its own to a place with room for `size`, without copying.
 bool extent_remap(Extent *extent, size_t size);
 
-// Empties a mapping of its own, which then reads as zeros. Its pages serve later requests.
-bool extent_hollow(Extent extent);
+// Whether a mapping of its own would keep its pages, were it given back now.
+bool extent_is_worth_keeping(Extent extent);
+
+// Empties a mapping of its own, which then reads as zeros. If they are kept, its pages serve later
+// requests.
+bool extent_hollow(Extent extent, bool keeps_pages);
 
 // Returns all free memory to the system. True if there was any.
 bool extents_trim(void);

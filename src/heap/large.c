@@ -67,6 +67,7 @@ bool large_resize(Puddle *puddle, size_t room, bool may_move) {
     return is_resized;
 }
 
-void large_hollow(Puddle *puddle) {
-    puddle->large.is_hollow = puddle->extent.basin == NULL && extent_hollow(puddle->extent);
+void large_hollow(Puddle *puddle, bool keeps_pages) {
+    puddle->large.is_hollow =
+        puddle->extent.basin == NULL && extent_hollow(puddle->extent, keeps_pages);
 }

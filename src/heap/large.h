@@ -18,4 +18,4 @@ void large_destroy(Puddle *puddle);
 bool large_resize(Puddle *puddle, size_t room, bool may_move);
 
 // Takes away the pages of a freed block that is a mapping of its own, and keeps its addresses.
-void large_hollow(Puddle *puddle);
+void large_hollow(Puddle *puddle, bool keeps_pages);

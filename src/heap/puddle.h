@@ -47,11 +47,14 @@ struct Puddle {
         };
         struct {
             uint64_t record;
-            size_t size;     // as requested
-            size_t room;     // bytes from the block's start that it and its rear wall may use
-            size_t front;    // usable bytes before the block
-            size_t reserved; // the block stays where it is up to this size
-            Pool *owner;     // the named pool that a guarded item belongs to
+            size_t size;  // as requested
+            size_t room;  // bytes from the block's start that it and its rear wall may use
+            size_t front; // usable bytes before the block
+            union {
+                size_t reserved; // the block stays where it is up to this size
+                size_t resident; // once it is freed
+            };
+            Pool *owner; // the named pool that a guarded item belongs to
             uint8_t mark;
             bool is_guarded;
             bool is_protected; // the program has changed the protection of some of its pages

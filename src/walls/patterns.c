@@ -60,17 +60,22 @@ Range pattern_find_damage(const char *start, size_t size, Pattern pattern) {
 typedef struct {
     Pattern pattern;
     Range damage;
+    size_t painted;
 } Sweep;
 
 static void paint_run(Range run, void *context) {
-    pattern_paint((char *)run.start, run.end - run.start, ((Sweep *)context)->pattern);
+    Sweep *sweep = context;
+    pattern_paint((char *)run.start, run.end - run.start, sweep->pattern);
+    sweep->painted += run.end - run.start;
 }
 
-void pattern_paint_resident(char *start, size_t size, Pattern pattern) {
-    Range range = {(uintptr_t)start, (uintptr_t)start + size};
-    if (!pages_each_resident(range, paint_run, &(Sweep){.pattern = pattern})) {
+size_t pattern_paint_resident(char *start, size_t size, Pattern pattern) {
+    Sweep sweep = {.pattern = pattern};
+    if (!pages_each_resident((Range){(uintptr_t)start, (uintptr_t)start + size}, paint_run,
+                             &sweep)) {
         pages_clear(start, size);
     }
+    return sweep.painted;
 }
 
 static size_t bytes_in(Range range) {

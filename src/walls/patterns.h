@@ -30,8 +30,9 @@ void pattern_paint(char *start, size_t size, Pattern pattern);
 Range pattern_find_damage(const char *start, size_t size, Pattern pattern);
 
 // The same two for large blocks, which leave alone the pages that are not in memory. Painting
-// purges whole pages instead if it cannot tell which those are. A page of zeros counts as intact.
-void pattern_paint_resident(char *start, size_t size, Pattern pattern);
+// returns how much it painted, and purges instead if it cannot tell which those are. A page of
+// zeros counts as intact.
+size_t pattern_paint_resident(char *start, size_t size, Pattern pattern);
 Range pattern_find_resident_damage(const char *start, size_t size, Pattern pattern);
 
 static inline bool range_is_empty(Range range) {

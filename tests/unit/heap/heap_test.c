@@ -126,7 +126,7 @@ static void give_back(Cache *cache, Block *block, bool may_keep) {
         return;
     } else {
         if (random_below(2) == 0) {
-            large_hollow(puddle);
+            large_hollow(puddle, extent_is_worth_keeping(puddle->extent));
             CHECK(!puddle->large.is_hollow || block->slot.block[0] == 0);
         }
         large_destroy(puddle);
