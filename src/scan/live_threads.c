@@ -79,7 +79,7 @@ static void skip_dead_frames(Unwinder *unwinder, uintptr_t last_call) {
 }
 
 LiveThread live_thread_self(const AddressSpace *space, const Viewpoint *viewpoint, int id) {
-    uintptr_t thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    uintptr_t thread_pointer = arch_thread_pointer();
     if (viewpoint->context != NULL) {
         return describe_at_signal(space, viewpoint->context, id, thread_pointer);
     }

@@ -31,6 +31,7 @@ static inline Reader reader_take(Reader *reader, uint64_t size) {
 static inline uint64_t reader_unsigned(Reader *reader, size_t size) {
     uint64_t value = 0;
     if (reader_skip(reader, size)) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): no module lies at address 0
         memcpy(&value, (const void *)(reader->at - size), size);
     }
     return value;

@@ -49,6 +49,9 @@ static bool defines(const Exports *exports, const ElfW(Sym) * symbol, const char
 }
 
 ElfW(Sym) * exports_find(const Exports *exports, const char *name, const ElfW(Sym) * previous) {
+    if (exports->symbols == NULL || exports->names == NULL) {
+        return NULL;
+    }
     size_t first = previous != NULL ? (size_t)(previous - exports->symbols) + 1 : 0;
     if (exports->gnu_hash == NULL) {
         size_t count = exports->old_hash != NULL ? exports->old_hash[1] : 0;

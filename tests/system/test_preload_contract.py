@@ -21,16 +21,18 @@ AS_GLIBC = {
                    "stats_leave_the_thread_cancellable"],
 }
 
-# An emulator shares the process's limits and resident memory with the program.
+# An emulator shares the process's limits and resident memory with the program, and can deadlock
+# when that forks among busy threads.
 NEEDS_A_REAL_KERNEL = {"free_at_the_mapping_limit", "memory_runs_out", "untouched_pages_stay_out",
-                       "puddles_are_reused_and_returned"}
+                       "puddles_are_reused_and_returned", "among_threads", "among_streams",
+                       "with_handlers_that_allocate", "bare_from_a_handler_among_threads"}
 
 
 @pytest.fixture(params=["debug", "fast"])
 def run_cleanly(request, work):
     def run(name, case):
         if EMULATOR and case in NEEDS_A_REAL_KERNEL:
-            pytest.skip("would measure or starve the emulator")
+            pytest.skip("needs a real kernel")
         result = work.preload(program(f"contract/{name}"), case, options=f"mode={request.param}")
         if result.status == NOT_APPLICABLE:
             pytest.skip("this glibc lacks the call")

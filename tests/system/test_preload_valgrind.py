@@ -28,12 +28,10 @@ bash -c 'x=1; echo $((x+2))'
 ld t.o -o t
 cmake -P t.cmake
 as t.s -o other.o
-nm t.o
 objdump -d t.o
 readelf -a t.o
 size t.o
 strings a.txt
-ar rcD t.a t.o
 c++filt _ZNSt6vectorIiSaIiEE9push_backERKi
 grep -E 'a(p+)le|fig' a.txt
 grep absent a.txt

@@ -11,8 +11,10 @@ def test_puddle_has_no_blocks_of_its_own(work):
 
 
 @pytest.mark.parametrize("words", [
-    "nothing", "use_the_runtimes", "give_putenv_the_only_pointer", "keep_an_array 0",
-    "keep_an_array 5", "keep_an_empty_block"])
+    "nothing", "give_putenv_the_only_pointer", "keep_an_array 0", "keep_an_array 5",
+    "keep_an_empty_block",
+    # Without a cache of converters, as in a cross compiler's libc, iconv keeps tagged pointers.
+    pytest.param("use_the_runtimes", marks=pytest.mark.native)])
 def test_what_is_still_in_use_is_not_lost(work, words):
     assert_loses(as_without_puddle(work, "verdicts", *words.split()).log.summary, NONE)
 

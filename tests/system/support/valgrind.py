@@ -1,8 +1,10 @@
 """Runs Valgrind so that its figures can be compared with Puddle's."""
 import re
 
+# At its usual low addresses, ordinary numbers pass for pointers into Valgrind's heap.
 VALGRIND = ["valgrind", "--leak-check=full", "--run-libc-freeres=no", "--run-cxx-freeres=no",
-            "--undef-value-errors=no", "--read-inline-info=no", "--default-suppressions=no"]
+            "--undef-value-errors=no", "--read-inline-info=no", "--default-suppressions=no",
+            "--aspace-minaddr=0x1f0000000"]
 
 
 def valgrind_figures(report):
