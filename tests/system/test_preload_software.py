@@ -26,7 +26,8 @@ all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH)/*.c))); @ar rcD walls.a $^;
 
 
 def test_git(work):
-    assert_unharmed(work, command("bash", INPUTS / "repository.sh"), leaky=["git"])
+    # seq loses a block in coreutils 8.
+    assert_unharmed(work, command("bash", INPUTS / "repository.sh"), leaky=["git", "seq"])
 
 
 def test_python(work):

@@ -1,5 +1,6 @@
 // What one thread may expect of its blocks. Every case passes under glibc too.
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <sys/mman.h>
 
 #include "allocators.h"
@@ -99,6 +100,8 @@ static void internal_names(void) {
 
 // At the limit on mappings, an munmap that would split one fails, and must not show in errno.
 static void free_at_the_mapping_limit(void) {
+    if (strverscmp(gnu_get_libc_version(), "2.33") < 0)
+        exit(77); // its own free does not keep errno
     void *blocks[8];
     for (size_t i = 0; i < 8; i++)
         blocks[i] = malloc(40 << 20);
