@@ -7,7 +7,7 @@
 
 #define MARK_TEXT_LIMIT 1024 // of all the nested marks together
 #define CUT_SIGN "[...]"
-#define TAG_SHIFT 8          // above the call
+#define TAG_SHIFT 8 // above the call
 
 static void update_tag(Thread *thread) {
     uint64_t tag = (uint64_t)marks_text(&thread->marks) << 1 | (thread->marks.ignoring_depth != 0);
@@ -45,9 +45,8 @@ void marks_push(const char *class_name, const char *method) {
     }
     Marks *marks = &thread->marks;
     if (marks->depth < MARK_DEPTH_LIMIT) {
-        marks->texts[marks->depth + 1] =
-            nested_text(marks, class_name != NULL ? class_name : "?",
-                        method != NULL ? method : "?");
+        marks->texts[marks->depth + 1] = nested_text(marks, class_name != NULL ? class_name : "?",
+                                                     method != NULL ? method : "?");
     }
     marks->depth++;
     update_tag(thread);

@@ -76,8 +76,9 @@ static void open_pool(NamedPool *pool, size_t item_size, uint32_t row) {
 
 NamedPool *named_pool_create(const char *name, size_t item_size) {
     if (name == NULL || item_size == 0 || item_size > PUDDLE_ITEM_LIMIT) {
-        errors_report_api_misuse(name == NULL ? "puddle_pool_create was given no name"
-                            : "puddle_pool_create was given an item size out of range");
+        errors_report_api_misuse(name == NULL
+                                     ? "puddle_pool_create was given no name"
+                                     : "puddle_pool_create was given an item size out of range");
         return NULL;
     }
     Thread *thread = thread_enter(CALL_API);
@@ -165,7 +166,8 @@ static void release_item(void *item, void *caller) {
 void named_pool_destroy(NamedPool *pool, Caller caller) {
     if (!is_open(pool)) {
         if (pool != NULL) {
-            errors_report_api_misuse("puddle_pool_destroy was given something other than an open pool");
+            errors_report_api_misuse(
+                "puddle_pool_destroy was given something other than an open pool");
         }
         return;
     }

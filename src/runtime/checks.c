@@ -68,7 +68,8 @@ static void find_leaks(const Reporter *reporter, void *context) {
     const SnapshotProcess *process = &survey.snapshot.process;
     if (survey_take(&survey, reporter, SURVEY_LEAKS, &check->viewpoint) &&
         process->scan != SCAN_NONE) {
-        check->lost = (long)(process->leaks[LEAK_LOST].blocks + process->leaks[LEAK_INDIRECT].blocks);
+        check->lost =
+            (long)(process->leaks[LEAK_LOST].blocks + process->leaks[LEAK_INDIRECT].blocks);
     }
     standstill_end(&survey.standstill, RESUME_ALL);
     if (check->lost >= (check->logging == LOG_ALWAYS ? 0 : 1) && !run.is_silent) {

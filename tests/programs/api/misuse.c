@@ -16,6 +16,7 @@ static puddle_pool *destroyed_pool(void) {
 }
 
 static void never_called(void *item, void *context) {
+    (void)item, (void)context;
     abort();
 }
 

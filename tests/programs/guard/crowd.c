@@ -152,6 +152,7 @@ static void reachability(void) {
 }
 
 int main(int argc, char **argv) {
+    (void)argc;
     static const Case cases[] = {CASE(assorted),
                                  CASE(churn),
                                  CASE(some),

@@ -21,6 +21,7 @@ NOINLINE void *culprit(void *unused) {
 
 // As a collector or a JIT does: faults on its own page are routine, and any other is a crash.
 static void on_fault(int number, siginfo_t *info, void *context) {
+    (void)number, (void)context;
     if (info->si_addr != own_page)
         _exit(CRASH_STATUS);
     own_faults++;
@@ -54,7 +55,9 @@ static void overrun_with_a_handler(void) {
     culprit(NULL);
 }
 
-static void do_nothing(int number) {}
+static void do_nothing(int number) {
+    (void)number;
+}
 
 static void overrun_with_a_handler_that_returns(void) {
     signal(SIGSEGV, do_nothing);
@@ -81,6 +84,7 @@ static void null_pointer(void) {
 }
 
 int main(int argc, char **argv) {
+    (void)argc;
     static const Case cases[] = {CASE(own_mapping),
                                  CASE(own_heap_page),
                                  CASE(overrun_with_a_handler),
