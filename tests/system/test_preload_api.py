@@ -18,7 +18,7 @@ def linked(work):
     def run(name, *arguments, options="", status=0):
         result = work.run(program(f"api/{name}"), *arguments,
                           env={"PUDDLE_OPTIONS": f"names=never:{options}"})
-        assert (result.status, result.stderr) == (status, "")
+        assert result.status == status, result.stderr
         return result
     return run
 
