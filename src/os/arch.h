@@ -17,7 +17,9 @@
 #define REGISTER_RETURN 16
 #define CALLEE_SAVED_REGISTERS 0xF048U // rbx, rbp, r12 to r15
 #define RED_ZONE 128
+#define MULTIPLE_THREADS_OFFSET 24 // of that flag in an older glibc's thread descriptor
 #define AUDIT_ARCH_NATIVE AUDIT_ARCH_X86_64
+#define VDSO_CLOCK_NAME "__vdso_clock_gettime"
 
 static inline long arch_system_call(long number, const long arguments[6]) {
     register long r10 __asm__("r10") = arguments[3];
@@ -54,7 +56,9 @@ static inline uintptr_t arch_plain_code_address(uintptr_t address) {
 #define REGISTER_RETURN 30
 #define CALLEE_SAVED_REGISTERS 0x3FF80000U // x19 to x29
 #define RED_ZONE 0
+#define MULTIPLE_THREADS_OFFSET 0
 #define AUDIT_ARCH_NATIVE AUDIT_ARCH_AARCH64
+#define VDSO_CLOCK_NAME "__kernel_clock_gettime"
 
 static inline long arch_system_call(long number, const long arguments[6]) {
     register long x8 __asm__("x8") = number;

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <time.h>
 
-// Takes libc's own clock_gettime, which needs no system call. Calling it by name could reach
+// Takes the vDSO's clock_gettime, which needs no system call. Calling libc's by name could reach
 // another preload's wrapper, such as faketime's, which allocates.
 typedef int ClockReader(clockid_t clock, struct timespec *now);
 void clock_read_through(ClockReader *function);

@@ -111,8 +111,16 @@ bool pages_readable(uintptr_t address) {
                        NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
+// Most of a large block is all in memory or all absent, so eight entries are tried at once.
+static size_t count_alike(const unsigned char *entries, size_t count) {
+    return count >= 8 && memcmp(entries, entries + 1, 4) == 0 &&
+                   memcmp(entries, entries + 4, 4) == 0
+               ? 8
+               : 1;
+}
+
 bool pages_each_resident(Range range, void (*visit)(Range run, void *context), void *context) {
-    unsigned char resident[512];
+    unsigned char resident[1024];
     size_t page = page_size();
     Range run = {range.start, range.start};
     for (uintptr_t at = round_down(range.start, page); at < range.end;) {
@@ -121,8 +129,9 @@ bool pages_each_resident(Range range, void (*visit)(Range run, void *context), v
             SYSTEM_CALL(SYS_mincore, at, count * page, resident) != 0) {
             return false;
         }
-        for (size_t i = 0; i < count; i++) {
-            at += page;
+        for (size_t i = 0, alike; i < count; i += alike) {
+            alike = count_alike(resident + i, count - i);
+            at += alike * page;
             // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel set it
             if ((resident[i] & 1) != 0) {
                 run.end = MIN(at, range.end);

@@ -1,5 +1,6 @@
 #include "os/process.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/parse.h"
 #include "base/vocabulary.h"
+#include "os/arch.h"
 #include "os/files.h"
 #include "os/pages.h"
 #include "os/system_call.h"
@@ -21,7 +23,10 @@ extern void *__libc_stack_end __attribute__((weak)); // NOLINT(bugprone-reserved
 extern char __libc_single_threaded __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
 
 bool process_is_single_threaded(void) {
-    return &__libc_single_threaded != NULL && __libc_single_threaded != 0;
+    if (&__libc_single_threaded != NULL) {
+        return __libc_single_threaded != 0;
+    }
+    return *(const int *)(pthread_self() + MULTIPLE_THREADS_OFFSET) == 0; // as its own fork asks
 }
 
 static int ask_id(long number) {

@@ -14,6 +14,7 @@
 #include "log/reporter.h"
 #include "log/run.h"
 #include "options/active.h"
+#include "os/arch.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "os/sandbox.h"
@@ -41,8 +42,8 @@ static void read_options(void) {
 
 static void find_clock(void) {
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
-        if (module_is_libc(map)) {
-            clock_read_through((ClockReader *)exports_address(map, "clock_gettime"));
+        if (strcmp(map->l_name, "linux-vdso.so.1") == 0) {
+            clock_read_through((ClockReader *)exports_address(map, VDSO_CLOCK_NAME));
         }
     }
 }

@@ -107,7 +107,8 @@ def test_a_crash_shows_where_it_happened(work, case):
     assert functions[0] == case and "main" in functions
 
 
-@pytest.mark.parametrize("case", ["by_following_a_fill", "by_calling_a_fill"])
+@pytest.mark.parametrize("case", [pytest.param("by_following_a_fill", marks=real_kernel),
+                                  "by_calling_a_fill"])
 @pytest.mark.parametrize("state, other", [("freed", "uninitialised"), ("uninitialised", "freed")])
 def test_a_crash_on_a_fill_says_which(work, case, state, other):
     run = preload(work, "endings", case, state)

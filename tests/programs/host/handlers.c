@@ -38,7 +38,7 @@ static void show(int number) {
 static void look_at_everything(void) {
     for (int number = 0; number <= NSIG; number++)
         show(number);
-    sigset_t blocked;
+    sigset_t blocked = {0};
     sigprocmask(SIG_BLOCK, NULL, &blocked);
     stack_t alternate;
     sigaltstack(NULL, &alternate);
