@@ -135,9 +135,11 @@ static void while_others_hold_its_locks(void) {
 // libgcc sorts tables that were registered at run time under its lock, and allocates to do so.
 static void with_registered_unwind_tables(void) {
     void *unwinder = load("libgcc_s.so.1", 0);
-    call(unwinder, "__register_frame", call(load(arguments[0], 0), "unwind_tables", NULL));
+    void *tables = call(load(arguments[0], 0), "unwind_tables", NULL);
+    call(unwinder, "__register_frame", tables);
     void *frames[16];
     assert(backtrace(frames, 16) > 1);
+    call(unwinder, "__deregister_frame", tables);
     lose(40);
 }
 
