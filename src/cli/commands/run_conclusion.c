@@ -52,7 +52,8 @@ static void account_for_program(const Run *run, Recording *recording) {
     bool is_filtered = run->request.options.programs[0] != '\0';
     for (size_t i = 0; i < recording->count; i++) {
         const SnapshotProcess *process = &recording->processes[i]->process;
-        if (is_filtered || process->pid == (uint32_t)run->pid || (i == 0 && is_heir(run, process))) {
+        if (is_filtered || process->pid == (uint32_t)run->pid ||
+            (i == 0 && is_heir(run, process))) {
             return;
         }
     }

@@ -26,6 +26,12 @@ __attribute__((noinline)) static void forget(void) {
     *(volatile char *)malloc(100) = 0;
 } // NOLINT(clang-analyzer-unix.Malloc): the leak under test
 
+// The frames in which this thread waits would otherwise cover old copies of the last pointer.
+__attribute__((noinline)) static void wipe_stack(void) {
+    char below[16384];
+    explicit_bzero(below, sizeof below);
+}
+
 static void *churn(void *unused) {
     for (;;) {
         free(malloc(48));
@@ -39,6 +45,7 @@ int main(void) {
         for (long count = strtol(line + 4, NULL, 10); count > 0; count--) {
             (line[0] == 'g' ? remember : forget)();
         }
+        wipe_stack();
         if (strcmp(line, "churn\n") == 0) {
             pthread_create(&thread, NULL, churn, NULL);
         }
