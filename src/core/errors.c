@@ -6,6 +6,7 @@
 #include "core/stacks.h"
 #include "ledger/sites.h"
 #include "log/error_log.h"
+#include "os/arch.h"
 #include "os/process.h"
 #include "trace/module.h"
 
@@ -96,7 +97,7 @@ static const char *describe_address(uintptr_t address) {
     uintptr_t here = (uintptr_t)&module;
     uintptr_t top = here < process_stack_base() && process_stack_base() - here < STACK_REACH
                         ? process_stack_base()
-                        : (uintptr_t)__builtin_thread_pointer();
+                        : arch_thread_pointer();
     return here <= address && address < top && top - here < STACK_REACH ? "a stack address" : NULL;
 }
 
