@@ -2,6 +2,7 @@
 import os
 import pty
 import re
+import select
 import shutil
 import signal
 import stat
@@ -101,11 +102,12 @@ def test_job_control_in_a_terminal(work):
     def expect(pattern):
         nonlocal seen
         while not (found := re.search(pattern, seen)):
+            assert select.select([ours], [], [], 60)[0], f"no {pattern} in {seen!r}"
             seen += os.read(ours, 4096).decode()
         seen = seen[found.end():]
         return found
 
-    with work.start("timeout", "--foreground", "60", "setsid", "-c", "bash", "--norc", "-i",
+    with work.start("timeout", "--foreground", "-sKILL", "90", "setsid", "-c", "bash", "--norc", "-i",
                     stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}):
         os.close(theirs)
         os.write(ours, f"{COMMAND} run -o out {SIGNALS}\n".encode())

@@ -145,13 +145,22 @@ static bool is_stop_pending(void) {
            sigismember(&pending, SIGTTOU);
 }
 
+static bool is_still_stopped(const Supervisor *supervisor) {
+    siginfo_t change = {0};
+    waitid(P_PID, (id_t)supervisor->program, &change, WCONTINUED | WNOHANG | WNOWAIT);
+    return supervisor->is_stopped && change.si_pid == 0;
+}
+
 static void relay(Supervisor *supervisor, const siginfo_t *signal) {
     int number = signal->si_signo;
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT) {
         supervisor->was_told_to_stop = number != SIGCONT;
     }
     bool has_it = witness_saw(supervisor, number) && getpgid(supervisor->program) == getpgrp();
-    if (has_it && !(number == SIGCONT && supervisor->is_stopped)) {
+    if (number == SIGCONT) { // a needless or late one would undo the next stop
+        has_it = (has_it && !is_still_stopped(supervisor)) || is_stop_pending();
+    }
+    if (has_it) {
         return;
     }
     if (signal->si_code <= SI_USER && signal->si_pid == supervisor->program) {
