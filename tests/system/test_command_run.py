@@ -107,8 +107,8 @@ def test_job_control_in_a_terminal(work):
         seen = seen[found.end():]
         return found
 
-    with work.start("timeout", "--foreground", "-sKILL", "90", "setsid", "-c", "bash", "--norc", "-i",
-                    stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}):
+    shell = ["timeout", "--foreground", "-sKILL", "90", "setsid", "-c", "bash", "--norc", "-i"]
+    with work.start(*shell, stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}):
         os.close(theirs)
         os.write(ours, f"{COMMAND} run -o out {SIGNALS}\n".encode())
         pid = int(expect(r"[\r\n](\d+)\r\n")[1])
