@@ -132,7 +132,7 @@ static void from_a_handler_around_fork(void) {
 // _Fork runs no handlers. Before glibc 2.34 there is none, and so nothing to go wrong.
 static void bare_from_a_handler_among_threads(void) {
     fork_call = dlsym(RTLD_DEFAULT, "_Fork");
-    if (!fork_call)
+    if (!dlsym(dlopen("libc.so.6", RTLD_LAZY), "_Fork")) // Puddle always has one
         exit(77);
     start_alarms();
     on_threads(3, allocate_until_done);
