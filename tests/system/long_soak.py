@@ -6,7 +6,8 @@ from support.soak import assert_memory_holds_steady
 
 
 def test_memory_holds_steady_for_ten_minutes(work):
-    assert_memory_holds_steady(work, rounds=4000, pause_milliseconds=150)
+    assert_memory_holds_steady(work, {"producers_and_consumers": 4000, "fragmenting": 4000},
+                               pause_milliseconds=150)
 
 
 @pytest.mark.parametrize("mode", ["debug", "fast"])
