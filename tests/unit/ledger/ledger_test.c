@@ -237,5 +237,6 @@ Test(ledger, the_timeline_stays_bounded_and_tells_growing_from_large) {
     }
     cr_assert_gt(header->points[header->point_count - 1].time, 4500 * SECOND);
     cr_assert_eq(ledger_site_at(large)->rising_milliseconds, 0);
-    cr_assert_gt(ledger_site_at(growing)->rising_milliseconds, 4500000);
+    // The latest stretch, up to an eighth of the run, has not been judged yet.
+    cr_assert_gt(ledger_site_at(growing)->rising_milliseconds, 4500000 / 8 * 7);
 }
