@@ -82,6 +82,7 @@ static Mapping parse_mapping(const char *line) {
     mapping.range.end = parse_field(&line, 16);
     mapping.readable = line[0] == 'r';
     mapping.writable = line[1] == 'w';
+    mapping.executable = line[2] == 'x';
     mapping.shared = line[3] == 's';
     line += sizeof "rwxp";
     for (int field = 0; field < 3; field++) {
@@ -98,6 +99,9 @@ static Mapping parse_mapping(const char *line) {
 }
 
 static char *read_maps(Arena *arena) {
+    if (process_has_emulated_pages()) {
+        return NULL; // qemu leaves out every mapping that it has filled only in part
+    }
     size_t size;
     int descriptor = file_open(MAPS_PATH, O_RDONLY);
     char *text = file_read_all(descriptor >= 0 ? descriptor : kept_file_descriptor(&kept_maps),

@@ -10,6 +10,7 @@ typedef struct {
     Range range;
     bool readable;
     bool writable;
+    bool executable;
     bool shared;
     bool anonymous;
     bool device; // reading it may have side effects

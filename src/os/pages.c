@@ -64,6 +64,9 @@ bool pages_resize(void *start, size_t old_size, size_t new_size) {
 }
 
 void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
+    if (move == MOVE_CONTENTS && process_is_emulated()) {
+        return NULL; // qemu would take the old mapping for gone
+    }
     const int keep_old_mapping = 4; // MREMAP_DONTUNMAP, which older headers lack
     int flags = MREMAP_MAYMOVE | MREMAP_FIXED | (move == MOVE_CONTENTS ? keep_old_mapping : 0);
     // At the same offset within a huge page, the kernel moves whole page tables.

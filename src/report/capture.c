@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "ledger/counts.h"
+#include "report/capture_choice.h"
 
 #define THREAD_ROW_LIMIT 256
 
@@ -249,7 +250,10 @@ static void sum_tallies(Capture *capture) {
     const LedgerHeader *header = capture->view->header;
     size_t past = capture->counts[TABLE_TALLIES];
     size_t first = MIN(MAX(header->first_own_tally, 1), past);
-    reserve_sites(capture, past - first);
+    uint8_t *choices = capture_choose_sites(capture, first, past);
+    if (choices == NULL) {
+        reserve_sites(capture, past - first);
+    }
     Lifetimes *lifetimes =
         arena_take(snapshot->arena, snapshot->sites.count + past - first, sizeof *lifetimes);
     if (lifetimes == NULL) {
@@ -258,6 +262,11 @@ static void sum_tallies(Capture *capture) {
     bool is_at_peak = snapshot->process.live.bytes > header->peak;
     for (size_t index = first; index < past; index++) {
         const Tally *tally = row_of(capture, TABLE_TALLIES, index);
+        if (choices != NULL && tally->site < capture->counts[TABLE_SITES] &&
+            choices[tally->site] != SITE_CHOSEN) {
+            capture_fold_tally(snapshot, tally, &choices[tally->site]);
+            continue;
+        }
         uint32_t row =
             tally->allocations + tally->frees != 0 ? capture_site(capture, tally->site) : 0;
         if (row != 0) {

@@ -10,6 +10,7 @@ typedef struct {
     const LedgerView *view;
     uint32_t counts[LEDGER_TABLES]; // as they were when the capture began
     uint32_t *site_rows;            // by ledger site; 0 for one that the snapshot has no use for
+    bool is_only_for_text;          // so minor sites may be left out: report/capture_choice.h
 } Capture;
 
 // Starts a snapshot fresh from snapshot_init with who the process is. False if memory ran out.

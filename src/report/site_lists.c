@@ -96,6 +96,10 @@ void site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena
         chosen->advice_count =
             advice_consider(snapshot, site, chosen->advice, chosen->advice_count);
     }
+    chosen->lists[LIST_BUSY].offered += snapshot->folded.sites;
+    amount_add(&chosen->lists[LIST_BUSY].total, snapshot->folded.calls);
+    chosen->lists[LIST_REALLOC].offered += snapshot->folded.growing_sites;
+    amount_add(&chosen->lists[LIST_REALLOC].total, snapshot->folded.growth);
     for (ListKind list = 0; list < LIST_KINDS; list++) {
         shortlist_close(&chosen->lists[list]);
     }

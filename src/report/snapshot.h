@@ -223,6 +223,13 @@ typedef struct {
 typedef struct {
     Arena *arena; // owns every table
     SnapshotProcess process;
+    // Totals of the sites that have no row. A snapshot that is saved has none such.
+    struct {
+        size_t sites;
+        size_t growing_sites;
+        Amount calls;
+        Amount growth; // bytes copied, and steps
+    } folded;
 #define DECLARE_TABLE(Row, name)                                                                   \
     struct {                                                                                       \
         Row *rows; /* NOLINT(bugprone-macro-parentheses): a type */                                \

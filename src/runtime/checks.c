@@ -66,14 +66,14 @@ static void find_leaks(const Reporter *reporter, void *context) {
     LeakCheck *check = context;
     Survey survey;
     const SnapshotProcess *process = &survey.snapshot.process;
-    if (survey_take(&survey, reporter, SURVEY_LEAKS, &check->viewpoint) &&
+    if (survey_take(&survey, reporter, SURVEY_LEAKS, SURVEY_TO_PRINT, &check->viewpoint) &&
         process->scan != SCAN_NONE) {
         check->lost =
             (long)(process->leaks[LEAK_LOST].blocks + process->leaks[LEAK_INDIRECT].blocks);
     }
     standstill_end(&survey.standstill, RESUME_ALL);
     if (check->lost >= (check->logging == LOG_ALWAYS ? 0 : 1) && !run.is_silent) {
-        survey_add_census(&survey, false);
+        survey_add_census(&survey);
         section_write(&survey);
     }
 }

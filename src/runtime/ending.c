@@ -34,7 +34,7 @@ static void report_survey(Survey *survey, Last *last) {
     }
     const char *path = identity_path("snapshot");
     if (path != NULL || !section_is_brief(snapshot)) {
-        survey_add_census(survey, path != NULL);
+        survey_add_census(survey);
     }
     if (path != NULL && survey_save(survey, path) == 0) {
         ledger_remove_file();
@@ -63,9 +63,10 @@ static void report(const Reporter *reporter, void *context) {
     }
     Survey survey = {0};
     bool scans = active_options.leaks && reason_not_to_scan == NULL;
+    SurveyUse use = active_options.output[0] != '\0' ? SURVEY_TO_SAVE : SURVEY_TO_PRINT;
     bool is_surveyed =
         !run.is_silent &&
-        survey_take(&survey, reporter, scans ? SURVEY_LEAKS : SURVEY_WALLS, &last->viewpoint);
+        survey_take(&survey, reporter, scans ? SURVEY_LEAKS : SURVEY_WALLS, use, &last->viewpoint);
     Standstill for_crash = {0};
     if (is_surveyed && last->ending == ENDING_SIGNAL && !survey.standstill.is_on) {
         standstill_begin(&for_crash, reporter);

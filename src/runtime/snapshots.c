@@ -26,9 +26,9 @@ static void save(const Reporter *reporter, void *context) {
     Saving *saving = context;
     Survey survey;
     bool is_taken = survey_take(&survey, reporter, saving->scans ? SURVEY_LEAKS : SURVEY_COUNTS,
-                                saving->viewpoint);
+                                SURVEY_TO_SAVE, saving->viewpoint);
     if (is_taken) {
-        survey_add_census(&survey, true);
+        survey_add_census(&survey);
     }
     standstill_end(&survey.standstill, RESUME_ALL);
     const char *path = saving->name(saving->context);

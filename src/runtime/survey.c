@@ -76,7 +76,7 @@ static void scan(Survey *survey, Marker *marker, size_t closed_puddles, const Vi
     }
 }
 
-bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth,
+bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, SurveyUse use,
                  const Viewpoint *viewpoint) {
     *survey = (Survey){.resident = process_resident_size()};
     Snapshot *snapshot = &survey->snapshot;
@@ -91,6 +91,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth,
         !capture_begin(&survey->capture, snapshot, &ledger)) {
         return false;
     }
+    survey->capture.is_only_for_text = use == SURVEY_TO_PRINT;
     capture_everything(&survey->capture);
     snapshot->process.duration = now;
     survey->logged_errors = snapshot->errors.count;
@@ -109,12 +110,12 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth,
     return true;
 }
 
-void survey_add_census(Survey *survey, bool is_to_be_saved) {
+void survey_add_census(Survey *survey) {
     bool has_marks = survey->standstill.is_on && survey->snapshot.process.scan != SCAN_NONE;
     census_take(&survey->snapshot, survey->resident,
-                !is_to_be_saved ? CENSUS_TOTALS
-                : has_marks     ? CENSUS_WITH_LEAKS_MAP
-                                : CENSUS_WITH_MAP);
+                survey->capture.is_only_for_text ? CENSUS_TOTALS
+                : has_marks                      ? CENSUS_WITH_LEAKS_MAP
+                                                 : CENSUS_WITH_MAP);
 }
 
 int survey_save(const Survey *survey, const char *path) {

@@ -11,6 +11,8 @@ typedef enum {
     SURVEY_LEAKS, // and the walls
 } SurveyDepth;
 
+typedef enum { SURVEY_TO_PRINT, SURVEY_TO_SAVE } SurveyUse;
+
 typedef struct {
     Snapshot snapshot;
     Capture capture;
@@ -20,11 +22,11 @@ typedef struct {
 } Survey;
 
 // Goes as deep as the mode allows. False if there was no memory even for the totals.
-bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth,
+bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, SurveyUse use,
                  const Viewpoint *viewpoint);
 
 // Adds the figures that a brief section leaves out, before the standstill ends.
-void survey_add_census(Survey *survey, bool is_to_be_saved);
+void survey_add_census(Survey *survey);
 
 // Returns 0, or a negated errno value.
 int survey_save(const Survey *survey, const char *path);

@@ -30,6 +30,7 @@ static void add_to_sieve(uint64_t *sieve, Extent extent) {
 
 bool marker_start(Marker *marker, const AddressSpace *space, bool has_closed_pages, Arena *arena) {
     *marker = (Marker){.space = space,
+                       .reads_loosely = active_options.loose_pointers,
                        .has_closed_pages = has_closed_pages,
                        .phase = PHASE_REACHABLE,
                        .heap = hash_bounds(),
@@ -162,7 +163,7 @@ FAST_PATH void read_words(Marker *marker, Range range) {
             follow(marker, *at, at);
         }
     }
-    if (UNLIKELY(active_options.loose_pointers)) {
+    if (UNLIKELY(marker->reads_loosely)) {
         read_loosely(marker, range);
     }
 }
@@ -179,7 +180,11 @@ void marker_read_root(Marker *marker, Range range, RootKind root, int thread) {
     marker->holder = holders_root(&marker->holders, root, (uintptr_t)thread);
     marker->is_at_globals = root == ROOT_GLOBAL;
     marker->global_tally = 0;
+    // Code that was compiled at run time holds addresses inside its instructions.
+    const Mapping *mapping = address_space_after(marker->space, range.start);
+    marker->reads_loosely |= mapping != NULL && mapping->executable;
     reading_each_part(marker->space, range, read_part, marker);
+    marker->reads_loosely = active_options.loose_pointers;
     marker->is_at_globals = false;
 }
 

@@ -23,6 +23,7 @@ typedef enum {
 typedef struct {
     const AddressSpace *space;
     bool has_closed_pages; // so every block must be read with care
+    bool reads_loosely;    // at every alignment, and without tag bits
     Phase phase;
     Range heap;
     uint64_t *sieve; // a bit for each granule of the heap, by the low bits of its number

@@ -26,6 +26,11 @@ def test_loose_pointers_count_on_request(work, case):
     assert (summary["lost"], summary["possible"]) == (NONE, (40, 1))
 
 
+def test_an_unaligned_pointer_in_generated_code_counts_by_default(work):
+    summary = preload(work, "verdicts", "keep_a_pointer_in_code").log.summary
+    assert (summary["lost"], summary["possible"]) == (NONE, (40, 1))
+
+
 def test_the_answer_is_the_same_every_time(work):
     """Addresses differ between runs, and the padding moves the stack."""
     for padding in range(100):

@@ -1,5 +1,6 @@
 // Pointers and stacks that leak checkers are known to misjudge.
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <clocale>
 #include <ctime>
@@ -54,6 +55,15 @@ static void keep_an_unaligned_pointer() {
     record.pointer = malloc(40);
 }
 
+// As a JIT compiler does, inside an instruction.
+static void keep_a_pointer_in_code() {
+    auto *code = static_cast<char *>(
+        mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    void *block = malloc(40);
+    memcpy(code + 2, &block, sizeof block);
+    mprotect(code, 4096, PROT_READ | PROT_EXEC);
+}
+
 // The stack is left as it is.
 static void lose_a_block_and_a_cycle() {
     void *volatile single = malloc(100);
@@ -103,5 +113,5 @@ static void end_in_a_call() {
 
 MAIN(CASE(nothing), CASE(use_the_runtimes), CASE(give_putenv_the_only_pointer), CASE(keep_an_array),
      CASE(keep_an_empty_block), CASE(keep_a_tagged_pointer), CASE(keep_an_unaligned_pointer),
-     CASE(lose_a_block_and_a_cycle), CASE(lose_through_libc), CASE(lose_through_libstdcxx),
-     CASE(lose_far_down), CASE(end_in_a_call))
+     CASE(keep_a_pointer_in_code), CASE(lose_a_block_and_a_cycle), CASE(lose_through_libc),
+     CASE(lose_through_libstdcxx), CASE(lose_far_down), CASE(end_in_a_call))
