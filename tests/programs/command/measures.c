@@ -70,7 +70,7 @@ static NOINLINE void double_twice(void) {
 
 static NOINLINE void growth(void) {
     append();
-    for (int i = 0; i < 2000; i++) {
+    for (volatile int i = 0; i < 2000; i++) {
         double_twice();
     }
 }
