@@ -31,7 +31,7 @@ FAST_PATH bool checked_bin_is_ready(const Bin *bin) {
 FAST_PATH Slot checked_take(Bin *bin, size_t size, Pattern fill) {
     Slot slot = bin_pop(bin);
     size_t capacity = bin->capacity;
-    bin_fetch_next(bin);
+    bin_fetch_ahead(bin);
     record_store(slot.record, record_of_state(SLOT_BUSY));
     wall_paint_slot(slot.block, capacity, size, CHUNK_OF(fill));
     return slot;
@@ -109,7 +109,9 @@ FAST_PATH void checked_dispose(Thread *thread, const SoundBlock *block, uint32_t
     record_store(held.record, record_once_freed(block->record, site));
     Held oldest = quarantine_swap_small(&thread->quarantine, held);
     if (LIKELY(oldest.block != NULL)) {
-        cache_put(&thread->cache, oldest.bin, (Slot){oldest.block, oldest.record});
+        Slot slot = {oldest.block, oldest.record};
+        slot_fetch(slot); // it is the next to be used
+        cache_put(&thread->cache, oldest.bin, slot);
     }
 }
 

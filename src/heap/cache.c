@@ -19,9 +19,11 @@ static size_t bin_length(const Bin *bin) {
 
 static bool open_bin(Bin *bin, const Pool *pool) {
     size_t length = MIN(MAX(BIN_BYTES / pool->stride, FEWEST_SLOTS), MOST_SLOTS);
-    Slot *slots = pool->bin != BIN_NONE ? own_allocate((1 + length) * sizeof *slots) : NULL;
+    Slot *slots =
+        pool->bin != BIN_NONE ? own_allocate((BIN_FETCH_AHEAD + length) * sizeof *slots) : NULL;
     if (slots != NULL) {
-        *bin = (Bin){slots + 1, slots + 1, slots + 1 + length, pool->capacity, 0};
+        slots += BIN_FETCH_AHEAD;
+        *bin = (Bin){slots, slots, slots + length, pool->capacity, 0};
     }
     return slots != NULL;
 }
@@ -76,7 +78,8 @@ void cache_close_bin(Cache *cache, unsigned bin_index) {
     Bin *bin = &cache->bins[bin_index];
     flush_bin(bin);
     if (bin->bottom != NULL) {
-        own_release(bin->bottom - 1, (1 + bin_length(bin)) * sizeof(Slot));
+        own_release(bin->bottom - BIN_FETCH_AHEAD,
+                    (BIN_FETCH_AHEAD + bin_length(bin)) * sizeof(Slot));
     }
     *bin = (Bin){0};
 }

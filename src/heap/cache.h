@@ -7,6 +7,7 @@
 #define NAMED_BIN_COUNT 47
 #define BIN_NONE (CLASS_COUNT + NAMED_BIN_COUNT) // never holds a slot: for pools that have no bin
 #define BIN_COUNT (BIN_NONE + 1)
+#define BIN_FETCH_AHEAD 3
 
 typedef struct {
     Slot *top;
@@ -29,9 +30,15 @@ FAST_PATH Slot bin_pop(Bin *bin) {
     return *--bin->top;
 }
 
-// For a caller that reads each slot before it uses it. A blank lies below the bottom.
-FAST_PATH void bin_fetch_next(const Bin *bin) {
-    __builtin_prefetch(bin->top[-1].block);
+// For a caller that reads each slot before it uses it.
+FAST_PATH void slot_fetch(Slot slot) {
+    __builtin_prefetch(slot.block);
+    __builtin_prefetch(slot.record);
+}
+
+// Blanks lie below the bottom, so this needs no test.
+FAST_PATH void bin_fetch_ahead(const Bin *bin) {
+    slot_fetch(bin->top[-BIN_FETCH_AHEAD]);
 }
 
 // Takes a slot, refilling the bin if need be. Its block is NULL if memory ran out.

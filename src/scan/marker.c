@@ -129,6 +129,11 @@ FAST_PATH void follow(Marker *marker, uintptr_t word, const void *place) {
             return;
         }
     }
+    // Along a list there is nothing else to wait for, so all three misses should overlap.
+    if (marker->queue.head == marker->queue.tail) {
+        __builtin_prefetch((const void *)word);
+        __builtin_prefetch((const Record *)puddle->records + index);
+    }
     if ((puddle->marks[index] & MARK_STATE) <= (int)marker->phase) {
         return;
     }
@@ -208,13 +213,28 @@ FAST_PATH void read_block(Marker *marker, Reached reached) {
     }
 }
 
+// The marks of what a block's first words point to. Any slot has that many words.
+FAST_PATH void fetch_marks(const Reached *reached) {
+    const uintptr_t *words = (const uintptr_t *)puddle_block(reached->puddle, reached->index);
+    for (size_t i = 0; i < BLOCK_ALIGNMENT / WORD; i++) {
+        const Puddle *target = hash_first_probe((const void *)words[i]);
+        size_t index;
+        if (target != NULL && puddle_slot_containing(target, words[i], &index)) {
+            __builtin_prefetch(&target->marks[index]);
+        }
+    }
+}
+
 // A fork child need not read on through its parent's heap once its own blocks are all found.
 static void drain(Marker *marker) {
     for (Reached reached; queue_pop(&marker->queue, &reached);) {
-        const Reached *ahead = queue_peek(&marker->queue, FETCH_AHEAD);
+        const Reached *ahead = queue_peek(&marker->queue, 2 * FETCH_AHEAD);
         if (ahead != NULL) {
             __builtin_prefetch(puddle_block(ahead->puddle, ahead->index));
             __builtin_prefetch((const Record *)ahead->puddle->records + ahead->index);
+            if (ahead[-FETCH_AHEAD].puddle->pool != NULL && !marker->has_closed_pages) {
+                fetch_marks(&ahead[-FETCH_AHEAD]);
+            }
         }
         if (LIKELY(marker->unreached != 0)) {
             read_block(marker, reached);

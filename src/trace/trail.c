@@ -5,8 +5,8 @@
 
 #include "os/own_memory.h"
 
-#define FIRST_SIZE (8 * KIB)
-#define LARGEST_SIZE (512 * KIB) // more would not stay in the processor's cache
+#define FIRST_SIZE (4 * KIB)
+#define LARGEST_SIZE MIB // more would not stay in the processor's cache
 #define GROWTH 4
 #define TABLE_SHARE 4 // which leaves it at most a tenth full
 // Relearning a trail costs a few hundred nanoseconds, which this many calls make up for.

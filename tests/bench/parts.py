@@ -128,7 +128,7 @@ def time_start(runner: Runner, peers: list[Peer]) -> list[Target]:
 def time_scan(runner: Runner, peers: list[Peer]) -> list[Target]:
     """Times all that follows main's return: the scan, the wall check, the log and the teardown."""
     def judge(workload: Workload, peer: Peer, run: Run) -> float:
-        blocks = int(workload.argv[-1]) if "blocks" in workload.argv else 0
+        blocks = int(workload.argv[2]) if workload.argv[1] in ("blocks", "scattered") else 0
         reached = re.search(r"(?m)^summary: .* lost=0/0 .* reachable=\d+/(\d+)", run.log)
         if not reached or int(reached[1]) < blocks:
             raise Failure("the scan did not reach every block")
@@ -145,6 +145,10 @@ def time_scan(runner: Runner, peers: list[Peer]) -> list[Target]:
         print("\nThe scan of 100 million blocks needs 12 GiB of memory, and was not run.")
     return [
         Target("exit with 10 million live blocks", exit_seconds("blocks", 10**7), 1, unit=" s"),
+        Target("the same, in a tree linked at random", exit_seconds("scattered", 10**7, 2), 1,
+               unit=" s"),
+        Target("the same, in one list linked at random", exit_seconds("scattered", 10**7, 1), 1,
+               unit=" s"),
         Target("exit with 100 million live blocks",
                exit_seconds("blocks", 10**8, rounds=1) if has_room else None, 10, unit=" s"),
         Target("exit with an untouched mapping of 64 GiB: time over none",

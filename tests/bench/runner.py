@@ -74,8 +74,9 @@ class Runner:
                 print(f"{workload.name}\033[K", end="\r", file=sys.stderr)
             row = scores[workload.name] = {}
             remaining = list(peers)
-            for _ in range(rounds or self.rounds):
-                for peer in list(remaining):
+            for turn in range(rounds or self.rounds):
+                # A run is quicker on pages that the one before has just freed, so the order turns.
+                for peer in remaining[::-1 if turn % 2 else 1]:
                     try:
                         run = self.run(workload, peer)
                         score = Score(judge(workload, peer, run), run.mebibytes)
