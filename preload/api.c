@@ -23,7 +23,7 @@ puddle_pool *puddle_pool_create(const char *name, size_t item_size) {
 }
 
 void *puddle_pool_alloc(puddle_pool *pool) {
-    return named_pool_allocate(pool, CALLER);
+    return named_pool_allocate(pool, CALLER.pc, CALLER.sp, CALLER.fp);
 }
 
 void puddle_pool_each(puddle_pool *pool, void (*visit)(void *item, void *context), void *context) {

@@ -8,7 +8,7 @@
 #include "base/parse.h"
 #include "core/allocate.h"
 #include "core/core.h"
-#include "core/resize_slot.h"
+#include "core/resize_quickly.h"
 #include "entry.h"
 #include "interpose.h"
 

@@ -138,12 +138,8 @@ SLOW_PATH static Record with_annex(Origin origin, Record record) {
 
 void allocate_commit(Thread *thread, const Request *request, Origin origin, Block block) {
     Record record = record_of_state(family_of(request->call)) | thread->stamp |
-                    (request->call == CALL_RESERVE ? RECORD_RESERVED : 0);
-    if (block_is_large(block)) {
-        block.puddle->large.size = request->size;
-    } else {
-        record |= block.puddle->capacity - request->size;
-    }
+                    (request->call == CALL_RESERVE ? RECORD_RESERVED : 0) |
+                    block_note_size(block, request->size);
     if (origin.tally != NULL) {
         record |= (Record)origin.tally->index << RECORD_TALLY_SHIFT;
         if (UNLIKELY(origin.sample_weight != 0 || origin.tally->needs_care)) {

@@ -79,6 +79,15 @@ FAST_PATH size_t block_size(Block block, Record record) {
                                  : block.puddle->capacity - (record & RECORD_SLACK);
 }
 
+// Returns the slack that its record must have.
+FAST_PATH Record block_note_size(Block block, size_t size) {
+    if (block_is_large(block)) {
+        block.puddle->large.size = size;
+        return 0;
+    }
+    return block.puddle->capacity - size;
+}
+
 // The ledger's site that allocated the block, or 0.
 FAST_PATH uint32_t record_site(Record record) {
     return record_tally(record) != 0 ? tally_at(record_tally(record))->site : 0;

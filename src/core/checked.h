@@ -15,9 +15,10 @@ void checked_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp
 void checked_release_at_site(void *pointer, Call call, uint32_t site);
 
 // The trail of an allocation that is not due to be sampled, or NULL.
-FAST_PATH const Trail *checked_allocation_trail(const Thread *thread, Call call, Caller caller) {
+FAST_PATH const Trail *checked_allocation_trail(const Thread *thread, Call call, uint32_t pool,
+                                                Caller caller) {
     return LIKELY(thread->until_sample > 0)
-               ? trail_find(&thread->allocation_trails, caller, allocation_tag(thread, call, 0))
+               ? trail_find(&thread->allocation_trails, caller, allocation_tag(thread, call, pool))
                : NULL;
 }
 
@@ -37,6 +38,7 @@ FAST_PATH Slot checked_take(Bin *bin, size_t size, Pattern fill) {
     return slot;
 }
 
+// `slack` may have RECORD_RESERVED set.
 FAST_PATH void checked_make_live(Thread *thread, Slot slot, size_t slack, uint32_t tally,
                                  Call call) {
     record_store(slot.record, thread->stamp | record_of_state(family_of(call)) |
@@ -45,25 +47,39 @@ FAST_PATH void checked_make_live(Thread *thread, Slot slot, size_t slack, uint32
     thread->last_block = slot.block;
 }
 
-FAST_PATH void *checked_allocate(size_t size, Call call, Caller caller) {
+// `pool` is a named pool, or NULL.
+FAST_PATH bool checked_try_allocate(size_t size, Call call, const Pool *pool, Caller caller,
+                                    void **block) {
     Thread *thread = checked_thread;
     const Trail *trail =
-        LIKELY(thread != NULL) ? checked_allocation_trail(thread, call, caller) : NULL;
-    if (LIKELY(trail != NULL)) {
-        uint32_t index = trail->result;
-        Tally *tally = tally_at(index);
-        if (LIKELY(size - tally->least_usual < tally->usual_count)) {
-            Bin *bin = &thread->cache.bins[size_class_for(size + WALL_GAP)];
-            size_t slack = bin->capacity - size;
-            if (checked_bin_is_ready(bin)) {
-                Slot slot = checked_take(bin, size, call == CALL_CALLOC ? 0 : PATTERN_NEW);
-                checked_make_live(thread, slot, slack, index, call);
-                tally_add_usual_allocation(tally, thread->counts, size);
-                return slot.block;
-            }
-        }
+        LIKELY(thread != NULL)
+            ? checked_allocation_trail(thread, call, pool != NULL ? pool->label : 0, caller)
+            : NULL;
+    if (UNLIKELY(trail == NULL)) {
+        return false;
     }
-    return checked_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
+    uint32_t index = trail->result;
+    Tally *tally = tally_at(index);
+    if (UNLIKELY(size - tally->least_usual >= tally->usual_count)) {
+        return false;
+    }
+    Bin *bin = &thread->cache.bins[pool != NULL ? pool->bin : size_class_for(size + WALL_GAP)];
+    size_t slack = bin->capacity - size;
+    if (!checked_bin_is_ready(bin)) {
+        return false;
+    }
+    Slot slot = checked_take(bin, size, call == CALL_CALLOC ? 0 : PATTERN_NEW);
+    checked_make_live(thread, slot, slack, index, call);
+    tally_add_usual_allocation(tally, thread->counts, size);
+    *block = slot.block;
+    return true;
+}
+
+FAST_PATH void *checked_allocate(size_t size, Call call, Caller caller) {
+    void *block;
+    return LIKELY(checked_try_allocate(size, call, NULL, caller, &block))
+               ? block
+               : checked_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
 }
 
 // A live block of the right family, with its walls intact.

@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "core/allocate.h"
+#include "core/checked.h"
 #include "core/errors.h"
 #include "core/plain.h"
 #include "core/release.h"
@@ -96,7 +97,7 @@ NamedPool *named_pool_create(const char *name, size_t item_size) {
     return pool;
 }
 
-void *named_pool_allocate(NamedPool *pool, Caller caller) {
+void *named_pool_allocate(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     if (UNLIKELY(!is_open(pool))) {
         errors_report_api_misuse("puddle_pool_alloc was given something other than an open pool");
         return NULL;
@@ -104,6 +105,11 @@ void *named_pool_allocate(NamedPool *pool, Caller caller) {
     Thread *thread = plain_thread;
     if (thread != NULL && LIKELY(!bin_is_empty(&thread->cache.bins[pool->pool.bin]))) {
         return plain_take(thread, &thread->cache.bins[pool->pool.bin], pool->item_size);
+    }
+    void *item;
+    Caller caller = {pc, sp, fp};
+    if (checked_try_allocate(pool->item_size, CALL_POOL_ALLOC, &pool->pool, caller, &item)) {
+        return item;
     }
     return allocate_block(
         &(Request){.call = CALL_POOL_ALLOC, .size = pool->item_size, .pool = &pool->pool}, caller);
@@ -158,9 +164,41 @@ void named_pool_each(NamedPool *pool, void (*visit)(void *item, void *context), 
 }
 
 static void release_item(void *item, void *caller) {
-    if (!plain_release(item)) {
-        release_block(item, CALL_POOL_DESTROY, *(const Caller *)caller);
+    release_block(item, CALL_POOL_DESTROY, *(const Caller *)caller);
+}
+
+static void release_item_at_site(void *item, void *site) {
+    checked_release_at_site(item, CALL_POOL_DESTROY, *(const uint32_t *)site);
+}
+
+// Debug mode checks each item, and holds it in quarantine like any other.
+static void release_items(NamedPool *pool, Caller caller) {
+    if (checked_thread != NULL) {
+        uint32_t site = stacks_release_site(thread_enter(CALL_POOL_DESTROY), caller);
+        named_pool_each(pool, release_item_at_site, &site);
+    } else {
+        named_pool_each(pool, release_item, &caller);
     }
+    threads_close_bin(pool->pool.bin);
+}
+
+// Fast mode only has to count them.
+static void drop_puddles(Thread *thread, const NamedPool *pool) {
+    threads_close_bin(pool->pool.bin);
+    counts_settle_if_due(thread->counts);
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        if (puddle->pool == &pool->pool) {
+            size_t live = 0;
+            for (size_t index = 0; index < puddle->carved; index++) {
+                live += ((const PlainRecord *)puddle->records)[index] != 0;
+            }
+            thread->counts->frees += live;
+            thread->counts->freed += live * pool->item_size;
+            pool_drop_puddle(puddle);
+        }
+    }
+    counts_settle_if_due(thread->counts);
 }
 
 void named_pool_destroy(NamedPool *pool, Caller caller) {
@@ -171,8 +209,11 @@ void named_pool_destroy(NamedPool *pool, Caller caller) {
         }
         return;
     }
-    named_pool_each(pool, release_item, &caller);
-    threads_close_bin(pool->pool.bin);
+    if (plain_thread != NULL) {
+        drop_puddles(plain_thread, pool);
+    } else {
+        release_items(pool, caller);
+    }
     lock_acquire(&lock);
     bins_in_use &= ~((uint64_t)1 << (pool->pool.bin - CLASS_COUNT));
     row_of(pool)->open_count--;

@@ -10,7 +10,7 @@ typedef struct puddle_pool NamedPool;
 
 // These follow puddle.h, and report their own misuse.
 NamedPool *named_pool_create(const char *name, size_t item_size);
-void *named_pool_allocate(NamedPool *pool, Caller caller);
+void *named_pool_allocate(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 void named_pool_each(NamedPool *pool, void (*visit)(void *item, void *context), void *context);
 void named_pool_destroy(NamedPool *pool, Caller caller);
 

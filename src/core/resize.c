@@ -7,7 +7,7 @@
 #include "core/annex.h"
 #include "core/errors.h"
 #include "core/release.h"
-#include "core/resize_slot.h"
+#include "core/resize_quickly.h"
 #include "heap/large.h"
 #include "os/arch.h"
 

@@ -192,6 +192,13 @@ FAST_PATH Puddle *locate(const char *block, size_t *index) {
     return puddle;
 }
 
+static void inspect_and_dissolve(Puddle *puddle) {
+    if (format.inspect != NULL) {
+        format.inspect(puddle);
+    }
+    dissolve(puddle);
+}
+
 void pools_give_back(const Slot *slots, size_t count) {
     Lock *held = NULL;
     Puddle *emptied = NULL;
@@ -222,11 +229,17 @@ void pools_give_back(const Slot *slots, size_t count) {
     while (emptied != NULL) {
         Puddle *puddle = emptied;
         emptied = puddle->next;
-        if (format.inspect != NULL) {
-            format.inspect(puddle);
-        }
-        dissolve(puddle);
+        inspect_and_dissolve(puddle);
     }
+}
+
+void pool_drop_puddle(Puddle *puddle) {
+    lock_acquire(&shards[puddle->shard].lock);
+    if (puddle->free_count != 0) {
+        leave_ring(puddle);
+    }
+    lock_release(&shards[puddle->shard].lock);
+    inspect_and_dissolve(puddle);
 }
 
 void pools_each_lock(LockAction *action) {

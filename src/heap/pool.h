@@ -12,8 +12,8 @@ struct Pool {
     uint32_t capacity;
     uint32_t bin;
     uint32_t freed_bin; // where its freed slots go; usually the same
-    uint32_t label; // its owner's: 0 for a size class
-    uint32_t lead;  // bytes before a puddle's first slot
+    uint32_t label;     // its owner's: 0 for a size class
+    uint32_t lead;      // bytes before a puddle's first slot
     uint32_t puddle_size;
     size_t puddle_count;
     Puddle *partial[SHARD_COUNT]; // rings of the puddles that have a free slot
@@ -44,6 +44,9 @@ size_t pool_take(Pool *pool, unsigned shard, Slot *slots, size_t wanted);
 
 // Returns slots, of any pools, to their puddles.
 void pools_give_back(const Slot *slots, size_t count);
+
+// Dissolves a puddle with whatever is in it. No cache may hold a slot of it.
+void pool_drop_puddle(Puddle *puddle);
 
 static inline bool puddle_slot_is_in_pool(const Puddle *puddle, size_t index) {
     return (puddle->free_map[index / 64] >> (index % 64) & 1) != 0;

@@ -14,7 +14,7 @@
 #include "core/named_pools.h"
 #include "core/plain.h"
 #include "core/resize.h"
-#include "core/resize_slot.h"
+#include "core/resize_quickly.h"
 #include "heap/validate.h"
 #include "ledger/errors.h"
 #include "ledger/timeline.h"
@@ -112,7 +112,7 @@ NOINLINE static void allocate(Place *place) {
         place->pool = pools[which];
         request.size = item_sizes[which];
         alignment = request.size & -request.size;
-        start = named_pool_allocate(place->pool, CALLER);
+        start = named_pool_allocate(place->pool, CALLER.pc, CALLER.sp, CALLER.fp);
     } else if (request.call == CALL_MEMALIGN) {
         alignment = request.alignment = BLOCK_ALIGNMENT << random_size(4);
         start = allocate_block(&request, CALLER);
@@ -185,7 +185,7 @@ NOINLINE static void use_a_pool_of_its_own(void) {
     NamedPool *pool = named_pool_create("brief", item_size);
     size_t count = random_size(8);
     for (size_t i = 0; i < count; i++) {
-        memset(named_pool_allocate(pool, CALLER), 1, item_size);
+        memset(named_pool_allocate(pool, CALLER.pc, CALLER.sp, CALLER.fp), 1, item_size);
     }
     named_pool_destroy(pool, CALLER);
     ATOMIC_ADD(allocations, count);

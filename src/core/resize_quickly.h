@@ -1,5 +1,5 @@
-// realloc's fast paths, from one size class to the same or another, and the policy that they share
-// with core/resize.c.
+// realloc's fast paths, between size classes and for appending to a large or reserved block, and
+// the policy that they share with core/resize.c.
 #pragma once
 
 #include "heap/pool.h"

@@ -1,38 +1,27 @@
-#include "core/resize_slot.h"
+#include "core/resize_quickly.h"
 
 #include <string.h>
 
 #include "core/checked.h"
+#include "core/damage.h"
 #include "core/plain.h"
 #include "core/resize.h"
 #include "os/arch.h"
 
-// Appending to a large block, within its room.
-FAST_PATH void *grow_large_plain(Thread *thread, void *pointer, size_t size) {
-    Puddle *puddle = hash_first_probe(pointer);
-    if (puddle == NULL || puddle->pool != NULL || puddle->slots != pointer ||
-        *(PlainRecord *)puddle->records != 1 || size <= puddle->large.size ||
-        size > puddle->large.room) {
-        return NULL;
-    }
-    counts_add_free(thread->counts, puddle->large.size);
+FAST_PATH void count_plain_in_place(const Thread *thread, size_t old_size, size_t size) {
+    counts_add_free(thread->counts, old_size);
     counts_add_allocation(thread->counts, size);
-    counts_add_resize(thread->counts, NULL, (Resizing){.has_grown = true});
-    puddle->large.size = size;
-    counts_settle_if_far(thread->counts);
-    return pointer;
+    counts_add_resize(thread->counts, NULL, (Resizing){.has_grown = size > old_size});
 }
 
 FAST_PATH void *resize_plain(Thread *thread, void *pointer, size_t size) {
     PlainBlock old;
     if (!plain_find(thread, pointer, &old)) {
-        return grow_large_plain(thread, pointer, size);
+        return NULL;
     }
     if (slot_suits(old.puddle, old.size, size)) {
         *old.record = (PlainRecord)(old.puddle->capacity - size + 1);
-        counts_add_free(thread->counts, old.size);
-        counts_add_allocation(thread->counts, size);
-        counts_add_resize(thread->counts, NULL, (Resizing){.has_grown = size > old.size});
+        count_plain_in_place(thread, old.size, size);
         return pointer;
     }
     size_t room = room_to_grow(old.size, size);
@@ -58,13 +47,17 @@ FAST_PATH void count_checked(Thread *thread, const SoundBlock *old, Tally *tally
         (Resizing){size > old->size, has_moved, record_site(old->record) == tally->site, copied});
 }
 
+FAST_PATH Tally *usual_tally(const Thread *thread, Caller caller) {
+    const Trail *trail = checked_allocation_trail(thread, CALL_REALLOC, 0, caller);
+    return trail != NULL && !tally_at(trail->result)->needs_care ? tally_at(trail->result) : NULL;
+}
+
 FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Caller caller) {
     SoundBlock old;
-    const Trail *trail = checked_find(thread, pointer, CALL_REALLOC, FROM_THIS_THREAD, &old)
-                             ? checked_allocation_trail(thread, CALL_REALLOC, caller)
-                             : NULL;
-    Tally *tally = trail != NULL ? tally_at(trail->result) : NULL;
-    if (UNLIKELY(tally == NULL || tally->needs_care)) {
+    Tally *tally = checked_find(thread, pointer, CALL_REALLOC, FROM_THIS_THREAD, &old)
+                       ? usual_tally(thread, caller)
+                       : NULL;
+    if (UNLIKELY(tally == NULL)) {
         return NULL;
     }
     if (slot_suits(old.puddle, old.size, size)) {
@@ -80,7 +73,7 @@ FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Calle
         return NULL;
     }
     Bin *bin = &thread->cache.bins[size_class_for(room + WALL_GAP)];
-    trail = trail_find(&thread->release_trails, caller, release_tag(CALL_REALLOC));
+    const Trail *trail = trail_find(&thread->release_trails, caller, release_tag(CALL_REALLOC));
     if (UNLIKELY(trail == NULL) || !checked_bin_is_ready(bin)) {
         return NULL;
     }
@@ -93,9 +86,58 @@ FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Calle
     return arch_wipe_vector_registers(slot.block);
 }
 
+// How far a large or reserved block may grow where it lies; 0 for any other.
+FAST_PATH size_t growth_limit(Block block, Record record) {
+    const Puddle *puddle = block.puddle;
+    bool is_reserved = (record & RECORD_RESERVED) != 0;
+    if (!block_is_large(block)) {
+        return is_reserved ? puddle->capacity : 0;
+    }
+    return puddle->large.is_guarded || puddle->large.is_protected ? 0
+           : is_reserved
+               ? puddle->large.reserved
+               : puddle->large.room - (has_walls() ? MIN(REAR_WALL, puddle->large.room) : 0);
+}
+
+// Appending to such a block, in either mode.
+FAST_PATH bool append(Thread *thread, void *pointer, size_t size, Caller caller) {
+    Block block;
+    if (!block_containing((uintptr_t)pointer, NULL, &block) || block.start != pointer) {
+        return false;
+    }
+    Record record = block_record(block);
+    SoundBlock old = {block.puddle, {pointer, block.record}, record, 0, block_size(block, record)};
+    if (record_state(record) != SLOT_FROM_MALLOC || size <= old.size ||
+        size > growth_limit(block, record)) {
+        return false;
+    }
+    if (is_checking()) {
+        bool is_own = (record & ~(RECORD_ANNEXED - 1)) == thread->stamp;
+        Tally *tally = is_own ? usual_tally(thread, caller) : NULL;
+        if (tally == NULL || !damage_walls_are_intact(block, old.size)) {
+            return false;
+        }
+        record_store(block.record, (record & ~RECORD_STATE) | record_of_state(SLOT_RESIZING));
+        paint_new(block, old.size, size);
+        count_checked(thread, &old, tally, size, 0, false);
+        checked_make_live(thread, old.slot,
+                          block_note_size(block, size) | (record & RECORD_RESERVED), tally->index,
+                          CALL_REALLOC);
+    } else {
+        count_plain_in_place(thread, old.size, size);
+        block_set_record(block, (record & ~RECORD_SLACK) | block_note_size(block, size));
+    }
+    counts_settle_if_far(thread->counts);
+    return true;
+}
+
 SLOW_PATH static void *resize_slowly(void *pointer, size_t size, uintptr_t pc, uintptr_t sp,
                                      uintptr_t fp) {
-    return resize_block(pointer, size, (Caller){pc, sp, fp});
+    Thread *thread = plain_thread != NULL ? plain_thread : checked_thread;
+    Caller caller = {pc, sp, fp};
+    return thread != NULL && append(thread, pointer, size, caller)
+               ? pointer
+               : resize_block(pointer, size, caller);
 }
 
 void *resize_quickly(void *pointer, size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
