@@ -81,7 +81,8 @@ EXPORT void *memalign(size_t alignment, size_t size) {
 
 static bool libc_refuses_odd_alignments(void) {
     const char *version = gnu_get_libc_version();
-    return parse_field(&version, 10) > 2 || parse_field(&version, 10) >= 38;
+    uint64_t major = parse_field(&version, 10);
+    return major > 2 || parse_field(&version, 10) >= 38;
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size) {

@@ -77,6 +77,8 @@ void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
     }
     long result = SYSTEM_CALL(SYS_mremap, start, old_size, new_size, flags, target);
     if (!system_call_failed(result)) {
+        // No change for the kernel. Valgrind may give the added part another mapping's protection.
+        pages_protect((char *)target + old_size, new_size - old_size, PROT_READ | PROT_WRITE);
         return target;
     }
     // The kernel may have unmapped the target before it failed, and another thread may have the

@@ -5,9 +5,10 @@
 const char *__tsan_default_suppressions(void);
 
 // Two readers race on purpose: the timeline samples counts that their threads go on writing, and a
-// walk over a pool peeks at every puddle's descriptor, which is safe to read even when stale.
+// walk over a pool, or its destruction, peeks at every puddle's descriptor, which is safe to read
+// even when stale.
 __attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
-    return "race:timeline_advance\nrace:named_pool_each\n";
+    return "race:timeline_advance\nrace:named_pool_each\nrace:named_pool_destroy\n";
 }
 
 int main(int argc, char **argv) {
