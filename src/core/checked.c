@@ -1,6 +1,7 @@
 #include "core/checked.h"
 
 #include "core/allocate.h"
+#include "core/plain.h"
 #include "core/release.h"
 
 _Static_assert(WALL_CHUNKED_CAPACITY + WALL_GAP <= QUARANTINE_SMALL_STRIDE,
@@ -11,16 +12,23 @@ void *checked_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp
 }
 
 void checked_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    release_block(pointer, call, (Caller){pc, sp, fp});
+    // On a growing heap many a free comes here only because a new peak is due.
+    if (plain_thread != NULL) {
+        counts_settle_if_due(plain_thread->counts);
+    }
+    if (!plain_release(pointer)) {
+        release_block(pointer, call, (Caller){pc, sp, fp});
+    }
 }
 
-// Another thread's block is common enough for a path of its own.
+// Another thread's block, and a free that must first note a new peak, are common too.
 void checked_release_at_site(void *pointer, Call call, uint32_t site) {
     Thread *thread = checked_thread;
     SoundBlock block;
+    counts_settle_if_due(thread->counts);
     if (checked_find(thread, pointer, call, FROM_ANY_THREAD, &block) &&
         block.capacity <= WALL_CHUNKED_CAPACITY && !record_is_inherited(block.record)) {
-        tally_add_free(release_own_tally(thread, block.record), thread->counts, block.size);
+        checked_count_free(thread, &block, release_own_tally(thread, block.record));
         checked_dispose(thread, &block, site);
     } else {
         release_block_at(pointer, call, site);

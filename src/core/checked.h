@@ -112,8 +112,7 @@ FAST_PATH bool checked_find(const Thread *thread, void *pointer, Call call, Prov
            LIKELY(!counts_are_unsettled(thread->counts));
 }
 
-FAST_PATH void checked_count_free(Thread *thread, const SoundBlock *block) {
-    Tally *tally = tally_at(record_tally(block->record));
+FAST_PATH void checked_count_free(Thread *thread, const SoundBlock *block, Tally *tally) {
     tally_add_free(tally, thread->counts, block->size);
     tally->temporary += thread->last_block == block->slot.block;
 }
@@ -142,7 +141,7 @@ FAST_PATH void checked_release(void *pointer, Call call, Caller caller) {
     SoundBlock block;
     if (LIKELY(trail != NULL) && checked_find(thread, pointer, call, FROM_THIS_THREAD, &block) &&
         LIKELY(block.capacity <= WALL_CHUNKED_CAPACITY)) {
-        checked_count_free(thread, &block);
+        checked_count_free(thread, &block, tally_at(record_tally(block.record)));
         checked_dispose(thread, &block, trail->result);
     } else if (trail != NULL) {
         checked_release_at_site(pointer, call, trail->result);

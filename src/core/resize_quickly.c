@@ -40,7 +40,7 @@ FAST_PATH void *resize_plain(Thread *thread, void *pointer, size_t size) {
 
 FAST_PATH void count_checked(Thread *thread, const SoundBlock *old, Tally *tally, size_t size,
                              size_t copied, bool has_moved) {
-    checked_count_free(thread, old);
+    checked_count_free(thread, old, tally_at(record_tally(old->record)));
     tally_add_allocation(tally, thread->counts, size, WALL_CHUNKED_CAPACITY);
     counts_add_resize(
         thread->counts, tally,
