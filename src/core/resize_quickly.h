@@ -14,8 +14,9 @@ FAST_PATH size_t room_to_grow(size_t old_size, size_t size) {
     return size > old_size && room > size ? room : size;
 }
 
+// A named pool holds items of one size only.
 FAST_PATH bool slot_suits(const Puddle *puddle, size_t old_size, size_t size) {
-    return size <= puddle->capacity && puddle->pool->label == 0 &&
+    return size <= puddle->capacity && (LIKELY(puddle->pool->label == 0) || size == old_size) &&
            (size >= old_size || size >= puddle->capacity / 2 || puddle->capacity <= SMALL_CAPACITY);
 }
 

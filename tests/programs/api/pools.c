@@ -125,6 +125,7 @@ static void many_at_once(void) {
 static void realloc_leaves_the_pool(void) {
     puddle_pool *pool = filled_pool("left", ITEM_SIZE, 0);
     char *items[60];
+    free(malloc(10000)); // below an earlier peak, realloc takes its fast path
     for (size_t i = 0; i < 60; i++)
         items[i] = realloc(strcpy(new_item(pool), "kept"), ITEM_SIZE - 1 + i % 3);
     assert(walk(pool).count == 20);
