@@ -47,7 +47,7 @@ FAST_PATH void checked_make_live(Thread *thread, Slot slot, size_t slack, uint32
     thread->last_block = slot.block;
 }
 
-// `pool` is a named pool, or NULL.
+// `pool` is a named pool, or NULL. False if nothing was done.
 FAST_PATH bool checked_try_allocate(size_t size, Call call, const Pool *pool, Caller caller,
                                     void **block) {
     Thread *thread = checked_thread;

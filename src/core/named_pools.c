@@ -182,7 +182,7 @@ static void release_items(NamedPool *pool, Caller caller) {
     threads_close_bin(pool->pool.bin);
 }
 
-// Fast mode only has to count them.
+// Fast mode only has to count the items.
 static void drop_puddles(Thread *thread, const NamedPool *pool) {
     threads_close_bin(pool->pool.bin);
     counts_settle_if_due(thread->counts);

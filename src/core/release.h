@@ -21,8 +21,10 @@ bool release_find(Thread *thread, const void *pointer, Block *block);
 // Reports a mismatched call and damaged walls. Neither stops the release.
 void release_check(Thread *thread, Block block);
 
-// The tally in which this thread counts the release of a block without an annex.
+// The tally in which this thread counts the release of a block without an annex. Counts a remote
+// free if the block is another thread's.
 Tally *release_own_tally(Thread *thread, Record record);
+
 void release_count(Thread *thread, Block block);
 
 // Fills the block and sends it on its way to reuse.

@@ -1,5 +1,4 @@
-// From a caller to its site in the ledger: by a remembered trail if there is one, or else by a
-// walk.
+// From a caller to its site in the ledger: by a remembered trail, or failing that by a walk.
 #pragma once
 
 #include "core/thread.h"
@@ -41,7 +40,7 @@ bool stacks_module_is_plain(uint32_t module);
 // The loader is freeing a block, which is how it shows that it has unloaded a module.
 void stacks_note_loader_free(const void *block);
 
-// In a fork child, whose tallies are new.
+// Makes every trail stale: in a fork child, whose tallies are new, and when a module is unloaded.
 void stacks_forget_trails(void);
 
 void stacks_each_lock(LockAction *action);

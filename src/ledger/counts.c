@@ -48,7 +48,7 @@ void tally_add_lifetime(Tally *tally, uint64_t lifetime, uint32_t weight) {
 }
 
 static bool has_check(uint32_t row, const void *hash) {
-    return tally_at(row)->check == (uint32_t) * (const uint64_t *)hash;
+    return tally_at(row)->check == (uint32_t)(*(const uint64_t *)hash);
 }
 
 Tally *tally_find(const Index *tallies, uint64_t hash) {

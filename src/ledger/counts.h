@@ -5,8 +5,6 @@
 #pragma once
 
 #include "base/numbers.h"
-#include <sys/param.h>
-
 #include "ledger/index.h"
 #include "ledger/ledger.h"
 

@@ -1,7 +1,6 @@
 #include "trace/trail.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "os/own_memory.h"
 

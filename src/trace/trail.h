@@ -83,8 +83,8 @@ FAST_PATH const Trail *trail_search(const TrailCache *cache, Caller caller, uint
         if (UNLIKELY(**vacancy == 0)) {
             return NULL;
         }
-        const Trail *trail =
-            (const Trail *)((char *)cache->table + (size_t) * *vacancy * TRAIL_UNIT);
+        size_t distance = **vacancy;
+        const Trail *trail = (const Trail *)((char *)cache->table + distance * TRAIL_UNIT);
         uint64_t fork;
         if (LIKELY(trail_matches(trail, caller, tag, &fork))) {
             return trail;
