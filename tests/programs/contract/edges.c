@@ -36,14 +36,19 @@ static void ordinary_and_impossible_sizes(void) {
         }
 }
 
+// Compilers reason about a constant alignment, and clang 14 crashes on some of these.
+static size_t unseen(volatile size_t value) {
+    return value;
+}
+
 static void alignments(void) {
-    SHOW(memalign(0, 10), 16, 10);
+    SHOW(memalign(unseen(0), 10), 16, 10);
     SHOW(memalign(1, 10), 16, 10);
-    SHOW(memalign(65, 10), 128, 10);
-    SHOW(memalign(0x300, 10), 0x400, 10);
-    SHOW(memalign(SIZE_MAX, 10), 1, 10);
-    SHOW(memalign((1ul << 63) + 1, 10), 1, 10);
-    SHOW(memalign(1ul << 62, 10), 1, 10);
+    SHOW(memalign(unseen(65), 10), 128, 10);
+    SHOW(memalign(unseen(0x300), 10), 0x400, 10);
+    SHOW(memalign(unseen(SIZE_MAX), 10), 1, 10);
+    SHOW(memalign(unseen((1ul << 63) + 1), 10), 1, 10);
+    SHOW(memalign(unseen(1ul << 62), 10), 1, 10);
     SHOW(aligned_alloc(1, 10), 16, 10);
     SHOW(aligned_alloc(64, 10), 64, 10);
     SHOW(pvalloc(5), page, page);
