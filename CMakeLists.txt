@@ -26,6 +26,10 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11
   # These warn of designated initializers too, when one holds a compound literal.
   target_compile_options(puddle_settings INTERFACE -Wno-missing-field-initializers)
 endif()
+# Valgrind 3.19, which the tests run, cannot read clang's DWARF 5.
+if(BUILD_TESTING AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+  target_compile_options(puddle_settings INTERFACE -gdwarf-4)
+endif()
 if(PUDDLE_FUZZ)
   target_compile_options(puddle_settings INTERFACE
     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)

@@ -97,7 +97,7 @@ static NOINLINE void hand_over(void) {
 }
 
 static NOINLINE void lifetimes(void) {
-    for (int i = 0; i < 5; i++) {
+    for (volatile int i = 0; i < 5; i++) {
         void *block = malloc(10);
         rest(20);
         free(block);

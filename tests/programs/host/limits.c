@@ -136,6 +136,7 @@ NOINLINE static void wander(unsigned long path, int steps) {
     if (steps == 0) {
         free(malloc(8));
     } else if (path & 1) {
+        __asm__ volatile("nop"); // before the call too, or clang merges the two
         wander(path >> 1, steps - 1);
         __asm__ volatile("nop");
     } else {

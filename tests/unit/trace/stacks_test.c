@@ -187,6 +187,9 @@ Test(stacks, rules_are_learnt_again_once_forgotten) {
     check_chains(10, 3);
 }
 
+// Small numbers would not do: Valgrind loads code there, which may end a stack for real.
+#define UNMAPPED ((uintptr_t)1 << 44)
+
 Test(stacks, junk_ends_a_walk_and_marks_it_cut) {
     VALGRIND_DISABLE_ERROR_REPORTING; // the kernel is asked about bad addresses
     uintptr_t *junk = (uintptr_t *)map_small_pages(2);
@@ -196,7 +199,7 @@ Test(stacks, junk_ends_a_walk_and_marks_it_cut) {
         for (size_t i = words - 64; i < words; i++) {
             const uintptr_t choices[] = {(uintptr_t)shapes[random_below(5)] + 1 + random_below(40),
                                          (uintptr_t)&junk[words - random_below(64)],
-                                         1 + random_size(30)};
+                                         UNMAPPED + random_size(30)};
             junk[i] = choices[random_below(COUNT_OF(choices))];
         }
         walk_stack(&walk, (Caller){junk[words - 1], (uintptr_t)&junk[words - 64], junk[words - 2]},
