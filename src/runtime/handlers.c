@@ -13,12 +13,12 @@
 #include "trace/unwind.h"
 
 #define ABORT_REACH 5 // frames between abort and its signal
-#define BIT(number) ((SignalSet)1 << ((number)-1))
-#define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL))
+#define FAULTS (signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL))
 #define DEADLY                                                                                     \
-    (FAULTS | BIT(SIGHUP) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGTRAP) | BIT(SIGABRT) |             \
-     BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGPIPE) | BIT(SIGALRM) | BIT(SIGTERM) | BIT(SIGXCPU) |     \
-     BIT(SIGXFSZ) | BIT(SIGSYS))
+    (FAULTS | signal_bit(SIGHUP) | signal_bit(SIGINT) | signal_bit(SIGQUIT) |                      \
+     signal_bit(SIGTRAP) | signal_bit(SIGABRT) | signal_bit(SIGUSR1) | signal_bit(SIGUSR2) |       \
+     signal_bit(SIGPIPE) | signal_bit(SIGALRM) | signal_bit(SIGTERM) | signal_bit(SIGXCPU) |       \
+     signal_bit(SIGXFSZ) | signal_bit(SIGSYS))
 
 static SignalAction hidden[NSIG];
 static SignalSet watched;
@@ -50,7 +50,7 @@ static bool can_die_properly(void) {
 static void die(int number, siginfo_t *info, ucontext_t *context) {
     ending_by_signal(info, context);
     bool is_default = signal_set_action(number, &(SignalAction){.plain_handler = SIG_DFL});
-    bool will_recur = (BIT(number) & FAULTS) != 0 && info->si_code > 0;
+    bool will_recur = (signal_bit(number) & FAULTS) != 0 && info->si_code > 0;
     if (is_default && send_again(number, info)) {
         sigdelset(&context->uc_sigmask, number);
     } else if (will_recur) {
@@ -113,7 +113,7 @@ static bool needs_stand_in(int number, const SignalAction *action) {
     }
     // The kernel drops any other signal that the first process of a namespace leaves at its
     // default.
-    return action->plain_handler == SIG_DFL && (run.pid != 1 || (BIT(number) & FAULTS) != 0);
+    return action->plain_handler == SIG_DFL && (run.pid != 1 || (signal_bit(number) & FAULTS) != 0);
 }
 
 static void install(int number, const SignalAction *action) {
@@ -123,7 +123,7 @@ static void install(int number, const SignalAction *action) {
     } else if (signal_is_caught(action)) {
         signal_catch(number, on_signal, action->flags, action->mask);
     } else {
-        signal_catch(number, on_signal, SA_ONSTACK | SA_RESTART, ~BIT(SIGNAL_STOP_THREAD));
+        signal_catch(number, on_signal, SA_ONSTACK | SA_RESTART, ~signal_bit(SIGNAL_STOP_THREAD));
     }
 }
 
@@ -154,7 +154,9 @@ static void for_each_watched(void (*act)(int number)) {
 
 void handlers_start(void) {
     uint64_t chosen = active_options.snapshot_signal;
-    watched = run.is_silent || !can_die_properly() ? 0 : DEADLY | (chosen != 0 ? BIT(chosen) : 0);
+    watched = run.is_silent || !can_die_properly()
+                  ? 0
+                  : DEADLY | (chosen != 0 ? signal_bit((int)chosen) : 0);
     for_each_watched(review);
 }
 
@@ -164,7 +166,8 @@ void handlers_stop(void) {
 
 // A vfork child has actions of its own, but shares the table.
 static bool is_watched(int number) {
-    return number > 0 && number < NSIG && (watched & BIT(number)) != 0 && run_is_this_process();
+    return number > 0 && number < NSIG && (watched & signal_bit(number)) != 0 &&
+           run_is_this_process();
 }
 
 void handlers_withdraw(int number) {

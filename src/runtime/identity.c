@@ -11,13 +11,12 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "report/vocabulary_names.h"
 
 static uint64_t started_at;
 
 const char *identity_program(void) {
-    const char *path = process_arguments()[0] != NULL ? process_arguments()[0] : "";
-    const char *slash = strrchr(path, '/');
-    return slash != NULL ? slash + 1 : path;
+    return path_base_name(process_arguments()[0] != NULL ? process_arguments()[0] : "");
 }
 
 const char *identity_path(const char *suffix) {

@@ -19,6 +19,7 @@ typedef struct {
 } Saving;
 
 static unsigned last_number;
+static unsigned last_removed;
 static uint64_t last_time;
 static uint64_t last_step; // of growth
 
@@ -58,9 +59,7 @@ static const char *next_path(const void *unused) {
 
 // Only now, so that there is always a whole one.
 static void remove_oldest(const Reporter *reporter, void *unused) {
-    static unsigned last_removed;
     (void)reporter, (void)unused;
-    last_removed = last_removed < last_number ? last_removed : 0; // in a fork child
     while (last_removed + active_options.snapshot_keep < last_number) {
         const char *path = numbered_path(++last_removed);
         if (path != NULL) {
@@ -101,6 +100,6 @@ void snapshots_take_if_due(uint64_t now) {
 }
 
 void snapshots_note_fork(void) {
-    last_number = 0;
+    last_number = last_removed = 0;
     last_time = last_step = 0;
 }

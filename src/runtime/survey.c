@@ -53,7 +53,7 @@ static void hide(Survey *survey, Marker *marker) {
     }
     bool *suppressed = arena_take(snapshot->arena, snapshot->sites.count, sizeof *suppressed);
     hiding_apply(snapshot, suppressed);
-    if (suppressed != NULL && snapshot->process.scan != SCAN_NONE && marker->unreached != 0) {
+    if (suppressed != NULL && snapshot->process.scan != SCAN_NONE) {
         leaks_hide_held(marker, &survey->capture, suppressed);
     }
 }
