@@ -10,12 +10,12 @@
 #include "core/marks.h"
 #include "core/named_pools.h"
 #include "ledger/errors.h"
-#include "runtime/checks.h"
-#include "runtime/rivals.h"
-#include "runtime/start.h"
+#include "process/checks.h"
+#include "process/life.h"
+#include "process/other_allocators.h"
 
 int puddle_is_present(void) {
-    return runtime_start() && rivals_leave_malloc_to_puddle();
+    return life_start() && malloc_is_ours();
 }
 
 puddle_pool *puddle_pool_create(const char *name, size_t item_size) {
@@ -77,7 +77,7 @@ void puddle_ignore(const void *pointer) {
 }
 
 puddle_stats puddle_get_stats(void) {
-    if (!runtime_start()) {
+    if (!life_start()) {
         const uint64_t unknown = PUDDLE_UNMEASURED;
         return (puddle_stats){unknown, unknown, unknown, unknown, unknown, unknown, unknown};
     }

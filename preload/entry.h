@@ -2,14 +2,14 @@
 // to be read in the exported function itself.
 #pragma once
 
-#include "core/checked.h"
-#include "core/plain.h"
+#include "core/debug_mode.h"
+#include "core/fast_mode.h"
 
 #define ALLOCATE(size, call)                                                                       \
     __extension__({                                                                                \
         void *block_;                                                                              \
-        plain_allocate(size, &block_) ? block_ : checked_allocate(size, call, CALLER);             \
+        fast_mode_allocate(size, &block_) ? block_ : debug_mode_allocate(size, call, CALLER);      \
     })
 
 #define RELEASE(pointer, call)                                                                     \
-    (plain_release(pointer) ? (void)0 : checked_release(pointer, call, CALLER))
+    (fast_mode_release(pointer) ? (void)0 : debug_mode_release(pointer, call, CALLER))

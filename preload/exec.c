@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "interpose.h"
-#include "log/run.h"
 #include "os/process.h"
 #include "os/system_call.h"
-#include "runtime/ending.h"
+#include "process/ending.h"
+#include "reporting/run.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -65,7 +65,7 @@ static int carry_on(bool has_reported, int result) {
 
 #define REPORT_AND(exec, is_likely_to_work)                                                        \
     __extension__({                                                                                \
-        bool has_reported = run_is_this_process() && (is_likely_to_work) && ending_by_exec();      \
+        bool has_reported = process_owns_memory() && (is_likely_to_work) && ending_by_exec();      \
         carry_on(has_reported, exec);                                                              \
     })
 

@@ -4,7 +4,7 @@
 
 #include "interpose.h"
 #include "lifetime.h"
-#include "runtime/ending.h"
+#include "process/ending.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 

@@ -6,7 +6,7 @@
 
 #include "interpose.h"
 #include "lifetime.h"
-#include "runtime/forking.h"
+#include "process/forking.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 

@@ -25,5 +25,5 @@ static inline void *next_definition(void **remembered, const char *name) {
 #define NEXT(function)                                                                             \
     __extension__({                                                                                \
         static void *remembered;                                                                   \
-        (__typeof__(function) *)next_definition(&remembered, #function);                           \
+        (typeof(function) *)next_definition(&remembered, #function);                               \
     })

@@ -33,26 +33,26 @@ EXPORT void *calloc(size_t count, size_t item_size) {
     if (__builtin_mul_overflow(count, item_size, &size)) {
         return fail(ENOMEM);
     }
-    if (plain_allocate(size, &block)) {
+    if (fast_mode_allocate(size, &block)) {
         return memset(block, 0, size);
     }
-    return checked_allocate(size, CALL_CALLOC, CALLER);
+    return debug_mode_allocate(size, CALL_CALLOC, CALLER);
 }
 
 // Kept apart, so that resizing does not pay for saving its registers.
 SLOW_PATH static void *allocate_by_realloc(size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    return checked_allocate(size, CALL_REALLOC, (Caller){pc, sp, fp});
+    return debug_mode_allocate(size, CALL_REALLOC, (Caller){pc, sp, fp});
 }
 
 EXPORT void *realloc(void *pointer, size_t size) {
     void *block;
     if (pointer == NULL) {
-        return plain_allocate(size, &block)
+        return fast_mode_allocate(size, &block)
                    ? block
                    : allocate_by_realloc(size, CALLER.pc, CALLER.sp, CALLER.fp);
     }
     if (size == 0) {
-        checked_release_slowly(pointer, CALL_REALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
+        debug_mode_release_slowly(pointer, CALL_REALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
         return NULL;
     }
     return resize_quickly(pointer, size, CALLER.pc, CALLER.sp, CALLER.fp);
@@ -69,7 +69,7 @@ FAST_PATH void *allocate_aligned(size_t alignment, size_t size, Call call, Calle
     }
     alignment = alignment > 1 ? (size_t)2 << floor_log2(alignment - 1) : 1;
     void *block;
-    if (alignment <= SMALLEST_PAGE_SIZE && plain_allocate_aligned(size, alignment, &block)) {
+    if (alignment <= SMALLEST_PAGE_SIZE && fast_mode_allocate_aligned(size, alignment, &block)) {
         return block;
     }
     return allocate_block(&(Request){.call = call, .size = size, .alignment = alignment}, caller);

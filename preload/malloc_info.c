@@ -5,8 +5,8 @@
 
 #include "core/core.h"
 #include "interpose.h"
-#include "runtime/start.h"
-#include "scan/census.h"
+#include "process/life.h"
+#include "scan/memory_breakdown.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -18,7 +18,7 @@ EXPORT struct mallinfo2 mallinfo2(void);
 #endif
 
 static HeapTotals totals(void) {
-    return runtime_start() ? census_totals() : (HeapTotals){0};
+    return life_start() ? heap_totals() : (HeapTotals){0};
 }
 
 EXPORT struct mallinfo2 mallinfo2(void) {

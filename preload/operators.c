@@ -7,8 +7,8 @@
 #include "core/errors.h"
 #include "entry.h"
 #include "interpose.h"
-#include "runtime/rivals.h"
-#include "runtime/start.h"
+#include "process/life.h"
+#include "process/other_allocators.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 
@@ -19,7 +19,7 @@ typedef void *New(size_t size, REST);
 
 FAST_PATH bool are_ours(void) {
     return LIKELY(LOAD_RELAXED(operators_are_ours)) ||
-           (runtime_start() && LOAD_RELAXED(operators_are_ours));
+           (life_start() && LOAD_RELAXED(operators_are_ours));
 }
 
 SLOW_PATH static void *leave_to(New *next, size_t size, REST) {

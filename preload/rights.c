@@ -6,11 +6,11 @@
 #include "core/core.h"
 #include "interpose.h"
 #include "os/system_call.h"
-#include "runtime/confinement.h"
+#include "process/confinement.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-#define UNCHANGED ((uid_t)-1)
+#define UNCHANGED ((uid_t) - 1)
 
 static void before_becoming(uid_t user) {
     if (user != UNCHANGED && user != 0 && user != (uid_t)SYSTEM_CALL(SYS_geteuid)) {

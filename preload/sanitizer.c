@@ -3,10 +3,10 @@
 #include "core/marks.h"
 #include "interpose.h"
 #include "lifetime.h"
-#include "log/hiding.h"
-#include "runtime/checks.h"
-#include "runtime/complaints.h"
-#include "runtime/ending.h"
+#include "process/checks.h"
+#include "process/ending.h"
+#include "reporting/active_rules.h"
+#include "reporting/complaints.h"
 #include "scan/root_regions.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -22,7 +22,7 @@ static bool is_turned_off(void) {
 void sanitizer_hooks_start(void) {
     const char *rules = __lsan_default_suppressions != NULL ? __lsan_default_suppressions() : NULL;
     if (rules != NULL) {
-        hiding_add_rules("__lsan_default_suppressions", rules, complaints_add);
+        active_rules_add("__lsan_default_suppressions", rules, complaints_add);
         complaints_deliver();
     }
 }

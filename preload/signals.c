@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "interpose.h"
-#include "runtime/handlers.h"
-#include "runtime/signal_stack.h"
+#include "process/handlers.h"
+#include "process/signal_stack.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -58,7 +58,7 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
     if (result == 0 && old != NULL && signal_stack_is_lent(old)) {
         *old = (stack_t){.ss_flags = SS_DISABLE};
     }
-    if (result == 0 && is_disabling && current_thread != NULL && current_thread != shared_seat &&
+    if (result == 0 && is_disabling && current_thread != NULL && current_thread != shared_thread &&
         current_thread->signal_stack.start != 0) {
         signal_stack_lend(current_thread);
     }

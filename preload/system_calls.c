@@ -8,9 +8,9 @@
 
 #include "interpose.h"
 #include "os/pages.h"
-#include "runtime/confinement.h"
-#include "runtime/ending.h"
-#include "runtime/forking.h"
+#include "process/confinement.h"
+#include "process/ending.h"
+#include "process/forking.h"
 
 #define LANDLOCK_RESTRICT_SELF 446 // on every architecture; older headers lack it
 #define CLONE3 435                 // likewise
@@ -26,7 +26,7 @@ static SystemCall *next_syscall(void) {
 
 int wrap_prctl(int option, long a, long b, long c, long d) {
     static void *remembered;
-    __typeof__(wrap_prctl) *next = (__typeof__(next))next_definition(&remembered, "prctl");
+    typeof(wrap_prctl) *next = (typeof(next))next_definition(&remembered, "prctl");
     bool is_strict = a == SECCOMP_MODE_STRICT;
     // Libraries probe for seccomp with no filter, which is bound to fail.
     if (option != PR_SET_SECCOMP || (!is_strict && b == 0)) {

@@ -12,11 +12,13 @@ puddle_layer(heap puddle_os)
 puddle_layer(walls puddle_os)
 puddle_layer(trace puddle_os)
 puddle_layer(ledger puddle_os)
-puddle_layer(report puddle_options)
-puddle_layer(log puddle_report puddle_trace puddle_ledger)
-puddle_layer(core puddle_log puddle_heap puddle_walls)
-puddle_layer(scan puddle_core)
-puddle_layer(runtime puddle_scan)
+puddle_layer(snapshot puddle_options)
+puddle_layer(text puddle_snapshot)
+puddle_layer(suppress puddle_snapshot)
+puddle_layer(core puddle_options puddle_heap puddle_walls puddle_trace puddle_ledger)
+puddle_layer(scan puddle_core puddle_snapshot)
+puddle_layer(reporting puddle_scan puddle_text puddle_suppress)
+puddle_layer(process puddle_reporting)
 
 # Packing pairs of counters into vectors slows the fast paths, and leaves block addresses in
 # registers where they would hide leaks.

@@ -1,7 +1,8 @@
 # Tests are found by name, so adding one needs no edit here: docs/testing.md.
 # Each carries a ctest label: unit, memcheck, races, system or fuzz.
 enable_language(CXX)
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 # The folders directly inside `parent`, by name.
 function(list_folders result parent)

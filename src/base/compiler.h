@@ -22,7 +22,11 @@
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 // Any other TLS model calls malloc on first access.
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define THREAD_LOCAL thread_local __attribute__((tls_model("initial-exec")))
+
+// A variable that a fork child finds zeroed, whatever other threads were doing with it. It must
+// have no initialiser. process/life.c wipes them all.
+#define ZEROED_BY_FORK __attribute__((section("zeroed_by_fork")))
 
 // Marks a variable shared between files as ours, so that fast paths reach it without the GOT.
 #define INTERNAL __attribute__((visibility("hidden")))

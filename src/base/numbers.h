@@ -1,7 +1,6 @@
 // Small arithmetic: sizes, rounding and hashing.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/param.h> // MIN and MAX

@@ -1,7 +1,5 @@
 #include "base/sort.h"
 
-#include <stdbool.h>
-
 static bool precedes(Ranked left, Ranked right) {
     return left.key != right.key ? left.key < right.key : left.value < right.value;
 }

@@ -1,5 +1,4 @@
 // The puddle command: picks a subcommand and hands over to it.
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "core/annex.h"
 #include "core/core.h"
 #include "core/errors.h"
 #include "core/guard.h"
+#include "core/record_extension.h"
 #include "core/sampling.h"
 #include "core/stacks.h"
 #include "heap/large.h"
@@ -122,16 +122,16 @@ bool allocate_place(Thread *thread, const Request *request, Origin origin, Block
     return true;
 }
 
-// The loader's blocks get an annex so that their release is seen: see stacks_note_loader_free.
-SLOW_PATH static Record with_annex(Origin origin, Record record) {
+// The loader's blocks get an extension so that their release is seen: see stacks_note_loader_free.
+SLOW_PATH static Record with_extension(Origin origin, Record record) {
     if (origin.sample_weight != 0 ||
         (ledger_site_at(origin.tally->site)->flags & SITE_IS_LOADERS) != 0) {
-        record = annex_attach(record);
+        record = extension_attach(record);
     }
-    Annex *annex = annex_of(record);
-    if (annex != NULL) {
-        annex->weight = origin.sample_weight;
-        annex->born = ledger_read_clock();
+    RecordExtension *extension = extension_of(record);
+    if (extension != NULL) {
+        extension->weight = origin.sample_weight;
+        extension->born = ledger_read_clock();
     }
     return record;
 }
@@ -143,7 +143,7 @@ void allocate_commit(Thread *thread, const Request *request, Origin origin, Bloc
     if (origin.tally != NULL) {
         record |= (Record)origin.tally->index << RECORD_TALLY_SHIFT;
         if (UNLIKELY(origin.sample_weight != 0 || origin.tally->needs_care)) {
-            record = with_annex(origin, record);
+            record = with_extension(origin, record);
         }
         tally_add_allocation(origin.tally, thread->counts, request->size, WALL_CHUNKED_CAPACITY);
         thread->last_block = block.start;

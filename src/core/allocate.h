@@ -1,5 +1,5 @@
-// Allocation in full: any size, mode and option. core/plain.h and core/checked.h take the common
-// cases first. Each step is also one of realloc's.
+// Allocation in full: any size, mode and option. core/fast_mode.h and core/debug_mode.h take the
+// common cases first. Each step is also one of realloc's.
 #pragma once
 
 #include "core/block.h"

@@ -18,7 +18,7 @@ FAST_PATH bool is_checking(void) {
 }
 
 FAST_PATH Block block_at(Puddle *puddle, size_t index) {
-    size_t record_size = is_checking() ? sizeof(Record) : sizeof(PlainRecord);
+    size_t record_size = is_checking() ? sizeof(Record) : sizeof(FastModeRecord);
     return (Block){puddle, puddle_block(puddle, index),
                    (char *)puddle->records + index * record_size};
 }
@@ -55,7 +55,7 @@ FAST_PATH Record block_record(Block block) {
     if (is_checking()) {
         return LOAD_RELAXED(*(Record *)block.record);
     }
-    Record plain = LOAD_RELAXED(*(PlainRecord *)block.record);
+    Record plain = LOAD_RELAXED(*(FastModeRecord *)block.record);
     return plain != 0 ? (plain - 1) | record_of_state(SLOT_FROM_MALLOC)
                       : record_of_state(SLOT_FREED);
 }
@@ -64,8 +64,8 @@ FAST_PATH void block_set_record(Block block, Record record) {
     if (is_checking()) {
         record_store(block.record, record);
     } else {
-        STORE_RELAXED(*(PlainRecord *)block.record,
-                      record_is_live(record) ? (PlainRecord)(record + 1) : 0);
+        STORE_RELAXED(*(FastModeRecord *)block.record,
+                      record_is_live(record) ? (FastModeRecord)(record + 1) : 0);
     }
 }
 

@@ -1,10 +1,10 @@
 #include "core/core.h"
 
-#include "core/annex.h"
 #include "core/errors.h"
 #include "core/guard.h"
-#include "core/held.h"
+#include "core/large_quarantine.h"
 #include "core/named_pools.h"
+#include "core/record_extension.h"
 #include "core/release.h"
 #include "core/stacks.h"
 #include "ledger/sites.h"
@@ -24,11 +24,12 @@ static void inspect_emptied(Puddle *puddle) {
 }
 
 bool core_start(void) {
-    pools_start(&(SlotFormat){.record_size = is_checking() ? sizeof(Record) : sizeof(PlainRecord),
-                              .gap = has_walls() ? WALL_GAP : 0,
-                              .has_marks = is_checking(),
-                              .prepare = has_walls() ? paint_gaps : NULL,
-                              .inspect = inspect_emptied});
+    pools_start(
+        &(SlotFormat){.record_size = is_checking() ? sizeof(Record) : sizeof(FastModeRecord),
+                      .gap = has_walls() ? WALL_GAP : 0,
+                      .has_reach = is_checking(),
+                      .prepare = has_walls() ? paint_gaps : NULL,
+                      .inspect = inspect_emptied});
     stacks_start();
     guard_start();
     return ledger_sites_start() && threads_start();
@@ -38,14 +39,14 @@ void core_each_lock(LockAction *action) {
     threads_each_lock(action);
     named_pools_each_lock(action);
     guard_each_lock(action);
-    held_each_lock(action);
+    large_quarantine_each_lock(action);
     pools_each_lock(action);
     extents_each_lock(action);
     hash_each_lock(action);
     puddles_each_lock(action);
     stacks_each_lock(action);
     rules_each_lock(action);
-    annexes_each_lock(action);
+    extensions_each_lock(action);
     action(&ledger_lock);
     own_each_lock(action);
 }
@@ -64,7 +65,7 @@ void core_note_fork(bool is_heir) {
 }
 
 void core_reclaim(Thread *thread) {
-    held_release_all();
+    large_quarantine_release_all();
     guard_release_all();
     threads_release_slots(thread);
 }
@@ -98,7 +99,7 @@ bool core_ignore(const void *pointer) {
         return false;
     }
     if (is_checking()) {
-        annex_ignore(block);
+        extension_ignore(block);
     }
     return true;
 }

@@ -5,7 +5,6 @@
 
 #include "core/stacks.h"
 #include "ledger/sites.h"
-#include "log/error_log.h"
 #include "os/arch.h"
 #include "os/process.h"
 #include "trace/module.h"
@@ -28,7 +27,7 @@ static bool allows_mismatches;
 
 static void report_for_current_thread(const Finding *finding, void *context) {
     (void)context;
-    errors_report(current_thread != NULL ? current_thread : shared_seat, finding);
+    errors_report(current_thread != NULL ? current_thread : shared_thread, finding);
 }
 
 const Inspection errors_inspection = {.visit = report_for_current_thread, .repairs = true};
@@ -42,7 +41,7 @@ void errors_report(Thread *thread, const Finding *finding) {
     row.data = ledger_text(finding->data);
     row.thread = (uint32_t)process_thread_id();
     row.time = ledger_read_clock();
-    if (error_log_record(&row) && active_options.on_error == ON_ERROR_ABORT && !row.at_guard) {
+    if (host_record_error(&row) && active_options.on_error == ON_ERROR_ABORT && !row.at_guard) {
         thread_leave(thread);
         abort();
     }
@@ -125,7 +124,8 @@ void errors_report_bad_pointer(Thread *thread, const void *pointer) {
 // blocks with code that uses Puddle's.
 static bool may_be_private_operator(uint32_t c_site, uint32_t cpp_site) {
     uint32_t module = stacks_calling_module(c_site);
-    return !stacks_module_is_plain(module) && module != stacks_calling_module(cpp_site);
+    return !stacks_module_exports_its_operators(module) &&
+           module != stacks_calling_module(cpp_site);
 }
 
 void errors_report_mismatch(Thread *thread, Block block, Record record) {

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/rows.h"
+
 typedef struct Thread Thread;
 
 // A call has arrived before core_start. Returns once that has been tried.
@@ -11,6 +13,10 @@ void host_start(void);
 // Called on the thread itself.
 void host_thread_starts(Thread *thread);
 void host_thread_ends(Thread *thread);
+
+// Counts and logs an error whose sites and text are the ledger's. True unless a rule hides it.
+// Called with no lock of the heap held.
+bool host_record_error(const ErrorRow *error);
 
 // Called now and then by allocating threads, with no lock of the heap held.
 void host_pulse(uint64_t now);

@@ -4,9 +4,9 @@
 
 #include "base/sort.h"
 #include "core/allocate.h"
-#include "core/checked.h"
+#include "core/debug_mode.h"
 #include "core/errors.h"
-#include "core/plain.h"
+#include "core/fast_mode.h"
 #include "core/release.h"
 #include "ledger/sites.h"
 #include "puddle.h"
@@ -102,13 +102,13 @@ void *named_pool_allocate(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t
         errors_report_api_misuse("puddle_pool_alloc was given something other than an open pool");
         return NULL;
     }
-    Thread *thread = plain_thread;
+    Thread *thread = fast_mode_thread;
     if (thread != NULL && LIKELY(!bin_is_empty(&thread->cache.bins[pool->pool.bin]))) {
-        return plain_take(thread, &thread->cache.bins[pool->pool.bin], pool->item_size);
+        return fast_mode_take(thread, &thread->cache.bins[pool->pool.bin], pool->item_size);
     }
     void *item;
     Caller caller = {pc, sp, fp};
-    if (checked_try_allocate(pool->item_size, CALL_POOL_ALLOC, &pool->pool, caller, &item)) {
+    if (debug_mode_try_allocate(pool->item_size, CALL_POOL_ALLOC, &pool->pool, caller, &item)) {
         return item;
     }
     return allocate_block(
@@ -168,12 +168,12 @@ static void release_item(void *item, void *caller) {
 }
 
 static void release_item_at_site(void *item, void *site) {
-    checked_release_at_site(item, CALL_POOL_DESTROY, *(const uint32_t *)site);
+    debug_mode_release_at_site(item, CALL_POOL_DESTROY, *(const uint32_t *)site);
 }
 
 // Debug mode checks each item, and holds it in quarantine like any other.
 static void release_items(NamedPool *pool, Caller caller) {
-    if (checked_thread != NULL) {
+    if (debug_mode_thread != NULL) {
         uint32_t site = stacks_release_site(thread_enter(CALL_POOL_DESTROY), caller);
         named_pool_each(pool, release_item_at_site, &site);
     } else {
@@ -191,7 +191,7 @@ static void drop_puddles(Thread *thread, const NamedPool *pool) {
         if (puddle->pool == &pool->pool) {
             size_t live = 0;
             for (size_t index = 0; index < puddle->carved; index++) {
-                live += ((const PlainRecord *)puddle->records)[index] != 0;
+                live += ((const FastModeRecord *)puddle->records)[index] != 0;
             }
             thread->counts->frees += live;
             thread->counts->freed += live * pool->item_size;
@@ -209,8 +209,8 @@ void named_pool_destroy(NamedPool *pool, Caller caller) {
         }
         return;
     }
-    if (plain_thread != NULL) {
-        drop_puddles(plain_thread, pool);
+    if (fast_mode_thread != NULL) {
+        drop_puddles(fast_mode_thread, pool);
     } else {
         release_items(pool, caller);
     }

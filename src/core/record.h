@@ -2,25 +2,24 @@
 // capacity less its slack, except that a large block's is in its puddle.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/compiler.h"
 #include "base/vocabulary.h"
 
-// In debug mode, from the low bits up: slack 15, flag 1, tally 22, state 3, annexed 1, extra 22.
-// The extra field holds the allocating thread's serial, or the annex, or once freed the site.
+// In debug mode, from the low bits up: slack 15, flag 1, tally 22, state 3, extended 1, extra 22.
+// The extra field holds the allocating thread's serial, or the extension, or once freed the site.
 typedef uint64_t Record;
 
 // In fast mode: 0 if the slot is free, or else the slack plus one, and the flag.
-typedef uint16_t __attribute__((may_alias)) PlainRecord;
+typedef uint16_t __attribute__((may_alias)) FastModeRecord;
 
 #define RECORD_SLACK ((Record)0x7FFF)
 #define RECORD_RESERVED ((Record)0x8000) // of a live block: it must not move while it fits
 #define RECORD_SPOILED RECORD_RESERVED   // of a freed one: damage to its fill has been reported
 #define RECORD_TALLY_SHIFT 16
 #define RECORD_STATE_SHIFT 38
-#define RECORD_ANNEXED ((Record)1 << 41)
+#define RECORD_EXTENDED ((Record)1 << 41)
 #define RECORD_EXTRA_SHIFT 42
 #define RECORD_FIELD_LIMIT ((uint32_t)1 << 22)
 #define RECORD_TALLY ((Record)(RECORD_FIELD_LIMIT - 1) << RECORD_TALLY_SHIFT)

@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "core/annex.h"
 #include "core/errors.h"
 #include "core/guard.h"
-#include "core/held.h"
+#include "core/large_quarantine.h"
+#include "core/record_extension.h"
 #include "core/stacks.h"
 #include "heap/large.h"
 #include "ledger/sites.h"
@@ -42,14 +42,14 @@ void release_check(Thread *thread, Block block) {
     }
 }
 
-// Returns the record without its annex.
-SLOW_PATH static Record close_annex(Block block, Record record, Annex *annex) {
+// Returns the record without its extension.
+SLOW_PATH static Record close_extension(Block block, Record record, RecordExtension *extension) {
     if ((ledger_site_at(record_site(record))->flags & SITE_IS_LOADERS) != 0) {
         stacks_note_loader_free(block.start);
     }
-    *annex = *annex_of(record);
-    block_set_record(block, record_with_extra(record & ~RECORD_ANNEXED, annex->serial));
-    return annex_detach(record);
+    *extension = *extension_of(record);
+    block_set_record(block, record_with_extra(record & ~RECORD_EXTENDED, extension->serial));
+    return extension_detach(record);
 }
 
 Tally *release_own_tally(Thread *thread, Record record) {
@@ -71,9 +71,9 @@ void release_count(Thread *thread, Block block) {
         counts_add_free(thread->counts, size);
         return;
     }
-    Annex annex = {0};
-    if (UNLIKELY((record & RECORD_ANNEXED) != 0)) {
-        record = close_annex(block, record, &annex);
+    RecordExtension extension = {0};
+    if (UNLIKELY((record & RECORD_EXTENDED) != 0)) {
+        record = close_extension(block, record, &extension);
     }
     if (UNLIKELY(record_is_inherited(record))) {
         thread->counts->other_lookups++;
@@ -82,13 +82,13 @@ void release_count(Thread *thread, Block block) {
     Tally *tally = release_own_tally(thread, record);
     tally_add_free(tally, thread->counts, size);
     tally->temporary += thread->last_block == block.start;
-    if (annex.weight != 0) {
+    if (extension.weight != 0) {
         uint64_t now = ledger_read_clock();
-        tally_add_lifetime(tally, now - MIN(annex.born, now), annex.weight);
+        tally_add_lifetime(tally, now - MIN(extension.born, now), extension.weight);
     }
 }
 
-static void leave_quarantine(Held held, void *thread) {
+static void leave_quarantine(Quarantined held, void *thread) {
     cache_put(&((Thread *)thread)->cache, held.bin, (Slot){held.block, held.record});
 }
 
@@ -114,9 +114,9 @@ static void dispose_of_large(Block block, Record freed) {
     }
     block_set_record(block, freed);
     if (is_held) {
-        held_add(puddle);
+        large_quarantine_add(puddle);
     } else {
-        held_destroy(puddle);
+        large_quarantine_destroy(puddle);
     }
 }
 
@@ -125,7 +125,7 @@ void release_dispose(Thread *thread, Block block, uint32_t site) {
     if (!is_checking()) {
         block_set_record(block, record_of_state(SLOT_FREED));
         if (block_is_large(block)) {
-            held_destroy(puddle);
+            large_quarantine_destroy(puddle);
         } else {
             cache_put(&thread->cache, puddle->bin, (Slot){block.start, block.record});
         }
@@ -139,7 +139,7 @@ void release_dispose(Thread *thread, Block block, uint32_t site) {
     }
     paint_freed(block, puddle->capacity);
     block_set_record(block, freed);
-    Held held = {block.start, block.record, puddle->bin, puddle->stride};
+    Quarantined held = {block.start, block.record, puddle->bin, puddle->stride};
     if (active_options.quarantine != 0) {
         quarantine_hold(&thread->quarantine, held, leave_quarantine, thread);
     } else {

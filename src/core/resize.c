@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/allocate.h"
-#include "core/annex.h"
 #include "core/errors.h"
+#include "core/record_extension.h"
 #include "core/release.h"
 #include "core/resize_quickly.h"
 #include "heap/large.h"
@@ -116,7 +116,7 @@ static char *move(Thread *thread, const Resize *resize, Caller caller) {
 static void keep_ignoring(const char *start) {
     Block block;
     if (block_containing((uintptr_t)start, NULL, &block)) {
-        annex_ignore(block);
+        extension_ignore(block);
     }
 }
 
@@ -127,7 +127,7 @@ static char *resize_live_block(Thread *thread, Block block, size_t size, Caller 
     resize.request =
         (Request){.call = CALL_REALLOC, .size = size, .room = room_to_grow(resize.old_size, size)};
     resize.origin = allocate_origin(thread, &resize.request, caller);
-    bool was_ignored = annex_is_ignored(resize.old_record);
+    bool was_ignored = extension_is_ignored(resize.old_record);
 
     block_set_record(block, (resize.old_record & ~RECORD_STATE) | record_of_state(SLOT_RESIZING));
     char *start = stays(&resize) ? resize_in_place(thread, &resize) : move(thread, &resize, caller);

@@ -2,26 +2,26 @@
 
 #include <string.h>
 
-#include "core/checked.h"
 #include "core/damage.h"
-#include "core/plain.h"
+#include "core/debug_mode.h"
+#include "core/fast_mode.h"
 #include "core/resize.h"
 #include "os/arch.h"
 
-FAST_PATH void count_plain_in_place(const Thread *thread, size_t old_size, size_t size) {
+FAST_PATH void count_fast_mode_in_place(const Thread *thread, size_t old_size, size_t size) {
     counts_add_free(thread->counts, old_size);
     counts_add_allocation(thread->counts, size);
     counts_add_resize(thread->counts, NULL, (Resizing){.has_grown = size > old_size});
 }
 
-FAST_PATH void *resize_plain(Thread *thread, void *pointer, size_t size) {
-    PlainBlock old;
-    if (!plain_find(thread, pointer, &old)) {
+FAST_PATH void *resize_in_fast_mode(Thread *thread, void *pointer, size_t size) {
+    FastModeBlock old;
+    if (!fast_mode_find(thread, pointer, &old)) {
         return NULL;
     }
     if (slot_suits(old.puddle, old.size, size)) {
-        *old.record = (PlainRecord)(old.puddle->capacity - size + 1);
-        count_plain_in_place(thread, old.size, size);
+        *old.record = (FastModeRecord)(old.puddle->capacity - size + 1);
+        count_fast_mode_in_place(thread, old.size, size);
         return pointer;
     }
     size_t room = room_to_grow(old.size, size);
@@ -30,7 +30,7 @@ FAST_PATH void *resize_plain(Thread *thread, void *pointer, size_t size) {
         return NULL;
     }
     size_t kept = MIN(old.size, size);
-    void *block = memcpy(plain_take(thread, bin, size), pointer, kept);
+    void *block = memcpy(fast_mode_take(thread, bin, size), pointer, kept);
     counts_add_resize(thread->counts, NULL, (Resizing){size > old.size, true, false, kept});
     *old.record = 0;
     counts_add_free(thread->counts, old.size);
@@ -38,9 +38,9 @@ FAST_PATH void *resize_plain(Thread *thread, void *pointer, size_t size) {
     return block;
 }
 
-FAST_PATH void count_checked(Thread *thread, const SoundBlock *old, Tally *tally, size_t size,
-                             size_t copied, bool has_moved) {
-    checked_count_free(thread, old, tally_at(record_tally(old->record)));
+FAST_PATH void count_in_debug_mode(Thread *thread, const SoundBlock *old, Tally *tally, size_t size,
+                                   size_t copied, bool has_moved) {
+    debug_mode_count_free(thread, old, tally_at(record_tally(old->record)));
     tally_add_allocation(tally, thread->counts, size, WALL_CHUNKED_CAPACITY);
     counts_add_resize(
         thread->counts, tally,
@@ -48,13 +48,13 @@ FAST_PATH void count_checked(Thread *thread, const SoundBlock *old, Tally *tally
 }
 
 FAST_PATH Tally *usual_tally(const Thread *thread, Caller caller) {
-    const Trail *trail = checked_allocation_trail(thread, CALL_REALLOC, 0, caller);
+    const Trail *trail = debug_mode_allocation_trail(thread, CALL_REALLOC, 0, caller);
     return trail != NULL && !tally_at(trail->result)->needs_care ? tally_at(trail->result) : NULL;
 }
 
-FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Caller caller) {
+FAST_PATH void *resize_in_debug_mode(Thread *thread, void *pointer, size_t size, Caller caller) {
     SoundBlock old;
-    Tally *tally = checked_find(thread, pointer, CALL_REALLOC, FROM_THIS_THREAD, &old)
+    Tally *tally = debug_mode_find(thread, pointer, CALL_REALLOC, FROM_THIS_THREAD, &old)
                        ? usual_tally(thread, caller)
                        : NULL;
     if (UNLIKELY(tally == NULL)) {
@@ -64,8 +64,8 @@ FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Calle
         record_store(old.slot.record,
                      (old.record & ~RECORD_STATE) | record_of_state(SLOT_RESIZING));
         wall_move(pointer, old.capacity, old.size, size, CHUNK_OF(PATTERN_NEW));
-        count_checked(thread, &old, tally, size, 0, false);
-        checked_make_live(thread, old.slot, old.capacity - size, tally->index, CALL_REALLOC);
+        count_in_debug_mode(thread, &old, tally, size, 0, false);
+        debug_mode_make_live(thread, old.slot, old.capacity - size, tally->index, CALL_REALLOC);
         return pointer;
     }
     size_t room = room_to_grow(old.size, size);
@@ -74,15 +74,15 @@ FAST_PATH void *resize_checked(Thread *thread, void *pointer, size_t size, Calle
     }
     Bin *bin = &thread->cache.bins[size_class_for(room + WALL_GAP)];
     const Trail *trail = trail_find(&thread->release_trails, caller, release_tag(CALL_REALLOC));
-    if (UNLIKELY(trail == NULL) || !checked_bin_is_ready(bin)) {
+    if (UNLIKELY(trail == NULL) || !debug_mode_bin_is_ready(bin)) {
         return NULL;
     }
     size_t kept = MIN(old.size, size);
-    Slot slot = checked_take(bin, size, PATTERN_NEW);
+    Slot slot = debug_mode_take(bin, size, PATTERN_NEW);
     memcpy(slot.block, pointer, kept);
-    count_checked(thread, &old, tally, size, kept, true);
-    checked_make_live(thread, slot, bin->capacity - size, tally->index, CALL_REALLOC);
-    checked_dispose(thread, &old, trail->result);
+    count_in_debug_mode(thread, &old, tally, size, kept, true);
+    debug_mode_make_live(thread, slot, bin->capacity - size, tally->index, CALL_REALLOC);
+    debug_mode_dispose(thread, &old, trail->result);
     return arch_wipe_vector_registers(slot.block);
 }
 
@@ -112,19 +112,19 @@ FAST_PATH bool append(Thread *thread, void *pointer, size_t size, Caller caller)
         return false;
     }
     if (is_checking()) {
-        bool is_own = (record & ~(RECORD_ANNEXED - 1)) == thread->stamp;
+        bool is_own = (record & ~(RECORD_EXTENDED - 1)) == thread->stamp;
         Tally *tally = is_own ? usual_tally(thread, caller) : NULL;
         if (tally == NULL || !damage_walls_are_intact(block, old.size)) {
             return false;
         }
         record_store(block.record, (record & ~RECORD_STATE) | record_of_state(SLOT_RESIZING));
         paint_new(block, old.size, size);
-        count_checked(thread, &old, tally, size, 0, false);
-        checked_make_live(thread, old.slot,
-                          block_note_size(block, size) | (record & RECORD_RESERVED), tally->index,
-                          CALL_REALLOC);
+        count_in_debug_mode(thread, &old, tally, size, 0, false);
+        debug_mode_make_live(thread, old.slot,
+                             block_note_size(block, size) | (record & RECORD_RESERVED),
+                             tally->index, CALL_REALLOC);
     } else {
-        count_plain_in_place(thread, old.size, size);
+        count_fast_mode_in_place(thread, old.size, size);
         block_set_record(block, (record & ~RECORD_SLACK) | block_note_size(block, size));
     }
     counts_settle_if_far(thread->counts);
@@ -133,7 +133,7 @@ FAST_PATH bool append(Thread *thread, void *pointer, size_t size, Caller caller)
 
 SLOW_PATH static void *resize_slowly(void *pointer, size_t size, uintptr_t pc, uintptr_t sp,
                                      uintptr_t fp) {
-    Thread *thread = plain_thread != NULL ? plain_thread : checked_thread;
+    Thread *thread = fast_mode_thread != NULL ? fast_mode_thread : debug_mode_thread;
     Caller caller = {pc, sp, fp};
     return thread != NULL && append(thread, pointer, size, caller)
                ? pointer
@@ -141,9 +141,9 @@ SLOW_PATH static void *resize_slowly(void *pointer, size_t size, uintptr_t pc, u
 }
 
 void *resize_quickly(void *pointer, size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    void *block = plain_thread != NULL ? resize_plain(plain_thread, pointer, size)
-                  : checked_thread != NULL
-                      ? resize_checked(checked_thread, pointer, size, (Caller){pc, sp, fp})
+    void *block = fast_mode_thread != NULL ? resize_in_fast_mode(fast_mode_thread, pointer, size)
+                  : debug_mode_thread != NULL
+                      ? resize_in_debug_mode(debug_mode_thread, pointer, size, (Caller){pc, sp, fp})
                       : NULL;
     return LIKELY(block != NULL) ? block : resize_slowly(pointer, size, pc, sp, fp);
 }

@@ -189,7 +189,7 @@ uint32_t stacks_calling_module(uint32_t site) {
                : 0;
 }
 
-bool stacks_module_is_plain(uint32_t module) {
+bool stacks_module_exports_its_operators(uint32_t module) {
     return module != 0 && (module == program_row || module == LOAD_RELAXED(libc_row));
 }
 

@@ -35,7 +35,7 @@ uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context);
 uint32_t stacks_calling_module(uint32_t site);
 
 // True of the program and of libc, which use no operator new of their own without exporting it.
-bool stacks_module_is_plain(uint32_t module);
+bool stacks_module_exports_its_operators(uint32_t module);
 
 // The loader is freeing a block, which is how it shows that it has unloaded a module.
 void stacks_note_loader_free(const void *block);

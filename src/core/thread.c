@@ -6,32 +6,31 @@
 #include "core/block.h"
 #include "core/release.h"
 #include "ledger/sites.h"
-#include "log/run.h"
 #include "os/process.h"
 
-// This many vacant seats keep their slots, which makes short-lived threads cheap.
-#define WARM_SEAT_LIMIT 8
+// This many vacant Threads keep their slots, which makes short-lived threads cheap.
+#define WARM_VACANCY_LIMIT 8
 
-// The program's key destructors mostly run in the first round, and should find the seat still
+// The program's key destructors mostly run in the first round, and should find the Thread still
 // there.
 #define LEAVING_ROUND 2
 
 #define ORPHAN_CHECKS 2
 
-THREAD_LOCAL Thread *plain_thread;
-THREAD_LOCAL Thread *checked_thread;
+THREAD_LOCAL Thread *fast_mode_thread;
+THREAD_LOCAL Thread *debug_mode_thread;
 THREAD_LOCAL Thread *current_thread;
-Thread *shared_seat;
+Thread *shared_thread;
 
 static THREAD_LOCAL bool has_ended;
-static Lock shared_seat_lock;
+static Lock shared_thread_lock;
 static Lock lock;
 static pthread_key_t key;
-static Thread *seats;
-static unsigned seat_count;
+static Thread *all_threads;
+static unsigned thread_count;
 static Thread *vacant;
 static size_t vacant_count;
-static Thread *cursor; // the seat last checked for an orphan
+static Thread *cursor; // the Thread last checked for an orphan
 static uint32_t last_serial;
 
 static void take_serial(Thread *thread) {
@@ -46,7 +45,7 @@ static bool open_tallies(Thread *thread) {
     return !is_checking() || thread->stackless != NULL;
 }
 
-static Thread *add_seat(void) {
+static Thread *add_thread(void) {
     Thread *thread = own_allocate(sizeof *thread);
     if (thread == NULL || (thread->counts = counts_add_thread()) == NULL || !open_tallies(thread) ||
         (is_checking() && !quarantine_init(&thread->quarantine, active_options.quarantine))) {
@@ -56,9 +55,9 @@ static Thread *add_seat(void) {
     thread->sample_gap = thread->sample_weight = 1;
     trail_cache_init(&thread->allocation_trails);
     trail_cache_init(&thread->release_trails);
-    thread->cache.shard = seat_count++ % SHARD_COUNT;
-    thread->next_seat = seats;
-    STORE_RELEASE(seats, thread);
+    thread->cache.shard = thread_count++ % SHARD_COUNT;
+    thread->next_thread = all_threads;
+    STORE_RELEASE(all_threads, thread);
     return thread;
 }
 
@@ -68,7 +67,7 @@ static void release_slots(Thread *thread) {
 }
 
 static void vacate(Thread *thread) {
-    if (vacant_count >= WARM_SEAT_LIMIT) {
+    if (vacant_count >= WARM_VACANCY_LIMIT) {
         release_slots(thread);
     }
     counts_thread_leaves(thread->counts);
@@ -78,12 +77,12 @@ static void vacate(Thread *thread) {
     vacant_count++;
 }
 
-// A thread whose first call came after its key destructors never gives its seat back.
+// A thread whose first call came after its key destructors never gives its Thread back.
 static void vacate_an_orphan(void) {
     for (int i = 0; i < ORPHAN_CHECKS && vacant == NULL; i++) {
-        cursor = cursor != NULL && cursor->next_seat != NULL ? cursor->next_seat : seats;
-        if (cursor->id > 0 && run_is_this_process() &&
-            !process_thread_exists(run.pid, cursor->id)) {
+        cursor = cursor != NULL && cursor->next_thread != NULL ? cursor->next_thread : all_threads;
+        if (cursor->id > 0 && process_owns_memory() &&
+            !process_thread_exists(process_own_id(), cursor->id)) {
             vacate(cursor);
         }
     }
@@ -96,7 +95,7 @@ static void occupy(Thread *thread) {
     counts_thread_arrives(thread->counts, thread->id);
 }
 
-static Thread *take_seat(void) {
+static Thread *take_thread(void) {
     lock_acquire(&lock);
     vacate_an_orphan();
     Thread *thread = vacant;
@@ -107,7 +106,7 @@ static Thread *take_seat(void) {
         thread->destructor_rounds = 0;
         memset(&thread->walk.reader, 0, sizeof thread->walk.reader);
     } else {
-        thread = add_seat();
+        thread = add_thread();
     }
     if (thread != NULL) {
         occupy(thread);
@@ -116,8 +115,8 @@ static Thread *take_seat(void) {
     return thread;
 }
 
-static void on_thread_end(void *seat) {
-    Thread *thread = seat;
+static void on_thread_end(void *state) {
+    Thread *thread = state;
     if (++thread->destructor_rounds < LEAVING_ROUND) {
         pthread_setspecific(key, thread);
         return;
@@ -126,39 +125,39 @@ static void on_thread_end(void *seat) {
     lock_acquire(&lock);
     vacate(thread);
     has_ended = true;
-    plain_thread = checked_thread = current_thread = NULL;
+    fast_mode_thread = debug_mode_thread = current_thread = NULL;
     lock_release(&lock);
 }
 
 bool threads_start(void) {
-    Thread *seat = pthread_key_create(&key, on_thread_end) == 0 ? add_seat() : NULL;
-    if (seat != NULL) {
-        take_serial(seat);
-        STORE_RELEASE(shared_seat, seat);
+    Thread *state = pthread_key_create(&key, on_thread_end) == 0 ? add_thread() : NULL;
+    if (state != NULL) {
+        take_serial(state);
+        STORE_RELEASE(shared_thread, state);
     }
-    return seat != NULL;
+    return state != NULL;
 }
 
 static void open_fast_paths(Thread *thread) {
     if (!is_checking()) {
-        plain_thread = thread;
+        fast_mode_thread = thread;
     } else if (active_options.walls && active_options.fill_new && active_options.fill_freed &&
                active_options.quarantine != 0) {
-        checked_thread = thread;
+        debug_mode_thread = thread;
     }
 }
 
-Thread *thread_find_seat(void) {
-    if (LOAD_ACQUIRE(shared_seat) == NULL) {
+Thread *thread_set_up(void) {
+    if (LOAD_ACQUIRE(shared_thread) == NULL) {
         host_start();
     }
-    if (shared_seat == NULL || current_thread != NULL) {
+    if (shared_thread == NULL || current_thread != NULL) {
         return current_thread;
     }
-    Thread *thread = has_ended ? NULL : take_seat();
+    Thread *thread = has_ended ? NULL : take_thread();
     if (thread == NULL) {
-        lock_acquire(&shared_seat_lock);
-        return current_thread = shared_seat;
+        lock_acquire(&shared_thread_lock);
+        return current_thread = shared_thread;
     }
     current_thread = thread;
     open_fast_paths(thread);
@@ -167,9 +166,9 @@ Thread *thread_find_seat(void) {
     return thread;
 }
 
-void thread_return_shared_seat(void) {
+void thread_return_shared(void) {
     current_thread = NULL;
-    lock_release(&shared_seat_lock);
+    lock_release(&shared_thread_lock);
 }
 
 void threads_release_slots(Thread *thread) {
@@ -189,14 +188,14 @@ void threads_flush_cache(Thread *thread) {
 
 void threads_close_bin(unsigned bin) {
     lock_acquire(&lock);
-    for (Thread *thread = seats; thread != NULL; thread = thread->next_seat) {
+    for (Thread *thread = all_threads; thread != NULL; thread = thread->next_thread) {
         cache_close_bin(&thread->cache, bin);
     }
     lock_release(&lock);
 }
 
-Thread *threads_first_seat(void) {
-    return LOAD_ACQUIRE(seats);
+Thread *threads_first(void) {
+    return LOAD_ACQUIRE(all_threads);
 }
 
 static void count_afresh(Thread *thread) {
@@ -207,24 +206,24 @@ static void count_afresh(Thread *thread) {
     take_serial(thread);
 }
 
-// The other threads may have been in the middle of a fast path, so their seats are abandoned.
+// The other threads may have been in the middle of a fast path, so their Threads are abandoned.
 void threads_note_fork(bool counts_afresh) {
-    for (Thread *thread = seats; thread != NULL; thread = thread->next_seat) {
+    for (Thread *thread = all_threads; thread != NULL; thread = thread->next_thread) {
         thread->counts->arrival.id = 0;
     }
-    seats = shared_seat;
-    shared_seat->next_seat = vacant = cursor = NULL;
+    all_threads = shared_thread;
+    shared_thread->next_thread = vacant = cursor = NULL;
     vacant_count = 0;
     ledger.header->thread_total = 0;
-    Thread *own = current_thread != shared_seat ? current_thread : NULL;
+    Thread *own = current_thread != shared_thread ? current_thread : NULL;
     if (counts_afresh) {
-        count_afresh(shared_seat);
+        count_afresh(shared_thread);
     }
     if (own == NULL) {
         return;
     }
-    own->next_seat = seats;
-    seats = own;
+    own->next_thread = all_threads;
+    all_threads = own;
     Record stamp = own->stamp;
     occupy(own);
     if (counts_afresh) {
@@ -235,6 +234,6 @@ void threads_note_fork(bool counts_afresh) {
 }
 
 void threads_each_lock(LockAction *action) {
-    action(&shared_seat_lock);
+    action(&shared_thread_lock);
     action(&lock);
 }

@@ -1,6 +1,6 @@
-// A thread's seat: everything that it uses without a lock. Seats are never freed; a new thread
-// takes over a vacant one. A thread that is past its key destructors, or could get no seat, borrows
-// a shared one for the length of each call.
+// A Thread is everything that one thread uses without a lock. It is never freed: a new thread takes
+// over a vacant one. A thread that is past its key destructors, or could get no Thread of its own,
+// borrows the shared one for the length of each call.
 #pragma once
 
 #include "core/host.h"
@@ -38,31 +38,31 @@ struct Thread {
     uint64_t sampled_at;
     uint64_t random;
     uint64_t guard_candidates;
-    int id; // 0 while the seat is vacant
+    int id; // 0 while the Thread is vacant
     unsigned destructor_rounds;
     Thread *next_vacant;
-    Thread *next_seat;
+    Thread *next_thread;
     Range signal_stack; // the host's
     Marks marks;
     Walk walk;
 };
 
 // At most one of these is set, and only while that mode's fast paths may be taken.
-extern INTERNAL THREAD_LOCAL Thread *plain_thread;
-extern INTERNAL THREAD_LOCAL Thread *checked_thread;
+extern INTERNAL THREAD_LOCAL Thread *fast_mode_thread;
+extern INTERNAL THREAD_LOCAL Thread *debug_mode_thread;
 
-// The seat that this thread has or is borrowing, or NULL.
+// The Thread that this thread has or is borrowing, or NULL.
 extern INTERNAL THREAD_LOCAL Thread *current_thread;
-extern INTERNAL Thread *shared_seat;
+extern INTERNAL Thread *shared_thread;
 
 bool threads_start(void);
 
-Thread *thread_find_seat(void);
-void thread_return_shared_seat(void);
+Thread *thread_set_up(void);
+void thread_return_shared(void);
 
 // Brackets every call outside the fast paths. NULL only if Puddle could not start.
 FAST_PATH Thread *thread_enter(Call call) {
-    Thread *thread = LIKELY(current_thread != NULL) ? current_thread : thread_find_seat();
+    Thread *thread = LIKELY(current_thread != NULL) ? current_thread : thread_set_up();
     if (LIKELY(thread != NULL)) {
         thread->call = call;
     }
@@ -70,12 +70,12 @@ FAST_PATH Thread *thread_enter(Call call) {
 }
 
 FAST_PATH void thread_leave(const Thread *thread) {
-    if (UNLIKELY(thread == shared_seat) && thread != NULL) {
-        thread_return_shared_seat();
+    if (UNLIKELY(thread == shared_thread) && thread != NULL) {
+        thread_return_shared();
     }
 }
 
-// Returns to their puddles the slots that this thread and the vacant seats hold.
+// Returns to their puddles the slots that this thread and the vacant Threads hold.
 void threads_release_slots(Thread *thread);
 
 // The same for this thread's cache alone.
@@ -84,8 +84,8 @@ void threads_flush_cache(Thread *thread);
 // Closes a bin in every cache. No thread may be using its pool.
 void threads_close_bin(unsigned bin);
 
-// Every seat, by `next_seat`. Needs no lock.
-Thread *threads_first_seat(void);
+// Every Thread, by `next_thread`. Needs no lock.
+Thread *threads_first(void);
 
 // In a fork child. With `counts_afresh`, the blocks so far become the parent's.
 void threads_note_fork(bool counts_afresh);

@@ -2,7 +2,6 @@
 // is a mapping of its own, which can be remapped rather than copied.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "os/lock.h"

@@ -24,7 +24,7 @@ FAST_PATH Puddle *hash_first_probe(const void *pointer) {
 // when the first did not settle it.
 Puddle *hash_find(uintptr_t address, uint64_t *second_probes);
 
-// Files a puddle and marks it published. False if memory ran out.
+// Files a puddle and publishes it. False if memory ran out.
 bool hash_publish(Puddle *puddle);
 void hash_withdraw(Puddle *puddle);
 

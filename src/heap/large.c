@@ -28,7 +28,7 @@ Puddle *large_create(LargeLayout layout, bool *is_dirty) {
         lay_out(puddle, lead);
         puddle->slot_count = 1;
         puddle->records = &puddle->large.record;
-        puddle->marks = &puddle->large.mark;
+        puddle->reach = &puddle->large.reach;
         if (hash_publish(puddle)) {
             return puddle;
         }

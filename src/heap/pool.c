@@ -13,7 +13,7 @@
 #define SMALLEST_LEAD 256
 
 typedef struct {
-    _Alignas(64) Lock lock;
+    alignas(64) Lock lock;
 } Shard;
 
 Pool class_pools[CLASS_COUNT];
@@ -49,13 +49,13 @@ const SlotFormat *pools_slot_format(void) {
     return &format;
 }
 
-// A puddle's free map, records and marks are one piece, in that order.
+// A puddle's free map, records and reach bytes are one piece, in that order.
 static size_t free_map_size(size_t slot_count) {
     return round_up(slot_count, 64) / 8;
 }
 
 static size_t metadata_size(size_t slot_count) {
-    return free_map_size(slot_count) + slot_count * (format.record_size + format.has_marks);
+    return free_map_size(slot_count) + slot_count * (format.record_size + format.has_reach);
 }
 
 static void dissolve(Puddle *puddle) {
@@ -94,7 +94,7 @@ static Puddle *create_puddle(Pool *pool, unsigned shard) {
     puddle->free_count = count;
     puddle->shard = shard;
     puddle->records = (char *)puddle->free_map + free_map_size(count);
-    puddle->marks = (uint8_t *)puddle->records + count * format.record_size;
+    puddle->reach = (uint8_t *)puddle->records + count * format.record_size;
     puddle->stride = pool->stride;
     puddle->capacity = pool->capacity;
     puddle->bin = pool->freed_bin;

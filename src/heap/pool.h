@@ -23,7 +23,7 @@ struct Pool {
 typedef struct {
     size_t record_size;
     size_t gap;     // bytes at the end of each slot, and before the first, that no block may use
-    bool has_marks; // for the leak scan
+    bool has_reach; // for the leak scan
     // Called under the shard's lock for slots `first` to `past` - 1 before they are first handed
     // out.
     void (*prepare)(const Puddle *puddle, size_t first, size_t past);

@@ -10,7 +10,7 @@
 #define SHELF_LIMIT 32
 
 typedef union Descriptor {
-    _Alignas(64) Puddle puddle;
+    alignas(64) Puddle puddle;
 } Descriptor;
 
 static Lock lock;

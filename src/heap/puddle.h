@@ -3,7 +3,6 @@
 // stale pointer to one is safe to read.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/compiler.h"
@@ -28,7 +27,7 @@ struct Puddle {
     uint32_t capacity; // the largest request that a slot takes
     uint32_t bin;      // where freed slots go in a thread's cache
     uint32_t slot_count;
-    uint8_t *marks; // a byte per slot, set aside for the leak scan
+    uint8_t *reach; // a byte per slot, set aside for the leak scan
     Pool *pool;     // NULL for a large block
 
     Extent extent;
@@ -55,7 +54,7 @@ struct Puddle {
                 size_t resident; // once it is freed
             };
             Pool *owner; // the named pool that a guarded item belongs to
-            uint8_t mark;
+            uint8_t reach;
             bool is_guarded;
             bool is_protected; // the program has changed the protection of some of its pages
             bool is_hollow;

@@ -12,7 +12,7 @@
 
 // A copy of the header's, alone in its cache line and reached without a pointer.
 typedef struct {
-    _Alignas(64) uint32_t value;
+    alignas(64) uint32_t value;
 } PeakNumber;
 
 extern INTERNAL PeakNumber latest_peak;

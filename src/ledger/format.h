@@ -6,7 +6,6 @@
 // written. Any change to this layout raises LEDGER_VERSION.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/compiler.h"
@@ -146,7 +145,7 @@ typedef struct {
     uint32_t note_count;
     TextId notes[LEDGER_NOTE_LIMIT];
 
-    _Alignas(64) uint64_t told_balance; // the sum of the threads'
+    alignas(64) uint64_t told_balance; // the sum of the threads'
     uint64_t peak;
     uint64_t peak_time;
     uint64_t now; // when the clock was last read
@@ -160,7 +159,7 @@ typedef struct {
     PointRow points[LEDGER_POINT_LIMIT];
 } LedgerHeader;
 
-_Static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");
+static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");
 
 // A thread's balance is at most this far from what it has told the process.
 #define LEDGER_BALANCE_STEP ((uint64_t)64 << 10)
@@ -177,10 +176,10 @@ FAST_PATH unsigned ledger_row_log2(LedgerTable table) {
     return sizes[table];
 }
 
-_Static_assert(sizeof(ModuleRow) <= 8 && sizeof(LedgerFrame) <= 16 && sizeof(LedgerSite) <= 32 &&
-                   sizeof(Tally) <= 128 && sizeof(LedgerThread) <= 1024 &&
-                   sizeof(ErrorRow) <= 128 && sizeof(LedgerPool) <= 16,
-               "each row fits its table");
+static_assert(sizeof(ModuleRow) <= 8 && sizeof(LedgerFrame) <= 16 && sizeof(LedgerSite) <= 32 &&
+                  sizeof(Tally) <= 128 && sizeof(LedgerThread) <= 1024 && sizeof(ErrorRow) <= 128 &&
+                  sizeof(LedgerPool) <= 16,
+              "each row fits its table");
 
 FAST_PATH size_t ledger_rows_per_chunk(LedgerTable table) {
     return LEDGER_CHUNK_SIZE >> ledger_row_log2(table);

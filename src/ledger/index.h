@@ -2,7 +2,6 @@
 // may then miss a row that is there.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "options/signal_names.h"
 
-_Static_assert(sizeof(Mode) == sizeof(unsigned), "a choice is stored as an unsigned");
+static_assert(sizeof(Mode) == sizeof(unsigned), "a choice is stored as an unsigned");
 
 static bool set_choice(unsigned *field, const OptionRow *row, Span value) {
     int index = span_choose(value, row->info.value_name, '|');

@@ -1,7 +1,6 @@
 // A piece of a string that is being parsed. Letter case is ASCII's, whatever the host's locale.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 
 #define ROW(key, value_name, initial, help, ...)                                                   \
-    { {#key, value_name, initial, help}, .field = offsetof(Options, key), __VA_ARGS__ }
+    {{#key, value_name, initial, help}, .field = offsetof(Options, key), __VA_ARGS__}
 #define SWITCH(key, initial, help) ROW(key, "on|off", initial, help, .type = OPTION_SWITCH)
 #define CHOICE(key, choices, initial, help) ROW(key, choices, initial, help, .type = OPTION_CHOICE)
 #define NUMBER(kind, key, value_name, low, high, initial, help)                                    \

@@ -114,9 +114,9 @@ bool value_parse_guard(Span text, GuardChoice *guard) {
 }
 
 void value_show_guard(const GuardChoice *guard, char text[VALUE_TEXT_LIMIT]) {
-    _Static_assert(GUARD_SITE_LIMIT * (sizeof "site/" + SITE_ID_DIGITS) + 4 * sizeof(ShortText) <
-                       VALUE_TEXT_LIMIT,
-                   "the longest choice fits");
+    static_assert(GUARD_SITE_LIMIT * (sizeof "site/" + SITE_ID_DIGITS) + 4 * sizeof(ShortText) <
+                      VALUE_TEXT_LIMIT,
+                  "the longest choice fits");
     char *at = text;
     char *end = text + VALUE_TEXT_LIMIT;
     for (size_t i = 0; i < guard->site_count; i++) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <linux/audit.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -35,13 +34,6 @@ static inline long arch_system_call(long number, const long arguments[6]) {
 
 static inline void arch_pause(void) {
     __builtin_ia32_pause();
-}
-
-// gcc has the built-in for this only from version 11.
-static inline uintptr_t arch_thread_pointer(void) {
-    uintptr_t pointer;
-    __asm__("mov %%fs:0, %0" : "=r"(pointer));
-    return pointer;
 }
 
 static inline uintptr_t arch_plain_code_address(uintptr_t address) {
@@ -79,10 +71,6 @@ static inline void arch_pause(void) {
     __asm__ volatile("yield");
 }
 
-static inline uintptr_t arch_thread_pointer(void) {
-    return (uintptr_t)__builtin_thread_pointer();
-}
-
 // Return addresses may carry an authentication code above the address bits.
 static inline uintptr_t arch_plain_code_address(uintptr_t address) {
     return address & (((uintptr_t)1 << 48) - 1);
@@ -91,6 +79,10 @@ static inline uintptr_t arch_plain_code_address(uintptr_t address) {
 #else
 #error "Puddle runs on x86-64 and aarch64"
 #endif
+
+static inline uintptr_t arch_thread_pointer(void) {
+    return (uintptr_t)__builtin_thread_pointer();
+}
 
 typedef struct {
     uintptr_t value[REGISTER_COUNT];

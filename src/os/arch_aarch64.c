@@ -8,7 +8,7 @@
 
 #include "os/pages.h"
 
-_Static_assert(offsetof(Registers, pc) == 256, "arch_save_registers stores it there");
+static_assert(offsetof(Registers, pc) == 256, "arch_save_registers stores it there");
 
 ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        "stp x19, x20, [x0, 152]\n"

@@ -7,7 +7,7 @@
 
 #include "os/pages.h"
 
-_Static_assert(offsetof(Registers, pc) == 136, "arch_save_registers stores it there");
+static_assert(offsetof(Registers, pc) == 136, "arch_save_registers stores it there");
 
 ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        "mov %rbx, 24(%rdi)\n"

@@ -2,7 +2,6 @@
 // It comes straight from the system, takes no lock, and so is safe in a signal handler.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct ArenaChunk ArenaChunk;

@@ -3,7 +3,6 @@
 // top of an interrupted malloc.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/compiler.h"

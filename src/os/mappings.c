@@ -6,13 +6,12 @@
 #include "base/compiler.h"
 #include "base/numbers.h"
 #include "base/parse.h"
+#include "os/emulator.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/system_call.h"
 
-// /proc/self shows nothing once the main thread has ended.
-#define MAPS_PATH (process_is_emulated() ? "/proc/self/maps" : "/proc/thread-self/maps")
-#define PAGE_MAP_PATH (process_has_emulated_pages() ? "" : "/proc/thread-self/pagemap")
+#define PAGE_MAP_PATH "/proc/thread-self/pagemap"
 
 // PAGEMAP_SCAN, from Linux 6.7 and so missing from older headers. It skips empty page tables whole.
 typedef struct {
@@ -62,7 +61,7 @@ static void keep(KeptFile *kept, const char *path) {
 }
 
 void address_space_keep(void) {
-    keep(&kept_maps, MAPS_PATH);
+    keep(&kept_maps, kernel_traits()->maps_path);
     keep(&kept_page_map, PAGE_MAP_PATH);
 }
 
@@ -99,11 +98,11 @@ static Mapping parse_mapping(const char *line) {
 }
 
 static char *read_maps(Arena *arena) {
-    if (process_has_emulated_pages()) {
-        return NULL; // qemu leaves out every mapping that it has filled only in part
+    if (!kernel_traits()->shows_own_pages) {
+        return NULL;
     }
     size_t size;
-    int descriptor = file_open(MAPS_PATH, O_RDONLY);
+    int descriptor = file_open(kernel_traits()->maps_path, O_RDONLY);
     char *text = file_read_all(descriptor >= 0 ? descriptor : kept_file_descriptor(&kept_maps),
                                arena, &size);
     file_close(descriptor);

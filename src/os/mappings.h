@@ -1,8 +1,6 @@
 // The process's address space as /proc shows it: its mappings, and which pages were ever touched.
 #pragma once
 
-#include <stdbool.h>
-
 #include "os/arena.h"
 #include "os/pages.h"
 

@@ -7,7 +7,7 @@
 
 #include "base/compiler.h"
 #include "base/numbers.h"
-#include "os/process.h"
+#include "os/emulator.h"
 #include "os/system_call.h"
 
 static uint64_t refusals;
@@ -64,13 +64,13 @@ bool pages_resize(void *start, size_t old_size, size_t new_size) {
 }
 
 void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
-    if (move == MOVE_CONTENTS && process_is_emulated()) {
-        return NULL; // qemu would take the old mapping for gone
+    if (move == MOVE_CONTENTS && !kernel_traits()->can_move_contents) {
+        return NULL;
     }
     const int keep_old_mapping = 4; // MREMAP_DONTUNMAP, which older headers lack
     int flags = MREMAP_MAYMOVE | MREMAP_FIXED | (move == MOVE_CONTENTS ? keep_old_mapping : 0);
     // At the same offset within a huge page, the kernel moves whole page tables.
-    size_t skew = (size_t) - (uintptr_t)start % HUGE_PAGE_SIZE;
+    size_t skew = (size_t)-(uintptr_t)start % HUGE_PAGE_SIZE;
     void *target = pages_map_aligned(new_size, HUGE_PAGE_SIZE, skew);
     if (target == NULL) {
         return NULL;
@@ -130,7 +130,7 @@ bool pages_each_resident(Range range, void (*visit)(Range run, void *context), v
     Range run = {range.start, range.start};
     for (uintptr_t at = round_down(range.start, page); at < range.end;) {
         size_t count = MIN(sizeof resident, round_up(range.end - at, page) / page);
-        if (process_has_emulated_pages() ||
+        if (!kernel_traits()->shows_own_pages ||
             SYSTEM_CALL(SYS_mincore, at, count * page, resident) != 0) {
             return false;
         }

@@ -1,7 +1,6 @@
 // Anonymous memory from the system. Sizes are multiples of the page size; failure gives NULL.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -46,6 +46,21 @@ int process_thread_id(void) {
     return ask_id(SYS_gettid);
 }
 
+static int own_id;
+
+void process_note_own_id(void) {
+    own_id = process_id();
+}
+
+int process_own_id(void) {
+    return own_id;
+}
+
+bool process_owns_memory(void) {
+    int pid = process_id();
+    return pid == own_id || pid == 0;
+}
+
 bool process_thread_exists(int pid, int thread) {
     return SYSTEM_CALL(SYS_tgkill, pid, thread, 0) != -ESRCH;
 }
@@ -88,22 +103,4 @@ uint64_t process_mapping_limit(void) {
     return file_read_start("/proc/sys/vm/max_map_count", text, sizeof text)
                ? parse_field(&cursor, 10)
                : DEFAULT_MAPPING_LIMIT;
-}
-
-bool process_is_emulated(void) {
-    static enum { UNKNOWN, NATIVE, EMULATED } known;
-    if (LOAD_RELAXED(known) == UNKNOWN) {
-        char host[256];
-        char guest[256];
-        bool is_emulated = file_read_link("/proc/thread-self/exe", host, sizeof host) &&
-                           strstr(host, "/qemu-") != NULL &&
-                           file_read_link("/proc/self/exe", guest, sizeof guest) &&
-                           strcmp(host, guest) != 0;
-        STORE_RELAXED(known, is_emulated ? EMULATED : NATIVE);
-    }
-    return LOAD_RELAXED(known) == EMULATED;
-}
-
-bool process_has_emulated_pages(void) {
-    return page_size() != SMALLEST_PAGE_SIZE && process_is_emulated();
 }

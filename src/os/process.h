@@ -1,7 +1,6 @@
 // Facts about this process. They hold from the first malloc on, before libc is initialised.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 // Each is 0 where a sandbox forbids asking.
@@ -9,17 +8,17 @@ int process_id(void);
 int process_parent_id(void);
 int process_thread_id(void);
 
+// The id of the process that this memory belongs to, as noted at its start or after a fork.
+void process_note_own_id(void);
+int process_own_id(void);
+
+// False in a child that shares or copied this memory unannounced: by vfork, or by a raw clone.
+bool process_owns_memory(void);
+
 bool process_thread_exists(int pid, int thread);
 
 // True if libc knows that no second thread was ever started.
 bool process_is_single_threaded(void);
-
-// True under qemu-user, which translates /proc/self/exe and /proc/self/maps, and shows its own
-// threads, mappings and pages everywhere else.
-bool process_is_emulated(void);
-
-// True if the kernel counts in other pages than page_size(), as it may under qemu-user.
-bool process_has_emulated_pages(void);
 
 // As the kernel passed them, NULL-terminated.
 char **process_arguments(void);

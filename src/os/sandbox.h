@@ -3,7 +3,6 @@
 #pragma once
 
 #include <linux/filter.h>
-#include <stdbool.h>
 
 // Records a filter that the kernel has accepted.
 void sandbox_add_filter(const struct sock_fprog *filter);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 // libc lets no program block or handle these, and its own handlers ignore what it did not send.

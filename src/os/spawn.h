@@ -2,7 +2,6 @@
 // no fork handlers, none of its descriptors. Call with signals blocked.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "os/arena.h"

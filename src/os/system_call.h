@@ -4,7 +4,6 @@
 #pragma once
 
 #include <errno.h>
-#include <stdbool.h>
 #include <sys/syscall.h>
 
 // Debian 11's headers lack it. Calls this new have one number on every architecture.

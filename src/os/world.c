@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/parse.h"
 #include "os/arch.h"
+#include "os/emulator.h"
 #include "os/files.h"
 #include "os/lock.h"
 #include "os/process.h"
@@ -24,8 +25,8 @@ typedef enum { THREAD_ASKED, THREAD_ARRIVING, THREAD_STOPPED, THREAD_GIVEN_UP } 
 
 // The world that is being stopped. Handlers count themselves in `visitors` while they use it, since
 // a signal may arrive long after its sender has given up.
-static World *current;
-static uint32_t visitors;
+static ZEROED_BY_FORK World *current;
+static ZEROED_BY_FORK uint32_t visitors;
 static uint32_t arrivals;
 static uint32_t stops;         // advanced when threads may go on
 static uint32_t full_releases; // advanced when disturbed threads may too
@@ -142,7 +143,7 @@ static bool list_threads(ThreadList *list, int pid, Arena *arena) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     int directory = file_open(path, O_RDONLY | O_DIRECTORY);
-    _Alignas(struct dirent64) char entries[4096] = {0};
+    alignas(struct dirent64) char entries[4096] = {0};
     long size;
     list->count = 0;
     while ((size = SYSTEM_CALL(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
@@ -157,8 +158,7 @@ static bool list_threads(ThreadList *list, int pid, Arena *arena) {
         }
     }
     file_close(directory);
-    // qemu starts one thread of its own, before any of the program's.
-    if (list->count > 1 && process_is_emulated()) {
+    if (list->count > 1 && kernel_traits()->has_extra_thread) {
         list->ids[1] = list->ids[--list->count];
     }
     return size == 0;
@@ -227,9 +227,4 @@ void world_resume(Resumption resumption) {
     }
     __atomic_add_fetch(&stops, 1, __ATOMIC_RELEASE);
     futex_wake(&stops, INT_MAX);
-}
-
-void world_note_fork(void) {
-    current = NULL;
-    visitors = 0;
 }

@@ -2,7 +2,6 @@
 // without ptrace, and with bounded waits. One caller at a time.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -38,6 +37,3 @@ typedef enum {
 } Resumption;
 
 void world_resume(Resumption resumption);
-
-// The threads that were stopping or being stopped did not come along.
-void world_note_fork(void);

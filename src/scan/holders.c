@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 #include "ledger/counts.h"
-#include "log/naming.h"
+#include "scan/own_frames.h"
 
 #define LINK_LIMIT ((size_t)1 << 15)
 #define FEWEST_LINKS ((size_t)64)
@@ -122,7 +122,7 @@ static uint32_t publish_link(Holders *holders, Link *link, Capture *capture) {
             return 0;
         }
     } else if (link->root == ROOT_GLOBAL && link->where != 0) {
-        holder.where = naming_add_frame(capture->snapshot, link->where, true);
+        holder.where = own_frames_add(capture->snapshot, link->where, true);
     } else {
         holder.where = (uint32_t)link->where;
     }

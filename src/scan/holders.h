@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/numbers.h"
-#include "report/capture.h"
+#include "snapshot/capture.h"
 
 typedef struct {
     uint32_t parent;

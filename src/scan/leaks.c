@@ -1,10 +1,10 @@
 #include "scan/leaks.h"
 
-#include "core/annex.h"
+#include "core/record_extension.h"
 #include "ledger/sites.h"
-#include "report/measure.h"
 #include "scan/losses.h"
 #include "scan/roots.h"
+#include "snapshot/measure.h"
 
 // The loader keeps pointers where they cannot be seen; a named pool knows its items; a fork child
 // cannot tell what its parent's other threads held; and a block may be moving.
@@ -13,24 +13,25 @@ FAST_PATH bool is_root(Block block) {
     const Pool *owner = puddle_owner(block.puddle);
     uint32_t flags = ledger_site_at(record_site(record))->flags;
     return (flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) != 0 ||
-           (owner != NULL && owner->label != 0) || annex_is_ignored(record) ||
+           (owner != NULL && owner->label != 0) || extension_is_ignored(record) ||
            record_is_inherited(record) || record_state(record) == SLOT_RESIZING;
 }
 
-FAST_PATH void add_if_root(Marker *marker, Puddle *puddle, size_t index, void *context) {
+FAST_PATH void add_if_root(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)context;
-    if ((puddle->marks[index] & MARK_STATE) != MARK_REACHABLE && is_root(block_at(puddle, index))) {
-        marker->holder = holders_root(&marker->holders, ROOT_RUNTIME, 0);
-        marker_add(marker, puddle, index, MARK_REACHABLE);
+    if ((puddle->reach[index] & REACH_STATE) != REACH_REACHABLE &&
+        is_root(block_at(puddle, index))) {
+        scanner->holder = holders_root(&scanner->holders, ROOT_RUNTIME, 0);
+        scanner_add(scanner, puddle, index, REACH_REACHABLE);
     }
 }
 
-static void add_if_possible(Marker *marker, Puddle *puddle, size_t index, void *context) {
+static void add_if_possible(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)context;
-    if (puddle->marks[index] == MARK_POSSIBLE) {
+    if (puddle->reach[index] == REACH_POSSIBLE) {
         Record record = block_record(block_at(puddle, index));
-        marker->holder = holders_elected(&marker->holders, record_tally(record));
-        marker_add(marker, puddle, index, MARK_POSSIBLE);
+        scanner->holder = holders_elected(&scanner->holders, record_tally(record));
+        scanner_add(scanner, puddle, index, REACH_POSSIBLE);
     }
 }
 
@@ -60,12 +61,12 @@ static void end_streak(const Streak *streak) {
     }
 }
 
-FAST_PATH void count_block(Marker *marker, Puddle *puddle, size_t index, void *context) {
-    (void)marker;
+FAST_PATH void count_block(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
+    (void)scanner;
     Streak *streak = context;
     Block block = block_at(puddle, index);
     Record record = block_record(block);
-    LeakKind kind = mark_leak_kind(puddle->marks[index]);
+    LeakKind kind = reach_leak_kind(puddle->reach[index]);
     if (record_tally(record) != streak->tally || kind != streak->kind) {
         end_streak(streak);
         *streak = (Streak){streak->capture, record_tally(record), kind, {0}};
@@ -81,32 +82,32 @@ static void count_rest_as_reachable(Amount leaks[LEAK_KINDS], Amount live) {
     leaks[LEAK_REACHABLE] = live;
 }
 
-bool leaks_sort(Marker *marker, Capture *capture, const World *world, const Viewpoint *viewpoint,
+bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Viewpoint *viewpoint,
                 int self) {
     Snapshot *snapshot = capture->snapshot;
-    if (marker->unreached != 0 && !roots_mark(marker, world, viewpoint, self, snapshot->arena)) {
+    if (scanner->unreached != 0 && !roots_scan(scanner, world, viewpoint, self, snapshot->arena)) {
         return false;
     }
-    if (marker->unreached != 0) {
-        marker_each_doubtful(marker, add_if_root, NULL);
-        marker_finish(marker);
+    if (scanner->unreached != 0) {
+        scanner_each_doubtful(scanner, add_if_root, NULL);
+        scanner_finish(scanner);
     }
-    if (marker->unreached != 0 && marker->has_possible) {
-        marker->phase = PHASE_POSSIBLE;
-        marker_each_doubtful(marker, add_if_possible, NULL);
-        marker_finish(marker);
+    if (scanner->unreached != 0 && scanner->has_possible) {
+        scanner->phase = PHASE_POSSIBLE;
+        scanner_each_doubtful(scanner, add_if_possible, NULL);
+        scanner_finish(scanner);
     }
-    if (marker->unreached != 0) {
-        losses_mark(marker, snapshot->arena);
+    if (scanner->unreached != 0) {
+        losses_sort(scanner, snapshot->arena);
         Streak streak = {.capture = capture};
-        marker_each_doubtful(marker, count_block, &streak);
+        scanner_each_doubtful(scanner, count_block, &streak);
         end_streak(&streak);
     }
     count_rest_as_reachable(snapshot->process.leaks, snapshot->process.live);
     for (size_t row = 1; row < snapshot->sites.count; row++) {
         count_rest_as_reachable(snapshot->sites.rows[row].leaks, snapshot->sites.rows[row].live);
     }
-    holders_publish(&marker->holders, capture);
+    holders_publish(&scanner->holders, capture);
     return true;
 }
 
@@ -115,32 +116,32 @@ typedef struct {
     const bool *suppressed;
 } Hiding;
 
-static void add_if_suppressed(Marker *marker, Puddle *puddle, size_t index, void *context) {
+static void add_if_suppressed(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     const Hiding *hiding = context;
     if (hiding->suppressed[site_row_of(hiding->capture, block_at(puddle, index))]) {
-        marker_add(marker, puddle, index, puddle->marks[index] | MARK_HIDDEN);
+        scanner_add(scanner, puddle, index, puddle->reach[index] | REACH_HIDDEN);
     }
 }
 
-static void uncount_if_hidden(Marker *marker, Puddle *puddle, size_t index, void *context) {
-    (void)marker;
+static void uncount_if_hidden(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
+    (void)scanner;
     Capture *capture = context;
     Block block = block_at(puddle, index);
     SnapshotProcess *process = &capture->snapshot->process;
     SnapshotSite *site = &capture->snapshot->sites.rows[site_row_of(capture, block)];
-    if ((puddle->marks[index] & MARK_HIDDEN) != 0 && !site->is_hidden) {
-        LeakKind kind = mark_leak_kind(puddle->marks[index]);
+    if ((puddle->reach[index] & REACH_HIDDEN) != 0 && !site->is_hidden) {
+        LeakKind kind = reach_leak_kind(puddle->reach[index]);
         amount_subtract(&site->leaks[kind], amount_of(block));
         amount_subtract(&process->leaks[kind], amount_of(block));
         amount_add(&process->hidden, amount_of(block));
     }
 }
 
-void leaks_hide_held(Marker *marker, Capture *capture, const bool *suppressed) {
-    if (marker->unreached != 0) {
-        marker->phase = PHASE_HIDDEN;
-        marker_each_doubtful(marker, add_if_suppressed, &(Hiding){capture, suppressed});
-        marker_finish(marker);
-        marker_each_doubtful(marker, uncount_if_hidden, capture);
+void leaks_hide_held(Scanner *scanner, Capture *capture, const bool *suppressed) {
+    if (scanner->unreached != 0) {
+        scanner->phase = PHASE_HIDDEN;
+        scanner_each_doubtful(scanner, add_if_suppressed, &(Hiding){capture, suppressed});
+        scanner_finish(scanner);
+        scanner_each_doubtful(scanner, uncount_if_hidden, capture);
     }
 }

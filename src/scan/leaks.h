@@ -1,13 +1,13 @@
 // Sorts the live blocks into Valgrind's four kinds, and enters them in a snapshot.
 #pragma once
 
-#include "report/capture.h"
 #include "scan/live_threads.h"
-#include "scan/marker.h"
+#include "scan/scanner.h"
+#include "snapshot/capture.h"
 
-// The marker has been started and the capture is complete. False if memory ran out.
-bool leaks_sort(Marker *marker, Capture *capture, const World *world, const Viewpoint *viewpoint,
+// The scanner has been started and the capture is complete. False if memory ran out.
+bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Viewpoint *viewpoint,
                 int self);
 
 // Hides what the blocks of suppressed sites hold. `suppressed` is indexed by the snapshot's sites.
-void leaks_hide_held(Marker *marker, Capture *capture, const bool *suppressed);
+void leaks_hide_held(Scanner *scanner, Capture *capture, const bool *suppressed);

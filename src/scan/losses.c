@@ -12,33 +12,33 @@ typedef struct {
     bool is_of_leaders;
 } List;
 
-FAST_PATH void lead_if_unreached(Marker *marker, Puddle *puddle, size_t index, void *context) {
+FAST_PATH void lead_if_unreached(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)context;
-    if (puddle->marks[index] == MARK_UNREACHED) {
-        marker_lead(marker, puddle, index);
+    if (puddle->reach[index] == REACH_UNREACHED) {
+        scanner_lead(scanner, puddle, index);
     }
 }
 
-static void lead_listed(Marker *marker, Ranked listed) {
+static void lead_listed(Scanner *scanner, Ranked listed) {
     Puddle *puddle = hash_find(listed.value, NULL);
     size_t index;
     if (puddle != NULL && puddle_slot_containing(puddle, listed.value, &index)) {
-        lead_if_unreached(marker, puddle, index, NULL);
+        lead_if_unreached(scanner, puddle, index, NULL);
     }
 }
 
-FAST_PATH void unmark(Marker *marker, Puddle *puddle, size_t index, void *context) {
-    (void)marker, (void)context;
-    if (puddle->marks[index] != MARK_POSSIBLE) {
-        puddle->marks[index] = MARK_UNREACHED;
+FAST_PATH void unmark(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
+    (void)scanner, (void)context;
+    if (puddle->reach[index] != REACH_POSSIBLE) {
+        puddle->reach[index] = REACH_UNREACHED;
     }
 }
 
-FAST_PATH void add_to_list(Marker *marker, Puddle *puddle, size_t index, void *context) {
-    (void)marker;
+FAST_PATH void add_to_list(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
+    (void)scanner;
     List *list = context;
-    uint8_t mark = puddle->marks[index];
-    if (mark == MARK_LOST || (mark == MARK_INDIRECT && !list->is_of_leaders)) {
+    uint8_t reach = puddle->reach[index];
+    if (reach == REACH_LOST || (reach == REACH_INDIRECT && !list->is_of_leaders)) {
         if (list->blocks != NULL) {
             Block block = block_at(puddle, index);
             list->blocks[list->count] =
@@ -48,40 +48,40 @@ FAST_PATH void add_to_list(Marker *marker, Puddle *puddle, size_t index, void *c
     }
 }
 
-// Lists the blocks and takes every loss's marks back. Does neither if the marks are right as they
-// are, or if memory ran out.
-static List start_afresh(Marker *marker, bool is_of_leaders, Arena *arena) {
+// Lists the blocks and makes every loss unreached again. Does neither if the kinds are right as
+// they are, or if memory ran out.
+static List start_afresh(Scanner *scanner, bool is_of_leaders, Arena *arena) {
     List list = {.is_of_leaders = is_of_leaders};
-    marker_each_doubtful(marker, add_to_list, &list);
+    scanner_each_doubtful(scanner, add_to_list, &list);
     list.blocks = list.count > 1 ? arena_take(arena, list.count, sizeof *list.blocks) : NULL;
     list.count = 0;
     if (list.blocks != NULL) {
-        marker_each_doubtful(marker, add_to_list, &list);
-        marker_each_doubtful(marker, unmark, NULL);
+        scanner_each_doubtful(scanner, add_to_list, &list);
+        scanner_each_doubtful(scanner, unmark, NULL);
     }
-    if (marker->unreached <= SORT_LIMIT) {
+    if (scanner->unreached <= SORT_LIMIT) {
         sort_ascending(list.blocks, list.count);
     }
     return list;
 }
 
-void losses_mark(Marker *marker, Arena *arena) {
-    marker->phase = PHASE_INDIRECT;
-    marker_each_doubtful(marker, lead_if_unreached, NULL);
-    if (!marker->has_led_cycle) {
+void losses_sort(Scanner *scanner, Arena *arena) {
+    scanner->phase = PHASE_INDIRECT;
+    scanner_each_doubtful(scanner, lead_if_unreached, NULL);
+    if (!scanner->has_led_cycle) {
         return;
     }
     // Valgrind lets a cycle's oldest member lead, and the oldest site is the nearest thing here.
-    if (marker->unreached <= SORT_LIMIT) {
-        List members = start_afresh(marker, false, arena);
+    if (scanner->unreached <= SORT_LIMIT) {
+        List members = start_afresh(scanner, false, arena);
         for (size_t i = 0; i < members.count; i++) {
-            lead_listed(marker, members.blocks[i]);
+            lead_listed(scanner, members.blocks[i]);
         }
     }
-    // A later leader that points into a cycle stopped at its marked members, short of its leader.
+    // A later leader that points into a cycle stopped at its visited members, short of its leader.
     // No leader reaches a later one, so going backwards leaves only those that nothing reaches.
-    List leaders = start_afresh(marker, true, arena);
+    List leaders = start_afresh(scanner, true, arena);
     for (size_t i = leaders.count; i-- > 0;) {
-        lead_listed(marker, leaders.blocks[i]);
+        lead_listed(scanner, leaders.blocks[i]);
     }
 }

@@ -2,7 +2,7 @@
 // nothing points to, or one member of a cycle that nothing outside it points to.
 #pragma once
 
-#include "scan/marker.h"
+#include "scan/scanner.h"
 
-// Marks every unreached block as lost or indirect.
-void losses_mark(Marker *marker, Arena *arena);
+// Sorts every unreached block into lost and indirect.
+void losses_sort(Scanner *scanner, Arena *arena);

@@ -9,7 +9,7 @@
 #include "trace/module.h"
 
 typedef struct {
-    Marker *marker;
+    Scanner *scanner;
     Arena *arena;
     LiveThread *threads;
     size_t thread_count;
@@ -38,7 +38,7 @@ static void add_arena_hole(void *start, size_t size, void *roots) {
 
 static void add_ended_stack(Range dead, void *context) {
     Roots *roots = context;
-    const AddressSpace *space = roots->marker->space;
+    const AddressSpace *space = roots->scanner->space;
     if (roots->thread_of_mapping[address_space_after(space, dead.start) - space->list] == 0) {
         add_hole(dead, roots);
     }
@@ -46,7 +46,7 @@ static void add_ended_stack(Range dead, void *context) {
 
 // The arguments and the environment outlive a main thread that has ended.
 static void add_ended_main_stack(Roots *roots) {
-    const Mapping *stack = address_space_after(roots->marker->space, process_stack_base());
+    const Mapping *stack = address_space_after(roots->scanner->space, process_stack_base());
     if (stack != NULL) {
         add_ended_stack((Range){stack->range.start, process_stack_base()}, roots);
     }
@@ -75,7 +75,7 @@ static void add_puddles_own(Roots *roots) {
 static void add_thread(Roots *roots, LiveThread thread) {
     roots->threads[roots->thread_count++] = thread;
     if (thread.stack != NULL) {
-        roots->thread_of_mapping[thread.stack - roots->marker->space->list] = thread.id;
+        roots->thread_of_mapping[thread.stack - roots->scanner->space->list] = thread.id;
         add_hole((Range){thread.stack->range.start, thread.live_from}, roots);
     }
 }
@@ -101,14 +101,14 @@ static void read_if_kind(const Roots *roots, Range rest, int thread, RootKind wa
     while (rest.start < rest.end) {
         Range part = rest;
         if (classify(&part, thread) == wanted) {
-            marker_read_root(roots->marker, part, wanted, thread);
+            scanner_read_root(roots->scanner, part, wanted, thread);
         }
         rest.start = part.end;
     }
 }
 
 static void read_mappings(const Roots *roots, RootKind wanted) {
-    const AddressSpace *space = roots->marker->space;
+    const AddressSpace *space = roots->scanner->space;
     size_t hole = 0;
     uintptr_t covered = 0; // the holes so far reach up to here
     for (size_t i = 0; i < space->count; i++) {
@@ -127,37 +127,38 @@ static void read_mappings(const Roots *roots, RootKind wanted) {
 }
 
 // A stack that is a block, or one of Puddle's alternate stacks, lies in a hole.
-static void read_borrowed_stack(Marker *marker, const LiveThread *thread) {
+static void read_borrowed_stack(Scanner *scanner, const LiveThread *thread) {
     Block block;
     if (block_containing(thread->registers.value[REGISTER_SP], NULL, &block)) {
-        marker_read_words(marker, (Range){(uintptr_t)&block.start, (uintptr_t)(&block.start + 1)});
+        scanner_read_words(scanner,
+                           (Range){(uintptr_t)&block.start, (uintptr_t)(&block.start + 1)});
     }
-    for (const Thread *seat = threads_first_seat(); seat != NULL; seat = seat->next_seat) {
-        if (seat->signal_stack.start <= thread->live_from &&
-            thread->live_from < seat->signal_stack.end) {
-            marker_read_words(marker, (Range){thread->live_from, seat->signal_stack.end});
+    for (const Thread *state = threads_first(); state != NULL; state = state->next_thread) {
+        if (state->signal_stack.start <= thread->live_from &&
+            thread->live_from < state->signal_stack.end) {
+            scanner_read_words(scanner, (Range){thread->live_from, state->signal_stack.end});
         }
     }
 }
 
-static void read_registers(Marker *marker, const LiveThread *thread) {
+static void read_registers(Scanner *scanner, const LiveThread *thread) {
     uintptr_t registers = (uintptr_t)thread->registers.value;
-    marker->holder = holders_root(&marker->holders, ROOT_THREAD, (uintptr_t)thread->id);
-    marker_read_words(marker, (Range){registers, registers + sizeof thread->registers.value});
-    marker_read_words(marker, thread->vector_registers);
+    scanner->holder = holders_root(&scanner->holders, ROOT_THREAD, (uintptr_t)thread->id);
+    scanner_read_words(scanner, (Range){registers, registers + sizeof thread->registers.value});
+    scanner_read_words(scanner, thread->vector_registers);
     if (thread->stack == NULL) {
-        read_borrowed_stack(marker, thread);
+        read_borrowed_stack(scanner, thread);
     }
 }
 
-static void read_region(Range region, void *marker) {
-    marker_read_root(marker, region, ROOT_MAPPING, 0);
+static void read_region(Range region, void *scanner) {
+    scanner_read_root(scanner, region, ROOT_MAPPING, 0);
 }
 
-bool roots_mark(Marker *marker, const World *world, const Viewpoint *viewpoint, int self,
+bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
                 Arena *arena) {
-    const AddressSpace *space = marker->space;
-    Roots roots = {.marker = marker,
+    const AddressSpace *space = scanner->space;
+    Roots roots = {.scanner = scanner,
                    .arena = arena,
                    .threads = arena_take(arena, world->count + 1, sizeof(LiveThread)),
                    .thread_of_mapping = arena_take(arena, space->count, sizeof(int))};
@@ -181,16 +182,16 @@ bool roots_mark(Marker *marker, const World *world, const Viewpoint *viewpoint, 
     sort_ascending(roots.holes, roots.hole_count);
 
     read_mappings(&roots, ROOT_GLOBAL);
-    marker_finish(marker);
+    scanner_finish(scanner);
     for (size_t i = 0; i < roots.thread_count; i++) {
-        read_registers(marker, &roots.threads[i]);
+        read_registers(scanner, &roots.threads[i]);
     }
     read_mappings(&roots, ROOT_THREAD);
-    marker_finish(marker);
-    if (marker->unreached != 0) {
+    scanner_finish(scanner);
+    if (scanner->unreached != 0) {
         read_mappings(&roots, ROOT_MAPPING);
-        root_regions_each(read_region, marker);
-        marker_finish(marker);
+        root_regions_each(read_region, scanner);
+        scanner_finish(scanner);
     }
     return true;
 }

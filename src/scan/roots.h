@@ -3,9 +3,9 @@
 #pragma once
 
 #include "scan/live_threads.h"
-#include "scan/marker.h"
+#include "scan/scanner.h"
 
-// Marks all that the roots lead to. Globals go first, since a chain from one says most. False if
+// Visits all that the roots lead to. Globals go first, since a chain from one says most. False if
 // memory ran out.
-bool roots_mark(Marker *marker, const World *world, const Viewpoint *viewpoint, int self,
+bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
                 Arena *arena);

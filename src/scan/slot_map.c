@@ -1,7 +1,7 @@
 #include "scan/slot_map.h"
 
 #include "core/block.h"
-#include "scan/mark.h"
+#include "scan/reach.h"
 
 static char letter_for(Puddle *puddle, size_t index, bool shows_leaks) {
     static const char by_kind[LEAK_KINDS] = {SLOT_MAP_LOST, SLOT_MAP_INDIRECT, SLOT_MAP_POSSIBLE,
@@ -10,7 +10,7 @@ static char letter_for(Puddle *puddle, size_t index, bool shows_leaks) {
         return SLOT_MAP_UNUSED;
     }
     if (record_is_live(block_record(block_at(puddle, index)))) {
-        return by_kind[shows_leaks ? mark_leak_kind(puddle->marks[index]) : LEAK_REACHABLE];
+        return by_kind[shows_leaks ? reach_leak_kind(puddle->reach[index]) : LEAK_REACHABLE];
     }
     return (char)(puddle_slot_is_in_pool(puddle, index) ? SLOT_MAP_FREE : SLOT_MAP_HELD);
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "heap/puddle.h"
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 #define SLOT_MAP_LIMIT 256 // puddles
 
-// `pool` is its row in the snapshot. With `shows_leaks`, its marks are those of a finished scan.
+// `pool` is its row in the snapshot. With `shows_leaks`, its reach bytes are those of a finished
+// scan.
 void slot_map_add(Snapshot *snapshot, Puddle *puddle, uint32_t pool, bool shows_leaks);

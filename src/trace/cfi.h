@@ -2,7 +2,6 @@
 // caller's frame. It takes no lock, allocates nothing, and never reads outside the given bounds.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "os/arch.h"

@@ -2,7 +2,6 @@
 // marks the reader as failed, so callers check once, at the end.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "base/numbers.h"
+#include "os/emulator.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -149,7 +150,7 @@ BuildId module_build_id(const Module *module) {
 void module_path(const struct link_map *map, char *buffer, size_t capacity) {
     const char *name = map->l_name;
     if (module_is_program(map)) {
-        const char *link = process_is_emulated() ? "/proc/self/exe" : "/proc/thread-self/exe";
+        const char *link = kernel_traits()->program_link;
         // Without a loader of its own, the kernel ran the loader and that ran the program.
         if (getauxval(AT_BASE) != 0 && file_read_link(link, buffer, capacity)) {
             return;

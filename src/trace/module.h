@@ -3,7 +3,6 @@
 #pragma once
 
 #include <link.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/vocabulary.h"

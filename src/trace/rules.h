@@ -2,7 +2,6 @@
 // without a lock.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/compiler.h"

@@ -2,7 +2,6 @@
 // whether it is mapped, and the answer is remembered.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/compiler.h"

@@ -10,7 +10,7 @@ static char byte_at(uintptr_t address, Pattern pattern) {
 }
 
 void pattern_paint(char *start, size_t size, Pattern pattern) {
-    _Static_assert(sizeof(wchar_t) == sizeof pattern, "wmemset is libc's fast fill by words");
+    static_assert(sizeof(wchar_t) == sizeof pattern, "wmemset is libc's fast fill by words");
     char *end = start + size;
     for (; start < end && (uintptr_t)start % sizeof pattern != 0; start++) {
         *start = byte_at((uintptr_t)start, pattern);

@@ -2,7 +2,6 @@
 // A pattern's phase follows the address, so that any aligned word of it reads the same.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

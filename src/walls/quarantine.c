@@ -5,9 +5,9 @@
 // Bigger slots get a share of the budget that keeps them in the processor's cache.
 #define MEDIUM_SHARE 4
 
-static bool make_ring(HeldRing *ring, size_t length) {
-    Held *first = own_allocate(length * sizeof *first);
-    *ring = (HeldRing){first, first, first + length};
+static bool make_ring(QuarantineRing *ring, size_t length) {
+    Quarantined *first = own_allocate(length * sizeof *first);
+    *ring = (QuarantineRing){first, first, first + length};
     return first != NULL;
 }
 
@@ -21,24 +21,24 @@ bool quarantine_init(Quarantine *quarantine, size_t budget) {
     return is_made;
 }
 
-static Held *after(const HeldRing *ring, Held *place) {
+static Quarantined *after(const QuarantineRing *ring, Quarantined *place) {
     return place + 1 != ring->past ? place + 1 : ring->first;
 }
 
 static void release_medium(Quarantine *quarantine, size_t budget,
-                           void (*release)(Held held, void *context), void *context) {
+                           void (*release)(Quarantined held, void *context), void *context) {
     while (quarantine->medium_bytes > budget) {
-        Held oldest = *quarantine->oldest_medium;
+        Quarantined oldest = *quarantine->oldest_medium;
         quarantine->oldest_medium = after(&quarantine->medium, quarantine->oldest_medium);
         quarantine->medium_bytes -= oldest.stride;
         release(oldest, context);
     }
 }
 
-void quarantine_hold(Quarantine *quarantine, Held newest, void (*release)(Held held, void *context),
-                     void *context) {
+void quarantine_hold(Quarantine *quarantine, Quarantined newest,
+                     void (*release)(Quarantined held, void *context), void *context) {
     if (newest.stride <= QUARANTINE_SMALL_STRIDE) {
-        Held oldest = quarantine_swap_small(quarantine, newest);
+        Quarantined oldest = quarantine_swap_small(quarantine, newest);
         if (oldest.block != NULL) {
             release(oldest, context);
         }
@@ -50,12 +50,12 @@ void quarantine_hold(Quarantine *quarantine, Held newest, void (*release)(Held h
     release_medium(quarantine, quarantine->medium_budget, release, context);
 }
 
-void quarantine_drain(Quarantine *quarantine, void (*release)(Held held, void *context),
+void quarantine_drain(Quarantine *quarantine, void (*release)(Quarantined held, void *context),
                       void *context) {
-    for (Held *place = quarantine->small.first; place != quarantine->small.past; place++) {
-        Held held = *place;
+    for (Quarantined *place = quarantine->small.first; place != quarantine->small.past; place++) {
+        Quarantined held = *place;
         if (held.block != NULL) {
-            *place = (Held){0};
+            *place = (Quarantined){0};
             release(held, context);
         }
     }
@@ -64,7 +64,8 @@ void quarantine_drain(Quarantine *quarantine, void (*release)(Held held, void *c
 
 size_t quarantine_bytes(const Quarantine *quarantine) {
     size_t bytes = quarantine->medium_bytes;
-    for (const Held *place = quarantine->small.first; place != quarantine->small.past; place++) {
+    for (const Quarantined *place = quarantine->small.first; place != quarantine->small.past;
+         place++) {
         bytes += place->stride;
     }
     return bytes;

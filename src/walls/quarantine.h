@@ -3,7 +3,6 @@
 // count and the others by bytes, so that big frees never flush out the small ones.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,18 +16,18 @@ typedef struct {
     void *record;
     uint32_t bin;
     uint32_t stride;
-} Held;
+} Quarantined;
 
 typedef struct {
-    Held *next; // the oldest, whose place the newest takes
-    Held *first;
-    Held *past;
-} HeldRing;
+    Quarantined *next; // the oldest, whose place the newest takes
+    Quarantined *first;
+    Quarantined *past;
+} QuarantineRing;
 
 typedef struct {
-    HeldRing small;
-    HeldRing medium;
-    Held *oldest_medium;
+    QuarantineRing small;
+    QuarantineRing medium;
+    Quarantined *oldest_medium;
     size_t medium_bytes;
     size_t medium_budget;
 } Quarantine;
@@ -37,20 +36,20 @@ typedef struct {
 bool quarantine_init(Quarantine *quarantine, size_t budget);
 
 // Holds a slot of at most QUARANTINE_SMALL_STRIDE, and returns the one that it displaces.
-FAST_PATH Held quarantine_swap_small(Quarantine *quarantine, Held newest) {
-    HeldRing *ring = &quarantine->small;
-    Held *place = ring->next;
-    Held oldest = *place;
+FAST_PATH Quarantined quarantine_swap_small(Quarantine *quarantine, Quarantined newest) {
+    QuarantineRing *ring = &quarantine->small;
+    Quarantined *place = ring->next;
+    Quarantined oldest = *place;
     *place++ = newest;
     ring->next = place != ring->past ? place : ring->first;
     return oldest;
 }
 
 // Holds a slot of any size, and calls `release` for those that must leave.
-void quarantine_hold(Quarantine *quarantine, Held newest, void (*release)(Held held, void *context),
-                     void *context);
+void quarantine_hold(Quarantine *quarantine, Quarantined newest,
+                     void (*release)(Quarantined held, void *context), void *context);
 
-void quarantine_drain(Quarantine *quarantine, void (*release)(Held held, void *context),
+void quarantine_drain(Quarantine *quarantine, void (*release)(Quarantined held, void *context),
                       void *context);
 
 // The footprint of what is held now.

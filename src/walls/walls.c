@@ -1,6 +1,6 @@
 #include "walls/walls.h"
 
-_Alignas(2 * sizeof(Chunk)) const unsigned char wall_mask_source[2 * sizeof(Chunk)]
+alignas(2 * sizeof(Chunk)) const unsigned char wall_mask_source[2 * sizeof(Chunk)]
     __attribute__((aligned(32))) = {[sizeof(Chunk)... 2 * sizeof(Chunk) - 1] = 0xFF};
 
 void walls_paint_gaps(char *slots, size_t stride, size_t first, size_t past) {

@@ -15,7 +15,7 @@
 #define WORKING_SET (1 << 16)
 #define PAGE 4096
 
-static _Thread_local uint64_t random_state = 1;
+static thread_local uint64_t random_state = 1;
 
 static size_t random_below(size_t limit) {
     random_state = random_state * 6364136223846793005U + 1442695040888963407U;
@@ -56,7 +56,7 @@ static size_t pairs(void) {
     return BATCH;
 }
 
-static _Thread_local void **working_set;
+static thread_local void **working_set;
 
 static void mixed_begin(void) {
     working_set = malloc(WORKING_SET * sizeof *working_set);
@@ -89,7 +89,7 @@ typedef struct {
     pthread_t consumer;
 } Conveyor;
 
-static _Thread_local Conveyor *conveyor;
+static thread_local Conveyor *conveyor;
 
 static void *consume(void *argument) {
     Conveyor *from = argument;

@@ -2,7 +2,6 @@
 // the blocks that it is given, so a broken allocator fails rather than wins.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/snapshot_file.h"
-#include "report/suppressions.h"
-#include "report/text.h"
+#include "snapshot/saved_form.h"
+#include "suppress/suppressions.h"
+#include "text/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

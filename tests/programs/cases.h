@@ -5,8 +5,7 @@
 #include <string.h>
 
 #define NOINLINE __attribute__((noinline))
-#define CASE(function)                                                                             \
-    { #function, function }
+#define CASE(function) {#function, function}
 #define RUN_CASE(cases, argv) run_case(cases, sizeof(cases) / sizeof *(cases), (argv)[1])
 
 typedef struct {

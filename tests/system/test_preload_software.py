@@ -1,7 +1,6 @@
 """Real software behaves as without Puddle, with no false finding. More is in long_software.py."""
 import pytest
 
-from support import SOURCE
 from support.software import INPUTS, TOOLCHAIN, assert_unharmed, command
 
 pytestmark = pytest.mark.native
@@ -20,8 +19,8 @@ print(subprocess.check_output(["echo", "from a child"]), signal.getsignal(signal
 
 MAKEFILE = """
 .PHONY: all
-all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH)/*.c))); @ar rcD walls.a $^; md5sum walls.a
-%.o: %.c; @cc -O1 -D_GNU_SOURCE -I$(VPATH)/.. -c $< -o $@
+all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH)/*.c))); @ar rcD parts.a $^; md5sum parts.a
+%.o: %.c; @cc -O1 -c $< -o $@
 """
 
 
@@ -40,5 +39,9 @@ def test_perl(work):
 
 def test_parallel_make(work):
     (work / "Makefile").write_text(MAKEFILE)
+    (work / "parts").mkdir()
+    for number in range(4):
+        (work / f"parts/part{number}.c").write_text(
+            f'#include <stdio.h>\nint part{number}(int n) {{ return printf("%d", n / 7); }}\n')
     assert_unharmed(work, command("make", "-j4", "-f", work / "Makefile",
-                                  f"VPATH={SOURCE}/src/walls"), leaky=TOOLCHAIN)
+                                  f"VPATH={work / 'parts'}"), leaky=TOOLCHAIN)

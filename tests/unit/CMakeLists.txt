@@ -25,7 +25,11 @@ foreach(layer IN LISTS layers)
                        LABELS memcheck FAIL_REGULAR_EXPRESSION MEMCHECK-ERROR)
 endforeach()
 
-# The formats are tested on the report layer's example snapshot.
-if(TARGET unit_formats)
-  target_sources(unit_formats PRIVATE report/example.c)
-endif()
+# These are tested on the snapshot layer's example.
+target_link_libraries(unit_snapshot PRIVATE puddle_text)
+foreach(layer formats suppress text)
+  if(TARGET unit_${layer})
+    target_sources(unit_${layer} PRIVATE snapshot/example.c)
+    target_link_libraries(unit_${layer} PRIVATE puddle_text)
+  endif()
+endforeach()

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 // Each thread starts from the same seed, unless it sets another.
-static _Thread_local unsigned random_seed = 1;
+static thread_local unsigned random_seed = 1;
 
 static inline size_t random_below(size_t limit) {
     return (size_t)rand_r(&random_seed) % limit;

@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "os/clock.h"
-#include "report/buffer.h"
+#include "snapshot/buffer.h"
 
 #define MESSAGE_LIMIT 10000 // room for two paths and a sentence
 #define PROGRESS_DELAY (500 * MILLISECOND)

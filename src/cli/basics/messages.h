@@ -2,7 +2,6 @@
 // from anywhere, so they are escaped whole.
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/compiler.h"
@@ -18,7 +17,7 @@ void say(const char *format, ...) PRINTF_LIKE(1);
 void say_complaint(const char *message, void *context);
 
 // Says why, and exits with STATUS_TROUBLE or the status set below.
-_Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
+[[noreturn]] void die(const char *format, ...) PRINTF_LIKE(1);
 void die_with_status(int status);
 
 // Returns `memory`, or dies if it is NULL.

@@ -7,8 +7,8 @@
 #include "cli/basics/messages.h"
 #include "cli/formats/formats.h"
 #include "cli/names/namer.h"
-#include "report/suppressions.h"
-#include "report/text.h"
+#include "suppress/suppressions.h"
+#include "text/text.h"
 
 // Keys for flags without a letter start here, in each argp table.
 #define FIRST_LONG_KEY 256

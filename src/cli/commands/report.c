@@ -8,9 +8,9 @@
 #include "cli/records/recording.h"
 #include "cli/views/naming.h"
 #include "cli/views/process_table.h"
-#include "report/capture.h"
-#include "report/snapshot_file.h"
-#include "report/suppressions.h"
+#include "snapshot/capture.h"
+#include "snapshot/saved_form.h"
+#include "suppress/suppressions.h"
 
 #define FORMATS "text|json|html|pprof|massif|folded|suppressions|snapshot"
 #define USUAL_PROCESS_LIMIT 40

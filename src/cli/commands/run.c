@@ -40,7 +40,7 @@ static void make_absolute(Run *run, const char *key, const char *path) {
     }
 }
 
-static _Noreturn void fail_to_start(const char *program, int error) {
+[[noreturn]] static void fail_to_start(const char *program, int error) {
     say("cannot run %s: %s", program, strerror(error));
     exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }

@@ -14,7 +14,7 @@
 #include "cli/views/naming.h"
 #include "cli/views/process_table.h"
 #include "os/clock.h"
-#include "report/figures.h"
+#include "snapshot/figures.h"
 
 #define SCREEN_PROCESSES 8
 #define SCREEN_SITES 3

@@ -14,4 +14,4 @@ add_custom_command(OUTPUT page_bytes.inc
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(puddle_formats STATIC ${sources} profile.pb-c.c page_bytes.inc)
 target_include_directories(puddle_formats SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(puddle_formats PUBLIC puddle_report PkgConfig::format_libraries)
+target_link_libraries(puddle_formats PUBLIC puddle_text puddle_suppress PkgConfig::format_libraries)

@@ -5,7 +5,7 @@
 #include "cli/formats/growth.h"
 #include "cli/formats/labels.h"
 #include "cli/formats/output.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/vocabulary_names.h"
 
 #define SEPARATOR ";"
 

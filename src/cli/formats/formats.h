@@ -2,11 +2,10 @@
 // time and memory in proportion to it. docs/formats.md describes what they write.
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
 
-#include "report/measure.h"
-#include "report/snapshot.h"
+#include "snapshot/measure.h"
+#include "snapshot/snapshot.h"
 
 typedef struct {
     const Snapshot *snapshot;         // named, and merged if the run had several processes

@@ -1,8 +1,8 @@
 // What changed between two snapshots: their sites matched by id, and ranked by live growth.
 #pragma once
 
-#include "report/measure.h"
-#include "report/snapshot.h"
+#include "snapshot/measure.h"
+#include "snapshot/snapshot.h"
 
 typedef struct {
     uint32_t before; // index into the earlier snapshot's sites; 0 if the site is new

@@ -1,9 +1,9 @@
 // The JSON members that describe a process as a whole.
 #include "cli/formats/json.h"
 
-#include "report/memory_parts.h"
-#include "report/text.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/memory_parts.h"
+#include "snapshot/vocabulary_names.h"
+#include "text/text.h"
 
 static bool is_measured(const Snapshot *snapshot) {
     return snapshot->process.unmeasured_reason == 0;

@@ -2,11 +2,11 @@
 #include "cli/formats/json.h"
 
 #include "cli/formats/labels.h"
-#include "report/advice.h"
-#include "report/error_sentence.h"
-#include "report/headline.h"
-#include "report/marks.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/advice.h"
+#include "snapshot/error_sentence.h"
+#include "snapshot/headline.h"
+#include "snapshot/marks.h"
+#include "snapshot/vocabulary_names.h"
 
 // A reference into a table whose blank first row the document leaves out.
 static json_t *value_index(uint32_t row) {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/headline.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/headline.h"
+#include "snapshot/vocabulary_names.h"
 
 static const char *find_special(const char *text, const char *reserved) {
     for (; *text != '\0'; text++) {

@@ -2,8 +2,8 @@
 // meaning.
 #pragma once
 
-#include "report/buffer.h"
-#include "report/snapshot.h"
+#include "snapshot/buffer.h"
+#include "snapshot/snapshot.h"
 
 // Stand in a stack where frames are missing, and for the mark of a site that has none.
 #define LABEL_CUT "[deeper frames]"

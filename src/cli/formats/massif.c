@@ -6,7 +6,7 @@
 #include "cli/formats/growth.h"
 #include "cli/formats/labels.h"
 #include "cli/formats/massif_tree.h"
-#include "report/text.h"
+#include "text/text.h"
 
 #define DETAIL_EVERY 10 // points, as massif does
 

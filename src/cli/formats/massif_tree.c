@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "cli/formats/labels.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/vocabulary_names.h"
 
 // Smaller branches are summed up, which bounds the tree. ms_print itself hides those under 1/100.
 #define SMALLEST_SHARE 1000

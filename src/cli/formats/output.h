@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "report/buffer.h"
+#include "snapshot/buffer.h"
 
 typedef struct {
     FILE *file;

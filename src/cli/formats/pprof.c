@@ -8,8 +8,8 @@
 #include "cli/formats/gzip_stream.h"
 #include "cli/formats/labels.h"
 #include "profile.pb-c.h"
-#include "report/text.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/vocabulary_names.h"
+#include "text/text.h"
 
 // pprof merges two mappings only if they have one size, so all get the same.
 #define MAPPING_SIZE ((uint64_t)1 << 40)
@@ -68,7 +68,7 @@ static void emit(Writer *writer, const Pprof__Profile *part) {
 // Adds one item to one of the profile's lists.
 #define EMIT_ITEM(writer, list, item)                                                              \
     do {                                                                                           \
-        __typeof__(item) only = (item);                                                            \
+        typeof(item) only = (item);                                                                \
         Pprof__Profile part = PPROF__PROFILE__INIT;                                                \
         part.n_##list = 1;                                                                         \
         part.list = &only;                                                                         \

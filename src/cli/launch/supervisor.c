@@ -46,7 +46,7 @@ static pid_t fork_or_die(void) {
     return child;
 }
 
-static _Noreturn void serve_as_witness(int line) {
+[[noreturn]] static void serve_as_witness(int line) {
     prctl(PR_SET_NAME, WITNESS_NAME);
     give_up(STDIN_FILENO);
     give_up(STDOUT_FILENO);

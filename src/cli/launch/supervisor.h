@@ -3,7 +3,6 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 typedef struct {
@@ -23,4 +22,4 @@ Supervisor supervisor_start(char *const *argv);
 int supervisor_wait(Supervisor *supervisor);
 
 // Ends this process in the way that a wait status describes.
-_Noreturn void supervisor_end_like(int status);
+[[noreturn]] void supervisor_end_like(int status);

@@ -1,6 +1,5 @@
 // Writes the manual page at build time: the template on standard input, with the subcommands' own
 // tables of flags in place of the lines @SYNOPSIS@ and @COMMANDS@.
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

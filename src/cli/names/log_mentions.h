@@ -2,7 +2,7 @@
 #pragma once
 
 #include "options/span.h"
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 typedef enum {
     MENTION_FRAME,    // a whole line of a stack

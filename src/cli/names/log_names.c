@@ -7,7 +7,7 @@
 #include "cli/basics/messages.h"
 #include "cli/names/demangle.h"
 #include "cli/names/log_mentions.h"
-#include "report/headline.h"
+#include "snapshot/headline.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 

@@ -3,7 +3,7 @@
 
 #include "cli/names/namer.h"
 #include "options/span.h"
-#include "report/text.h"
+#include "text/text.h"
 
 bool log_names_is_log(Span text);
 

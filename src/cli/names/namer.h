@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/names/binary.h"
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 // Ready for use once `arena` and `search` are set.
 typedef struct {

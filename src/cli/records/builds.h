@@ -2,7 +2,7 @@
 // program makes all its sites new, unless they are told apart by their functions' names instead.
 #pragma once
 
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 // The path of a module that both have, by its base name, but in different builds. Or NULL.
 const char *builds_find_rebuilt(const Snapshot *before, const Snapshot *after);

@@ -15,7 +15,7 @@
 #include "options/values.h"
 #include "os/clock.h"
 #include "os/signals.h"
-#include "report/figures.h"
+#include "snapshot/figures.h"
 
 #define POLL_MICROSECONDS 2000
 

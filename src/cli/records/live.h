@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 // Reads a pid from the command line. That of a `puddle run` stands for the program that it runs.
 // Dies, saying why, unless the process keeps a ledger that this user may read.

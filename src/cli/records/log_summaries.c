@@ -4,8 +4,8 @@
 
 #include "base/numbers.h"
 #include "cli/basics/row_index.h"
-#include "report/measure.h"
-#include "report/vocabulary_names.h"
+#include "snapshot/measure.h"
+#include "snapshot/vocabulary_names.h"
 
 // The value of `key` on a summary line; empty if it is not there.
 static Span field(Span line, const char *key) {

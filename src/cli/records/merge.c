@@ -4,7 +4,7 @@
 #include "base/sort.h"
 #include "cli/basics/messages.h"
 #include "cli/records/merge_rows.h"
-#include "report/measure.h"
+#include "snapshot/measure.h"
 
 #define THREAD_LIMIT 64
 #define NOTE_LIMIT 12

@@ -5,7 +5,7 @@
 // process went unmeasured or unscanned, the result's scan is not complete and a note says why.
 #pragma once
 
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 // There is at least one, and they are in the order in which they started.
 Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count);

@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "cli/basics/messages.h"
-#include "report/measure.h"
+#include "snapshot/measure.h"
 
 // One part on its way in, with where each of its rows went.
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/basics/row_index.h"
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 typedef struct {
     Snapshot *whole;

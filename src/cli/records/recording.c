@@ -14,8 +14,8 @@
 #include "cli/records/process.h"
 #include "cli/records/run_folder.h"
 #include "os/clock.h"
-#include "report/capture.h"
-#include "report/snapshot_file.h"
+#include "snapshot/capture.h"
+#include "snapshot/saved_form.h"
 
 Snapshot *recording_add(Recording *recording) {
     Arena *arena = recording->arena;

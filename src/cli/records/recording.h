@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/basics/files.h"
-#include "report/snapshot.h"
+#include "snapshot/snapshot.h"
 
 // Ready for use once `arena` is set.
 typedef struct {

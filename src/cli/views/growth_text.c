@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "cli/views/naming.h"
-#include "report/text_page.h"
+#include "text/page.h"
 
 #define FEWEST_GROWN 3
 #define USUAL_GROWN_LIMIT 10

@@ -3,8 +3,8 @@
 
 #include "cli/formats/growth.h"
 #include "cli/names/namer.h"
-#include "report/figures.h"
-#include "report/text.h"
+#include "snapshot/figures.h"
+#include "text/text.h"
 
 // "+48.8 KiB", "-3": a change, through figure_size or figure_count.
 Figure figure_change(int64_t change, Figure (*show)(uint64_t));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/names/namer.h"
-#include "report/text.h"
+#include "text/text.h"
 
 // One flag for each frame, all clear.
 bool *wanted_frames_new(const Snapshot *snapshot);

@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "base/sort.h"
 #include "cli/basics/messages.h"
-#include "report/figures.h"
-#include "report/text.h"
+#include "snapshot/figures.h"
+#include "text/text.h"
 
 #define PROGRAM_LIMIT 24
 

@@ -8,8 +8,8 @@
 #include "cli/basics/messages.h"
 #include "cli/views/growth_text.h"
 #include "cli/views/naming.h"
-#include "report/headline.h"
-#include "report/shortlist.h"
+#include "snapshot/headline.h"
+#include "snapshot/shortlist.h"
 
 #define HEADER_LINES 4
 #define ROW_FORMAT "%10s %11s %11s %11s  "

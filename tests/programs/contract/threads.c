@@ -35,7 +35,7 @@ static pthread_key_t key;
 
 // Sets itself again, so that it still allocates in the last round of destructors.
 static void allocate_while_exiting(void *block) {
-    static _Thread_local int rounds;
+    static thread_local int rounds;
     free(block);
     free(malloc(300));
     if (++rounds < 4)

@@ -11,7 +11,7 @@
 #endif
 
 static void *volatile global;
-static _Thread_local void *volatile per_thread;
+static thread_local void *volatile per_thread;
 
 __attribute__((constructor)) static void free_what_libc_allocated(void) {
     free(strdup("before dlopen returns"));

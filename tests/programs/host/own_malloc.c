@@ -1,7 +1,7 @@
 // Has its own malloc and free but not the aligned calls, and uses both.
 #include "steps.h"
 
-static _Alignas(16) char heap[1 << 20];
+static alignas(16) char heap[1 << 20];
 static size_t used;
 
 void *malloc(size_t size) {

@@ -22,7 +22,7 @@ static void *next(const char *name) {
 
 #define WRAP(Result, name, parameters, ...)                                                        \
     Result name parameters {                                                                       \
-        return ((__typeof__(name) *)next(#name))(__VA_ARGS__);                                     \
+        return ((typeof(name) *)next(#name))(__VA_ARGS__);                                         \
     }
 
 typedef int Visitor(struct dl_phdr_info *module, size_t size, void *context);

@@ -12,7 +12,7 @@ typedef struct Node {
 } Node;
 
 static void *volatile global;
-static _Thread_local void *volatile per_thread;
+static thread_local void *volatile per_thread;
 
 NOINLINE Node *make_node(size_t size, Node *next) {
     Node *node = calloc(1, size);

@@ -40,7 +40,7 @@ FRAME char *obtain(Name call, size_t size) {
     else if (call == "new[]")
         block = operator new[](size);
     else if (call == "new-aligned")
-        block = operator new (size, std::align_val_t{128});
+        block = operator new(size, std::align_val_t{128});
     if (!block)
         abort();
     return static_cast<char *>(block);
@@ -57,7 +57,7 @@ FRAME void release(Name call, void *block) {
     else if (call == "delete[]")
         operator delete[](block);
     else if (call == "delete-aligned")
-        operator delete (block, std::align_val_t{128});
+        operator delete(block, std::align_val_t{128});
     else if (call == "keep")
         kept = block;
     else

@@ -3,7 +3,6 @@
 // own code: of those with NUMBER (-1: any), COUNT from the FIRST on. Lists them all in calls.txt.
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>

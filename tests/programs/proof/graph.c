@@ -21,7 +21,7 @@ typedef char *volatile Pointer;
 enum { IN_GLOBAL, IN_TLS, IN_MAPPING, IN_BREAK, ON_STACK, ON_OTHER_STACK, IN_OTHER_TLS, PLACES };
 
 static Pointer global_roots[ROOT_LIMIT];
-static _Thread_local Pointer thread_roots[ROOT_LIMIT];
+static thread_local Pointer thread_roots[ROOT_LIMIT];
 static Pointer *places[PLACES];
 static sem_t is_waiting;
 

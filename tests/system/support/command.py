@@ -12,7 +12,8 @@ SOURCES = SOURCE / "tests" / "programs" / "command"
 
 def build(work, *flags, source="inlined.c", compiler="gcc", output="app"):
     """Compiles one of the command's test programs in a way of the test's choosing."""
-    subprocess.run([compiler, "-O2", "-fno-builtin", *flags, SOURCES / source, "-o", output],
+    subprocess.run([compiler, "-O2", "-fno-builtin", "-Wl,--build-id", *flags, SOURCES / source,
+                    "-o", output],
                    cwd=work.path, check=True)
     return work / output
 

@@ -3,7 +3,7 @@
 
 #include "base/compiler.h"
 #include "cli/names/demangle.h"
-#include "report/buffer.h"
+#include "snapshot/buffer.h"
 
 static Arena arena;
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cli/records/merge.h"
-#include "report/measure.h"
-#include "report/snapshot_repair.h"
+#include "snapshot/measure.h"
+#include "snapshot/repair.h"
 
 static Arena arena;
 

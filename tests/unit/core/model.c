@@ -7,18 +7,18 @@
 
 #include "chance.h"
 #include "core/allocate.h"
-#include "core/checked.h"
 #include "core/core.h"
 #include "core/damage.h"
+#include "core/debug_mode.h"
+#include "core/fast_mode.h"
 #include "core/marks.h"
 #include "core/named_pools.h"
-#include "core/plain.h"
 #include "core/resize.h"
 #include "core/resize_quickly.h"
 #include "heap/validate.h"
 #include "ledger/errors.h"
 #include "ledger/timeline.h"
-#include "log/run.h"
+#include "os/process.h"
 
 #define NOINLINE __attribute__((noinline))
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
@@ -42,7 +42,7 @@ static NamedPool *pools[COUNT_OF(item_sizes)];
 static const char *described_options;
 static uint64_t allocations, allocated, errors;
 
-static _Noreturn void fail(int line, const char *what) {
+[[noreturn]] static void fail(int line, const char *what) {
     fprintf(stderr, "model.c:%d, with options '%s': %s\n", line, described_options, what);
     abort();
 }
@@ -50,22 +50,25 @@ static _Noreturn void fail(int line, const char *what) {
 void host_start(void) {}
 void host_thread_starts(Thread *thread __attribute__((unused))) {}
 void host_thread_ends(Thread *thread __attribute__((unused))) {}
+bool host_record_error(const ErrorRow *error) {
+    return ledger_count_error(error, &(bool){}) != 0;
+}
 void host_pulse(uint64_t now __attribute__((unused))) {}
 
 // These choose between the fast and the full paths as the exported calls do.
 NOINLINE static void *call_allocate(size_t size, Call call) {
     Caller caller = CALLER;
     void *block;
-    if (call != CALL_CALLOC && plain_allocate(size, &block)) {
+    if (call != CALL_CALLOC && fast_mode_allocate(size, &block)) {
         return block;
     }
-    return checked_allocate(size, call, caller);
+    return debug_mode_allocate(size, call, caller);
 }
 
 NOINLINE static void call_release(void *block, Call call) {
     Caller caller = CALLER;
-    if (!plain_release(block)) {
-        checked_release(block, call, caller);
+    if (!fast_mode_release(block)) {
+        debug_mode_release(block, call, caller);
     }
 }
 
@@ -265,7 +268,7 @@ void model_start(const char *options) {
     options_set_defaults(&active_options);
     options_parse(&active_options, "log=/dev/null:names=never", refuse_option, NULL);
     options_parse(&active_options, options, refuse_option, NULL);
-    run_start("model");
+    process_note_own_id();
     REQUIRE(ledger_start(NULL) && core_start());
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         pthread_mutex_init(&places[i].lock, NULL);
@@ -323,7 +326,7 @@ static void check_counts(Amount live) {
 
 void model_validate(void) {
     require_no_problem(heap_validate());
-    for (const Thread *seat = threads_first_seat(); seat != NULL; seat = seat->next_seat) {
+    for (const Thread *seat = threads_first(); seat != NULL; seat = seat->next_thread) {
         require_no_problem(cache_validate(&seat->cache));
     }
     Amount expected = {0};

@@ -3,7 +3,6 @@
 // it under ThreadSanitizer.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 // Once per process, with the text of PUDDLE_OPTIONS.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/formats/formats.h"
-#include "report/example.h"
+#include "snapshot/example.h"
 
 // Live bytes of the example alone.
 FormatInput example_input(void);

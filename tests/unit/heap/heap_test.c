@@ -16,7 +16,7 @@ static size_t count_puddles(void) {
 }
 
 static void start(void) {
-    pools_start(&(SlotFormat){.record_size = sizeof(uint64_t), .gap = GAP, .has_marks = true});
+    pools_start(&(SlotFormat){.record_size = sizeof(uint64_t), .gap = GAP, .has_reach = true});
 }
 
 TestSuite(heap, .init = start);

@@ -120,7 +120,7 @@ NOINLINE static void large(void) {
 }
 
 NOINLINE static void realigned(void) {
-    _Alignas(128) char aligned[128];
+    alignas(128) char aligned[128];
     char *local = alloca(16 + 16 * random_below(3));
     descend();
     KEEP_FRAME(aligned);

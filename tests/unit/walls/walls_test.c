@@ -8,7 +8,7 @@ static bool is_range(Range range, const char *start, size_t size) {
 }
 
 Test(patterns, any_damaged_byte_is_found_at_any_phase) {
-    _Alignas(16) char memory[200];
+    alignas(16) char memory[200];
     for (size_t phase = 0; phase < 4; phase++) {
         for (size_t size = 0; size < 140; size++) {
             char *start = memory + 4 + phase;
@@ -48,7 +48,7 @@ Test(patterns, absent_pages_stay_absent_and_writes_to_them_are_found) {
 }
 
 Test(walls, cover_exactly_the_bytes_around_a_block) {
-    _Alignas(16) char memory[2 * (WALL_CHUNKED_CAPACITY + WALL_GAP) + WALL_GAP];
+    alignas(16) char memory[2 * (WALL_CHUNKED_CAPACITY + WALL_GAP) + WALL_GAP];
     for (size_t size = 0; size <= WALL_CHUNKED_CAPACITY; size += size < 70 ? 1 : 71) {
         size_t capacity = MIN(round_up(MAX(size, 1), sizeof(Chunk)) + size % 3 * sizeof(Chunk),
                               WALL_CHUNKED_CAPACITY);
@@ -80,13 +80,13 @@ typedef struct {
     size_t bytes;
 } Queues;
 
-static void leave_in_any_order(Held held, void *context) {
+static void leave_in_any_order(Quarantined held, void *context) {
     Queues *queues = context;
     queues->left[held.bin]++;
     queues->bytes -= held.stride;
 }
 
-static void leave_oldest_first(Held held, void *context) {
+static void leave_oldest_first(Quarantined held, void *context) {
     CHECK((uintptr_t)held.block == ((Queues *)context)->left[held.bin] + 1);
     leave_in_any_order(held, context);
 }
@@ -101,7 +101,7 @@ Test(quarantine, keeps_its_count_of_small_slots_whatever_else_is_freed) {
             // At first only the smallest of medium slots, of which most are held at once.
             size_t stride = step < 500 ? QUARANTINE_SMALL_STRIDE + 1 : random_size(15) + 16;
             uint32_t queue = stride > QUARANTINE_SMALL_STRIDE;
-            Held held = {(char *)++queues.arrived[queue], NULL, queue, (uint32_t)stride};
+            Quarantined held = {(char *)++queues.arrived[queue], NULL, queue, (uint32_t)stride};
             queues.bytes += stride;
             quarantine_hold(&quarantine, held, leave_oldest_first, &queues);
             CHECK(queues.arrived[0] - queues.left[0] >= MIN(queues.arrived[0], budgets[i] / KIB));

@@ -1,0 +1,11 @@
+// For a process that is about to give up rights: to its files, to /proc, or to system calls.
+#pragma once
+
+#include <linux/filter.h>
+
+// Opens now what the report will need.
+void confinement_prepare(void);
+
+// Call before and after the program asks for seccomp. `filter` is NULL for strict mode.
+void confinement_before_seccomp(void);
+void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter);

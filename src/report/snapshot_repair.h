@@ -1,7 +1,0 @@
-// Makes a snapshot that came from outside safe to read.
-#pragma once
-
-#include "report/snapshot.h"
-
-// Blanks every index, offset and kind that is out of range. Returns false if there was one.
-bool snapshot_repair(Snapshot *snapshot);

@@ -1,6 +1,0 @@
-// The errors of a text section: in full, or recapped if the log already has them.
-#pragma once
-
-#include "report/text_page.h"
-
-void text_errors(Page *page);

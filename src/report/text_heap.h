@@ -1,6 +1,0 @@
-// The statistics of a text section that describe Puddle's heap: pools, and resident memory.
-#pragma once
-
-#include "report/text_page.h"
-
-void text_heap(Page *page);

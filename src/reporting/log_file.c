@@ -1,0 +1,218 @@
+#include "reporting/log_file.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/compiler.h"
+#include "options/active.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/system_call.h"
+#include "reporting/run.h"
+
+#define PRIVATE_MODE 0600
+
+static bool is_stderr;
+static bool is_chosen; // the user named it, so it may be a link or a device
+static char path[PATH_MAX];
+static char fallback_path[PATH_MAX];
+static const char *location;
+static KeptFile kept;
+static KeptFile terminal; // only its identity
+static char terminal_path[64];
+
+static void name_default(char buffer[PATH_MAX], const char *directory, const char *program,
+                         int pid) {
+    char name[PROGRAM_NAME_LIMIT + 32];
+    snprintf(name, sizeof name, "puddle.%s.%d.log", program, pid);
+    if (!file_join_path(buffer, PATH_MAX, directory, name)) {
+        buffer[0] = '\0';
+    }
+}
+
+static void name_chosen(const char *pattern) {
+    size_t length = 0;
+    if (pattern[0] != '/' && run_path(path, "")) {
+        length = strlen(path);
+    }
+    for (; *pattern != '\0' && length + 16 < sizeof path; pattern++) {
+        if (pattern[0] == '%' && pattern[1] == 'p') {
+            length += (size_t)snprintf(path + length, 16, "%d", process_own_id());
+            pattern++;
+        } else {
+            path[length++] = *pattern;
+        }
+    }
+    path[*pattern == '\0' ? length : 0] = '\0';
+}
+
+static void name_log(void) {
+    if (is_chosen) {
+        name_chosen(active_options.log);
+    } else if (active_options.output[0] == '\0') {
+        name_default(path, run.directory, run.first_program, run.first_pid);
+    } else if (!run_path(path, active_options.output) ||
+               !file_join_path(path, sizeof path, path, "puddle.log")) {
+        path[0] = '\0';
+    }
+}
+
+// A name that we made up must be a plain file of our own, not something planted there.
+static int open_log(const char *name, bool is_users_choice, int flags) {
+    int descriptor = file_open(name, O_WRONLY | O_APPEND | O_NONBLOCK | flags |
+                                         (is_users_choice ? 0 : O_NOFOLLOW));
+    struct stat status;
+    if (descriptor < 0 || !file_status(descriptor, &status)) {
+        return descriptor;
+    }
+    bool is_own = S_ISREG(status.st_mode) && status.st_uid == (uid_t)SYSTEM_CALL(SYS_geteuid);
+    if (!is_users_choice && (!is_own || status.st_nlink != 1)) {
+        file_close(descriptor);
+        return -EEXIST;
+    }
+    if (is_own && (status.st_mode & 0777) != PRIVATE_MODE) {
+        SYSTEM_CALL(SYS_fchmod, descriptor, PRIVATE_MODE);
+    }
+    return descriptor;
+}
+
+static void start_afresh(void) {
+    int descriptor = open_log(path, is_chosen, is_chosen ? O_CREAT : 0);
+    if (descriptor >= 0 && SYSTEM_CALL(SYS_ftruncate, descriptor, 0) == 0 && is_chosen) {
+        static const char preface[] =
+            "Puddle log. A process with no summary line did not finish, and was not checked.\n\n";
+        file_write(descriptor, preface, sizeof preface - 1);
+    }
+    file_close(descriptor);
+}
+
+static void remember_terminal(void) {
+    struct stat status;
+    if (run.is_first && run.wants_findings && file_is_terminal(STDERR_FILENO) &&
+        file_status(STDERR_FILENO, &status)) {
+        terminal = (KeptFile){.device = status.st_dev, .inode = status.st_ino};
+        file_read_link("/proc/self/fd/2", terminal_path, sizeof terminal_path);
+    }
+}
+
+void log_start(void) {
+    is_chosen = active_options.log[0] != '\0';
+    is_stderr =
+        strcmp(active_options.log, "stderr") == 0 || strcmp(active_options.log, "/dev/stderr") == 0;
+    remember_terminal();
+    if (is_stderr) {
+        // Many programs close stderr on their way out.
+        kept_file_hold(&kept, STDERR_FILENO);
+        return;
+    }
+    name_log();
+    location = path;
+    if (run.is_first_image) {
+        start_afresh();
+    }
+}
+
+static int append(const char *name, bool is_users_choice, const char *text, size_t size) {
+    int descriptor = open_log(name, is_users_choice, O_CREAT);
+    int result = descriptor >= 0 ? file_write(descriptor, text, size) : descriptor;
+    struct stat status;
+    if (result != 0 && !is_users_choice && file_status(descriptor, &status) &&
+        status.st_size == 0) {
+        file_remove(name); // or each attempt would leave an empty file
+    }
+    file_close(descriptor);
+    return result;
+}
+
+static bool append_elsewhere(int cause, const char *text, size_t size) {
+    static bool is_explained;
+    const char *directories[] = {run_temporary_directory(), "/tmp", "/var/tmp", "/dev/shm"};
+    // The run's name first. If another user's process has that, this process's own.
+    for (size_t attempt = 0; attempt < 2 * COUNT_OF(directories); attempt++) {
+        bool is_shared = attempt % 2 == 0;
+        name_default(fallback_path, directories[attempt / 2],
+                     is_shared ? run.first_program : run.program,
+                     is_shared ? run.first_pid : process_own_id());
+        char excuse[96];
+        int length =
+            snprintf(excuse, sizeof excuse,
+                     "The log could not be written in its usual place: %s.\n", error_name(-cause));
+        if ((is_explained || append(fallback_path, false, excuse, (size_t)length) == 0) &&
+            append(fallback_path, false, text, size) == 0) {
+            is_explained = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+void log_write(const char *text, size_t size) {
+    int descriptor = kept_file_descriptor(&kept);
+    if (descriptor < 0 && is_stderr && kept_file_is(&kept, STDERR_FILENO)) {
+        descriptor = STDERR_FILENO;
+    }
+    int result = descriptor >= 0 ? file_write(descriptor, text, size)
+                 : is_stderr     ? -EBADF
+                                 : append(path, is_chosen, text, size);
+    if (result == 0) {
+        location = is_stderr ? "stderr" : path;
+    } else {
+        location = result != -EPIPE && append_elsewhere(result, text, size) ? fallback_path : NULL;
+    }
+}
+
+const char *log_location(void) {
+    return location;
+}
+
+const char *log_directory(void) {
+    static char directory[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    if (slash == NULL || strncmp(path, "/dev/", strlen("/dev/")) == 0) {
+        return run.directory;
+    }
+    snprintf(directory, sizeof directory, "%.*s/", (int)(slash - path), path);
+    return directory;
+}
+
+void log_keep_open(void) {
+    if (!is_stderr) {
+        int descriptor = open_log(path, is_chosen, O_CREAT);
+        if (descriptor < 0) {
+            name_default(path, run_temporary_directory(), run.first_program, run.first_pid);
+            descriptor = open_log(path, false, O_CREAT);
+        }
+        kept_file_hold(&kept, descriptor);
+        file_close(descriptor);
+    }
+}
+
+void log_note_fork(void) {
+    terminal = (KeptFile){0};
+    if (is_chosen && !is_stderr && strstr(active_options.log, "%p") != NULL) {
+        name_log();
+        // One that was kept is better than none, if this child may not create its own.
+        int descriptor = kept.descriptor != 0 ? open_log(path, true, O_CREAT) : -1;
+        if (descriptor >= 0) {
+            kept_file_drop(&kept);
+            kept_file_hold(&kept, descriptor);
+            file_close(descriptor);
+        }
+    }
+}
+
+bool log_has_terminal(void) {
+    return terminal.inode != 0;
+}
+
+void log_write_terminal(const char *text, size_t size) {
+    bool is_open = kept_file_is(&terminal, STDERR_FILENO);
+    int descriptor = is_open ? STDERR_FILENO : file_open(terminal_path, O_WRONLY | O_NONBLOCK);
+    if (kept_file_is(&terminal, descriptor)) {
+        file_write(descriptor, text, size);
+    }
+    if (!is_open) {
+        file_close(descriptor);
+    }
+}

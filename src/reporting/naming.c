@@ -1,0 +1,224 @@
+#include "reporting/naming.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "base/sort.h"
+#include "options/active.h"
+#include "os/sandbox.h"
+#include "os/spawn.h"
+#include "reporting/library_path.h"
+#include "reporting/run.h"
+#include "scan/own_frames.h"
+#include "snapshot/saved_form.h"
+#include "trace/exports.h"
+#include "trace/module.h"
+#include "trace/symbol_file.h"
+
+static bool is_due(const Snapshot *snapshot, const bool *wanted, size_t frame) {
+    return (wanted == NULL || wanted[frame]) && snapshot->frames.rows[frame].symbol_count == 0 &&
+           snapshot->frames.rows[frame].module != 0;
+}
+
+// Nearly every stack passes through libc, whose file seldom tells more than the exports that are in
+// memory already. Mapping it again would be a fifth of a short run's extra memory.
+static bool borrow_libc_exports(const char *path, SymbolFile *file) {
+    const struct link_map *libc = modules_first();
+    while (libc != NULL && !module_is_libc(libc)) {
+        libc = libc->l_next;
+    }
+    Exports exports =
+        libc != NULL && strcmp(libc->l_name, path) == 0 ? exports_of(libc) : (Exports){0};
+    if (exports.old_hash != NULL) {
+        *file = (SymbolFile){.symbols = exports.symbols,
+                             .symbol_count = exports.old_hash[1],
+                             .names = exports.names,
+                             .names_size = SIZE_MAX,
+                             .is_stripped = true};
+    }
+    return exports.old_hash != NULL;
+}
+
+static bool open_module(const Snapshot *snapshot, size_t module, SymbolFile *file) {
+    const SnapshotModule *row = &snapshot->modules.rows[module];
+    return borrow_libc_exports(snapshot_text(snapshot, row->path), file) ||
+           symbol_file_open(file, snapshot_text(snapshot, row->path),
+                            snapshot_text(snapshot, row->build_id));
+}
+
+static size_t first_at_or_after(const Ranked *frames, size_t count, uint64_t offset) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (frames[middle].key < offset) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}
+
+// Of aliases, strdup reads better than __strdup.
+static bool is_plainer(const char *name, const char *other) {
+    return strspn(name, "_") < strspn(other, "_");
+}
+
+static void give_symbol(Snapshot *snapshot, SnapshotFrame *frame, const ElfW(Sym) * symbol,
+                        const char *name) {
+    if (frame->symbol_count == 0) {
+        if (snapshot_add_symbols(snapshot, 1) == NULL) {
+            return;
+        }
+        frame->first_symbol = (uint32_t)snapshot->symbols.count - 1;
+        frame->symbol_count = 1;
+    } else if (!is_plainer(name, snapshot_text(snapshot,
+                                               snapshot->symbols.rows[frame->first_symbol].name))) {
+        return;
+    }
+    snapshot->symbols.rows[frame->first_symbol] =
+        (SnapshotSymbol){.name = snapshot_save_text(snapshot, name),
+                         .line = frame->is_data ? (uint32_t)(frame->offset - symbol->st_value) : 0};
+}
+
+// One pass over the symbols, each looked up among the module's frames in order of offset.
+static void name_module_frames(Snapshot *snapshot, size_t module, Ranked *frames, size_t count) {
+    SymbolFile file;
+    if (count == 0 || !open_module(snapshot, module, &file)) {
+        return;
+    }
+    sort_ascending(frames, count);
+    for (const ElfW(Sym) *symbol = file.symbols; symbol < file.symbols + file.symbol_count;
+         symbol++) {
+        unsigned type = ELF64_ST_TYPE(symbol->st_info);
+        if ((type != STT_FUNC && type != STT_OBJECT) || symbol->st_shndx == SHN_UNDEF ||
+            symbol->st_name >= file.names_size) {
+            continue;
+        }
+        for (size_t i = first_at_or_after(frames, count, symbol->st_value);
+             i < count && frames[i].key - symbol->st_value < symbol->st_size; i++) {
+            give_symbol(snapshot, &snapshot->frames.rows[frames[i].value], symbol,
+                        file.names + symbol->st_name);
+        }
+    }
+    symbol_file_close(&file);
+}
+
+// `due` is in order of module.
+static void name_from_symbols(Snapshot *snapshot, Ranked *due, size_t count) {
+    for (size_t first = 0, past = 0; first < count; first = past) {
+        size_t module = due[first].key;
+        for (; past < count && due[past].key == module; past++) {
+            due[past].key = snapshot->frames.rows[due[past].value].offset;
+        }
+        name_module_frames(snapshot, module, due + first, past - first);
+    }
+}
+
+static TextId copy_text(Snapshot *to, const Snapshot *from, TextId text) {
+    return snapshot_save_text(to, snapshot_text(from, text));
+}
+
+static bool write_question(const Snapshot *snapshot, const Ranked *due, size_t count, Buffer *out) {
+    Snapshot question;
+    if (!snapshot_init(&question, snapshot->arena) ||
+        snapshot_add_modules(&question, snapshot->modules.count - 1) == NULL ||
+        snapshot_add_frames(&question, count) == NULL) {
+        return false;
+    }
+    for (size_t i = 1; i < snapshot->modules.count; i++) {
+        const SnapshotModule *module = &snapshot->modules.rows[i];
+        question.modules.rows[i] =
+            (SnapshotModule){copy_text(&question, snapshot, module->path),
+                             copy_text(&question, snapshot, module->build_id)};
+    }
+    for (size_t i = 0; i < count; i++) {
+        question.frames.rows[i + 1] = snapshot->frames.rows[due[i].value];
+    }
+    snapshot_encode(&question, out);
+    return true;
+}
+
+static void take_answer(Snapshot *snapshot, SnapshotFrame *frame, const Snapshot *answer,
+                        const SnapshotFrame *named) {
+    SnapshotSymbol *symbols = snapshot_add_symbols(snapshot, named->symbol_count);
+    if (symbols == NULL) {
+        return;
+    }
+    frame->first_symbol = (uint32_t)(symbols - snapshot->symbols.rows);
+    frame->symbol_count = named->symbol_count;
+    for (size_t i = 0; i < named->symbol_count; i++) {
+        const SnapshotSymbol *symbol = &answer->symbols.rows[named->first_symbol + i];
+        symbols[i] = (SnapshotSymbol){copy_text(snapshot, answer, symbol->name),
+                                      copy_text(snapshot, answer, symbol->linkage_name),
+                                      copy_text(snapshot, answer, symbol->file), symbol->line};
+    }
+}
+
+// A filter that an ancestor within the run installed is as much the program's as one of its own.
+static bool may_start_command(void) {
+    return active_options.names != NAMES_NEVER && getauxval(AT_SECURE) == 0 &&
+           !sandbox_is_active() && (run.began_sandboxed || !sandbox_is_inherited());
+}
+
+static bool name_by_command(Snapshot *snapshot, const Ranked *due, size_t count) {
+    const char *command = may_start_command() ? command_path() : NULL;
+    Buffer question = {.arena = snapshot->arena};
+    if (command == NULL || !write_question(snapshot, due, count, &question)) {
+        return false;
+    }
+    size_t size;
+    const char *reply = spawn_filter((const char *[]){command, "names", NULL}, question.bytes,
+                                     question.size, snapshot->arena, &size);
+    Snapshot answer;
+    const char *problem;
+    if (reply == NULL || !snapshot_init(&answer, snapshot->arena) ||
+        snapshot_decode(&answer, reply, size, &problem) != DECODED_WHOLE ||
+        answer.frames.count != count + 1) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        take_answer(snapshot, &snapshot->frames.rows[due[i].value], &answer,
+                    &answer.frames.rows[i + 1]);
+    }
+    return true;
+}
+
+void naming_want_site(const Snapshot *snapshot, size_t site, bool *wanted) {
+    const SnapshotSite *row = &snapshot->sites.rows[site];
+    for (size_t depth = 0; depth < row->frame_count; depth++) {
+        wanted[snapshot->stacks.rows[row->first_frame + depth]] = true;
+    }
+}
+
+void naming_want_error(const Snapshot *snapshot, const SnapshotError *error, bool *wanted) {
+    naming_want_site(snapshot, error->allocated_at, wanted);
+    naming_want_site(snapshot, error->freed_at, wanted);
+    naming_want_site(snapshot, error->found_at, wanted);
+    naming_want_site(snapshot, error->neighbour_at, wanted);
+}
+
+void naming_apply(Snapshot *snapshot, const bool *wanted, Naming naming) {
+    Ranked *due = arena_take(snapshot->arena, snapshot->frames.count, sizeof *due);
+    size_t count = 0;
+    for (size_t frame = 1; due != NULL && frame < snapshot->frames.count; frame++) {
+        if (is_due(snapshot, wanted, frame)) {
+            due[count++] = (Ranked){snapshot->frames.rows[frame].module, frame};
+        }
+    }
+    if (count != 0 && (naming != NAME_IN_FULL || !name_by_command(snapshot, due, count))) {
+        sort_ascending(due, count);
+        name_from_symbols(snapshot, due, count);
+    }
+}
+
+bool naming_program_has_symbols(const Snapshot *snapshot) {
+    SymbolFile file;
+    if (snapshot->modules.count <= PROGRAM_MODULE ||
+        !open_module(snapshot, PROGRAM_MODULE, &file)) {
+        return false;
+    }
+    symbol_file_close(&file);
+    return !file.is_stripped;
+}

@@ -1,0 +1,19 @@
+// Gives names to the frames of a snapshot that is being reported. Only for the reporter.
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+typedef enum {
+    NAME_FROM_SYMBOLS, // what the modules' own symbol tables say
+    NAME_IN_FULL,      // files, lines and inlined calls too, if the puddle command can be started
+} Naming;
+
+// Set `wanted[frame]` for the frames of a site, and of an error's sites.
+void naming_want_site(const Snapshot *snapshot, size_t site, bool *wanted);
+void naming_want_error(const Snapshot *snapshot, const SnapshotError *error, bool *wanted);
+
+// Names each frame that is wanted and has no name yet. `wanted` NULL means all.
+void naming_apply(Snapshot *snapshot, const bool *wanted, Naming naming);
+
+// Whether the program's file has more than its exports to tell.
+bool naming_program_has_symbols(const Snapshot *snapshot);

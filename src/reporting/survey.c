@@ -1,0 +1,125 @@
+#include "reporting/survey.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "os/files.h"
+#include "os/process.h"
+#include "reporting/active_rules.h"
+#include "reporting/late_errors.h"
+#include "scan/leaks.h"
+#include "scan/memory_breakdown.h"
+#include "snapshot/figures.h"
+#include "snapshot/saved_form.h"
+
+#define MAPPINGS_NEARLY_FULL 64
+
+static void note_refusals(Snapshot *snapshot, const AddressSpace *space) {
+    if (pages_refusals() == 0) {
+        return;
+    }
+    uint64_t limit = process_mapping_limit();
+    snapshot_note(snapshot, "the system refused %s for memory%s",
+                  figure_counted(pages_refusals(), "request").text,
+                  space->count + MAPPINGS_NEARLY_FULL >= limit
+                      ? "; the process has as many mappings as vm.max_map_count allows"
+                      : "");
+}
+
+// True if the scan had every root.
+static bool note_gaps(Snapshot *snapshot, const World *world, size_t closed_puddles) {
+    if (world->missed != 0) {
+        snapshot_note(snapshot,
+                      "%s could not be stopped: a block held only in their registers may be shown "
+                      "as lost, and their stale words may hide one",
+                      figure_counted(world->missed, "thread").text);
+    }
+    if (world->is_uncounted) {
+        snapshot_note(snapshot, "the threads could not all be listed, and so were not stopped");
+    }
+    if (closed_puddles != 0) {
+        snapshot_note(snapshot,
+                      "the program has protected pages of the heap, which could not be read: "
+                      "pointers in them were not followed, nor the walls checked in %s",
+                      figure_counted(closed_puddles, "puddle").text);
+    }
+    return world->missed == 0 && !world->is_uncounted && closed_puddles == 0;
+}
+
+static void hide(Survey *survey, Scanner *scanner) {
+    Snapshot *snapshot = &survey->snapshot;
+    if (!active_rules_exist()) {
+        return;
+    }
+    bool *suppressed = arena_take(snapshot->arena, snapshot->sites.count, sizeof *suppressed);
+    active_rules_apply(snapshot, suppressed);
+    if (suppressed != NULL && snapshot->process.scan != SCAN_NONE) {
+        leaks_hide_held(scanner, &survey->capture, suppressed);
+    }
+}
+
+static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,
+                 const Viewpoint *viewpoint, int self) {
+    Snapshot *snapshot = &survey->snapshot;
+    const HeapPause *pause = &survey->pause;
+    if (pause->space.list == NULL && !snapshot->arena->exhausted) {
+        snapshot_note(snapshot, "there was no leak scan, because /proc could not be read");
+    } else if (!pages_readable((uintptr_t)survey)) {
+        snapshot_note(snapshot, "there was no leak scan, because a sandbox forbids testing pages");
+    } else if (pause->space.list == NULL ||
+               !scanner_start(scanner, &pause->space, closed_puddles != 0, snapshot->arena) ||
+               !leaks_sort(scanner, &survey->capture, &pause->world, viewpoint, self)) {
+        snapshot_note(snapshot, "there was no leak scan, because memory ran out");
+    } else {
+        bool is_whole = note_gaps(snapshot, &pause->world, closed_puddles);
+        snapshot->process.scan = is_whole ? SCAN_COMPLETE : SCAN_PARTIAL;
+    }
+}
+
+bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, SurveyUse use,
+                 const Viewpoint *viewpoint) {
+    *survey = (Survey){.resident = process_resident_size()};
+    Snapshot *snapshot = &survey->snapshot;
+    uint64_t now = ledger_read_clock();
+    depth = is_checking() && ledger.header->unmeasured_reason == 0 ? depth : SURVEY_COUNTS;
+    // Many a fork child allocates nothing before its exec.
+    bool has_blocks = ledger_totals().allocations != 0;
+    if (depth != SURVEY_COUNTS && has_blocks) {
+        heap_pause_begin(&survey->pause, reporter);
+    }
+    if (!snapshot_init(snapshot, reporter->arena) ||
+        !capture_begin(&survey->capture, snapshot, &ledger)) {
+        return false;
+    }
+    survey->capture.is_only_for_text = use == SURVEY_TO_PRINT;
+    capture_everything(&survey->capture);
+    snapshot->process.duration = now;
+    survey->logged_errors = snapshot->errors.count;
+
+    Scanner scanner = {0};
+    if (survey->pause.is_on) {
+        size_t closed_puddles = late_errors_find(&survey->capture, &survey->pause.space);
+        if (depth == SURVEY_LEAKS) {
+            scan(survey, &scanner, closed_puddles, viewpoint, reporter->thread);
+        }
+    } else if (depth == SURVEY_LEAKS) {
+        snapshot->process.scan = SCAN_COMPLETE;
+    }
+    hide(survey, &scanner);
+    note_refusals(snapshot, &survey->pause.space);
+    return true;
+}
+
+void survey_add_memory_breakdown(Survey *survey) {
+    bool has_reach = survey->pause.is_on && survey->snapshot.process.scan != SCAN_NONE;
+    memory_breakdown_add(&survey->snapshot, survey->resident,
+                         survey->capture.is_only_for_text ? BREAKDOWN_TOTALS
+                         : has_reach                      ? BREAKDOWN_WITH_LEAKS_MAP
+                                                          : BREAKDOWN_WITH_MAP);
+}
+
+int survey_save(const Survey *survey, const char *path) {
+    Buffer bytes = {.arena = survey->snapshot.arena};
+    snapshot_encode(&survey->snapshot, &bytes);
+    return bytes.is_cut ? -ENOMEM : file_replace(path, bytes.bytes, bytes.size);
+}

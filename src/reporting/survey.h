@@ -1,0 +1,32 @@
+// Gathers everything that a report says into a snapshot. Only for the reporter.
+#pragma once
+
+#include "reporting/heap_pause.h"
+#include "scan/live_threads.h"
+#include "snapshot/capture.h"
+
+typedef enum {
+    SURVEY_COUNTS, // what the ledger knows; the other threads run on
+    SURVEY_WALLS,
+    SURVEY_LEAKS, // and the walls
+} SurveyDepth;
+
+typedef enum { SURVEY_TO_PRINT, SURVEY_TO_SAVE } SurveyUse;
+
+typedef struct {
+    Snapshot snapshot;
+    Capture capture;
+    size_t logged_errors; // the snapshot's later ones were found by this survey
+    uint64_t resident;
+    HeapPause pause; // the caller ends it
+} Survey;
+
+// Goes as deep as the mode allows. False if there was no memory even for the totals.
+bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, SurveyUse use,
+                 const Viewpoint *viewpoint);
+
+// Adds the figures that a brief section leaves out, before the pause ends.
+void survey_add_memory_breakdown(Survey *survey);
+
+// Returns 0, or a negated errno value.
+int survey_save(const Survey *survey, const char *path);

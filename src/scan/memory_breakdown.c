@@ -1,0 +1,195 @@
+#include "scan/memory_breakdown.h"
+
+#include "core/block.h"
+#include "core/thread.h"
+#include "os/own_memory.h"
+#include "scan/slot_map.h"
+
+#define LARGE_ROW CLASS_COUNT
+
+typedef struct {
+    Snapshot *snapshot;
+    uint32_t rows[CLASS_COUNT + 1]; // each class's row in the snapshot, plus one
+    size_t named_count;
+    SnapshotMemory memory;
+    uint64_t heap_resident;
+    bool knows_residence;
+} Breakdown;
+
+static void add_size(Range run, void *total) {
+    *(uint64_t *)total += run.end - run.start;
+}
+
+static uint64_t resident_in(Breakdown *breakdown, uintptr_t start, size_t size) {
+    uint64_t total = 0;
+    Range pages = {round_down(start, page_size()), round_up(start + size, page_size())};
+    breakdown->knows_residence &= pages_each_resident(pages, add_size, &total);
+    return MIN(total, size);
+}
+
+static void count_heap_mapping(Range mapping, void *context) {
+    Breakdown *breakdown = context;
+    breakdown->heap_resident += resident_in(breakdown, mapping.start, mapping.end - mapping.start);
+}
+
+static void count_own_mapping(Range mapping, void *context) {
+    Breakdown *breakdown = context;
+    breakdown->memory.metadata +=
+        resident_in(breakdown, mapping.start, mapping.end - mapping.start);
+}
+
+// NULL if there is none.
+static SnapshotPool *row_for(Breakdown *breakdown, const Pool *pool) {
+    Snapshot *snapshot = breakdown->snapshot;
+    if (pool != NULL && pool->label != 0) {
+        return pool->label <= breakdown->named_count ? &snapshot->pools.rows[pool->label - 1]
+                                                     : NULL;
+    }
+    uint32_t row = breakdown->rows[pool != NULL ? pool - class_pools : LARGE_ROW];
+    return row != 0 ? &snapshot->pools.rows[row - 1] : NULL;
+}
+
+static void open_rows(Breakdown *breakdown) {
+    Snapshot *snapshot = breakdown->snapshot;
+    breakdown->named_count = snapshot->pools.count;
+    for (size_t i = 0; i < breakdown->named_count; i++) {
+        snapshot->pools.rows[i].live = (Amount){0};
+        snapshot->pools.rows[i].slots = snapshot->pools.rows[i].puddles = 0;
+    }
+    for (size_t i = 0; i <= LARGE_ROW; i++) {
+        bool is_used = i == LARGE_ROW || LOAD_RELAXED(class_pools[i].puddle_count) != 0;
+        SnapshotPool *row = is_used ? snapshot_add_pools(snapshot, 1) : NULL;
+        if (row != NULL) {
+            row->item_size = i != LARGE_ROW ? class_pools[i].capacity : 0;
+            row->allocations = UNMEASURED;
+            breakdown->rows[i] = (uint32_t)snapshot->pools.count;
+        }
+    }
+}
+
+static Amount count_slots(Breakdown *breakdown, Puddle *puddle) {
+    Amount live = {0};
+    uint64_t slack = 0;
+    for (size_t index = puddle->carved; index-- > 0;) {
+        Record record = block_record(block_at(puddle, index));
+        live.blocks += record_is_live(record);
+        slack += record_is_live(record) ? record & RECORD_SLACK : 0;
+    }
+    live.bytes = live.blocks * puddle->capacity - slack;
+    breakdown->memory.rounding += slack;
+    breakdown->memory.walls += live.blocks * (puddle->stride - puddle->capacity);
+    return live;
+}
+
+static Amount count_large(Breakdown *breakdown, Puddle *puddle) {
+    uint64_t resident = resident_in(breakdown, (uintptr_t)puddle->extent.base, puddle->extent.size);
+    breakdown->heap_resident += puddle->extent.basin == NULL ? resident : 0;
+    if (!record_is_live(block_record(block_at(puddle, 0)))) {
+        breakdown->memory.quarantine += resident;
+        return (Amount){0};
+    }
+    size_t size = puddle->large.size;
+    breakdown->memory.untouched += size - MIN(size, resident);
+    breakdown->memory.rounding += resident - MIN(size, resident);
+    return (Amount){size, 1};
+}
+
+// Another thread may dissolve the puddle. Its records stay mapped, so a copy is safe to go by.
+static bool copy_puddle(const Puddle *puddle, Puddle *copy) {
+    *copy = *puddle;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return copy->is_published && LOAD_ACQUIRE(puddle->is_published) && copy->records != NULL &&
+           copy->records == puddle->records && copy->pool == puddle->pool &&
+           copy->slot_count == puddle->slot_count;
+}
+
+static size_t count_puddles(void) {
+    size_t count = 0;
+    for (size_t cursor = 0; puddles_next(&cursor) != NULL;) {
+        count++;
+    }
+    return count;
+}
+
+static void count_each_puddle(Breakdown *breakdown, BreakdownDetail detail) {
+    size_t map_one_in = detail != BREAKDOWN_TOTALS ? count_puddles() / SLOT_MAP_LIMIT + 1 : 0;
+    size_t cursor = 0;
+    size_t number = 0;
+    Puddle copy;
+    for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL; number++) {
+        SnapshotPool *row =
+            copy_puddle(puddle, &copy) ? row_for(breakdown, puddle_owner(&copy)) : NULL;
+        if (row == NULL) {
+            continue;
+        }
+        Amount live =
+            copy.pool != NULL ? count_slots(breakdown, &copy) : count_large(breakdown, &copy);
+        breakdown->memory.requested += live.bytes;
+        row->live.bytes += live.bytes;
+        row->live.blocks += live.blocks;
+        row->slots += copy.slot_count;
+        row->puddles++;
+        if (map_one_in != 0 && number % map_one_in == 0 && copy.pool != NULL) {
+            slot_map_add(breakdown->snapshot, &copy,
+                         (uint32_t)(row - breakdown->snapshot->pools.rows),
+                         detail == BREAKDOWN_WITH_LEAKS_MAP);
+        }
+    }
+}
+
+static void count_threads(SnapshotMemory *memory) {
+    for (const Thread *state = threads_first(); state != NULL; state = state->next_thread) {
+        memory->quarantine += is_checking() ? quarantine_bytes(&state->quarantine) : 0;
+        for (size_t i = 0; i < CLASS_COUNT; i++) {
+            const Bin *bin = &state->cache.bins[i];
+            ptrdiff_t count = LOAD_RELAXED(bin->top) - LOAD_RELAXED(bin->bottom);
+            memory->caches +=
+                count > 0 && count <= UINT16_MAX ? (size_t)count * class_pools[i].stride : 0;
+        }
+    }
+}
+
+static uint64_t excess(uint64_t figure, uint64_t other) {
+    return figure - MIN(figure, other);
+}
+
+// What is resident and not otherwise explained is empty. If too much is explained, slots that were
+// never written are why: cached ones first.
+static void balance(Breakdown *breakdown) {
+    SnapshotMemory *memory = &breakdown->memory;
+    if (!breakdown->knows_residence || memory->resident == UNMEASURED) {
+        memory->untouched = memory->empty = memory->metadata = memory->not_heap = UNMEASURED;
+        return;
+    }
+    uint64_t used = memory->requested - memory->untouched + memory->rounding + memory->walls +
+                    memory->quarantine;
+    memory->caches = MIN(memory->caches, excess(breakdown->heap_resident, used));
+    memory->empty = excess(breakdown->heap_resident, used + memory->caches);
+    memory->untouched =
+        MIN(memory->untouched + excess(used, breakdown->heap_resident), memory->requested);
+    memory->not_heap = excess(memory->resident, breakdown->heap_resident + memory->metadata);
+}
+
+void memory_breakdown_add(Snapshot *snapshot, uint64_t resident, BreakdownDetail detail) {
+    Breakdown breakdown = {
+        .snapshot = snapshot, .memory.resident = resident, .knows_residence = true};
+    open_rows(&breakdown);
+    count_each_puddle(&breakdown, detail);
+    count_threads(&breakdown.memory);
+    extents_each_mapping(count_heap_mapping, &breakdown);
+    own_each_mapping(count_own_mapping, &breakdown);
+    balance(&breakdown);
+    snapshot->process.memory = breakdown.memory;
+}
+
+HeapTotals heap_totals(void) {
+    uint64_t mapped = 0;
+    extents_each_mapping(add_size, &mapped);
+    size_t cursor = 0;
+    for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        mapped += puddle->extent.basin == NULL ? puddle->extent.size : 0;
+    }
+    LedgerTotals totals = ledger_totals();
+    return (HeapTotals){MAX(mapped, totals.live.bytes), totals.live.bytes, totals.live.blocks,
+                        extents_kept()};
+}

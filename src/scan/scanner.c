@@ -1,0 +1,271 @@
+#include "scan/scanner.h"
+
+#include <string.h>
+
+#include "heap/hash.h"
+#include "scan/interior.h"
+#include "scan/reading.h"
+
+#define WORD sizeof(uintptr_t)
+#define ADDRESS_BITS (((uintptr_t)1 << 48) - 1)
+#define FETCH_AHEAD 16
+// From this size on it pays to ask which of a block's pages were ever touched.
+#define SPARSE_SIZE (64 * KIB)
+
+FAST_PATH size_t sieve_place(uintptr_t address) {
+    return (address >> GRANULE_LOG2) / 64 % SIEVE_WORDS;
+}
+
+FAST_PATH unsigned sieve_bit(uintptr_t address) {
+    return (address >> GRANULE_LOG2) % 64;
+}
+
+static void add_to_sieve(uint64_t *sieve, Extent extent) {
+    size_t size = MIN(extent.size, (size_t)SIEVE_WORDS * 64 << GRANULE_LOG2);
+    uintptr_t end = (uintptr_t)extent.base + size;
+    for (uintptr_t at = round_down((uintptr_t)extent.base, GRANULE); at <= end; at += GRANULE) {
+        sieve[sieve_place(at)] |= (uint64_t)1 << sieve_bit(at);
+    }
+}
+
+bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
+                   Arena *arena) {
+    *scanner = (Scanner){.space = space,
+                         .reads_loosely = active_options.loose_pointers,
+                         .has_closed_pages = has_closed_pages,
+                         .phase = PHASE_REACHABLE,
+                         .heap = hash_bounds(),
+                         .sieve = arena_take(arena, SIEVE_WORDS, sizeof *scanner->sieve)};
+    if (scanner->sieve == NULL) {
+        return false;
+    }
+    uint32_t first_own_tally = ledger.header->first_own_tally;
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        const Record *records = puddle->records;
+        uint8_t *reach = puddle->reach;
+        size_t own = 0;
+        for (size_t index = puddle_used_count(puddle); index-- > 0;) {
+            bool is_live = record_is_live(records[index]);
+            own += is_live && record_tally(records[index]) >= first_own_tally;
+            reach[index] = is_live ? REACH_UNREACHED : REACH_NOT_LIVE;
+        }
+        scanner->unreached += own;
+        add_to_sieve(scanner->sieve, puddle->extent);
+    }
+    return queue_init(&scanner->queue, arena) &&
+           holders_init(&scanner->holders, scanner->unreached, arena);
+}
+
+FAST_PATH void enqueue(Scanner *scanner, Puddle *puddle, size_t index, uint8_t reach) {
+    if (UNLIKELY(
+            !queue_push(&scanner->queue, (Reached){puddle, (uint32_t)index, scanner->holder}))) {
+        reach |= REACH_PENDING;
+        scanner->has_pending = true;
+    }
+    puddle->reach[index] = reach;
+}
+
+void scanner_add(Scanner *scanner, Puddle *puddle, size_t index, uint8_t reach) {
+    enqueue(scanner, puddle, index, reach);
+}
+
+FAST_PATH Record record_at(const Puddle *puddle, size_t index) {
+    return ((const Record *)puddle->records)[index];
+}
+
+typedef enum { POINTS_PAST, POINTS_INSIDE, POINTS_AT } Aim;
+
+static Aim aim_of_interior(const Scanner *scanner, Puddle *puddle, size_t index, size_t offset) {
+    Block block = block_at(puddle, index);
+    size_t size = block_size(block, record_at(puddle, index));
+    uintptr_t start = (uintptr_t)block.start;
+    if (offset > size) {
+        return POINTS_PAST;
+    }
+    if (offset < size && scanner->phase != PHASE_REACHABLE) {
+        return POINTS_INSIDE; // which is now as good as at it
+    }
+    bool is_readable = !scanner->has_closed_pages ||
+                       reading_is_allowed(scanner->space, (Range){start, start + size});
+    return is_readable && interior_is_owning(scanner->space, block.start, size, offset) ? POINTS_AT
+           : offset < size ? POINTS_INSIDE
+                           : POINTS_PAST;
+}
+
+// Neighbouring globals that hold blocks of one site are probably one array.
+static void name_global(Scanner *scanner, const void *place, Record record) {
+    if (record_tally(record) != scanner->global_tally) {
+        scanner->global_tally = record_tally(record);
+        scanner->holder = holders_root(&scanner->holders, ROOT_GLOBAL, (uintptr_t)place);
+    }
+}
+
+static void meet_doubtful(Scanner *scanner, Puddle *puddle, size_t index) {
+    uint8_t *reach = &puddle->reach[index];
+    if (scanner->phase == PHASE_HIDDEN) {
+        if (*reach != REACH_REACHABLE && (*reach & REACH_HIDDEN) == 0) {
+            enqueue(scanner, puddle, index, *reach | REACH_HIDDEN);
+        }
+    } else if (*reach == REACH_UNREACHED && scanner->phase == PHASE_REACHABLE) {
+        *reach = REACH_POSSIBLE; // read in the next phase, unless a start pointer turns up
+        scanner->has_possible = true;
+        holders_vote(&scanner->holders, scanner->holder, record_tally(record_at(puddle, index)));
+    } else if (*reach == REACH_UNREACHED) {
+        enqueue(scanner, puddle, index,
+                scanner->phase == PHASE_POSSIBLE ? REACH_POSSIBLE : REACH_INDIRECT);
+    } else if (reach == scanner->leader) {
+        scanner->has_led_cycle = true;
+    } else if (*reach == REACH_LOST) {
+        *reach = REACH_INDIRECT; // an earlier leader, whose followers are sorted already
+    }
+}
+
+// `place` is where the word lay, or NULL if it was only a loose match.
+FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place) {
+    size_t index;
+    Puddle *puddle = hash_first_probe((const void *)word);
+    if (UNLIKELY(puddle == NULL || !puddle_slot_containing(puddle, word, &index))) {
+        puddle = hash_find(word, NULL);
+        if (puddle == NULL || !puddle_slot_containing(puddle, word, &index)) {
+            return;
+        }
+    }
+    // Along a list there is nothing else to wait for, so all three misses should overlap.
+    if (scanner->queue.head == scanner->queue.tail) {
+        __builtin_prefetch((const void *)word);
+        __builtin_prefetch((const Record *)puddle->records + index);
+    }
+    if ((puddle->reach[index] & REACH_STATE) <= (int)scanner->phase) {
+        return;
+    }
+    size_t offset = word - (uintptr_t)puddle_block(puddle, index);
+    Aim aim = offset == 0 ? POINTS_AT : aim_of_interior(scanner, puddle, index, offset);
+    if (UNLIKELY(scanner->is_at_globals) && aim != POINTS_PAST && place != NULL) {
+        name_global(scanner, place, record_at(puddle, index));
+    }
+    if (LIKELY(aim == POINTS_AT && scanner->phase == PHASE_REACHABLE && place != NULL)) {
+        enqueue(scanner, puddle, index, REACH_REACHABLE);
+    } else if (aim != POINTS_PAST) {
+        meet_doubtful(scanner, puddle, index);
+    }
+}
+
+SLOW_PATH static void read_loosely(Scanner *scanner, Range range) {
+    for (uintptr_t at = range.start; at + WORD <= range.end; at++) {
+        uintptr_t word;
+        memcpy(&word, (const void *)at, sizeof word);
+        follow(scanner, word & ADDRESS_BITS, NULL);
+    }
+}
+
+FAST_PATH void read_words(Scanner *scanner, Range range) {
+    const uintptr_t lowest = scanner->heap.start;
+    const size_t span = scanner->heap.end - lowest;
+    const uint64_t *sieve = scanner->sieve;
+    const uintptr_t *past = (const uintptr_t *)round_down(range.end, WORD);
+    for (const uintptr_t *at = (const uintptr_t *)round_up(range.start, WORD); at < past; at++) {
+        // One branch for both tests: a collector's heap is full of words that pass only the first.
+        if (((*at - lowest < span) & (sieve[sieve_place(*at)] >> sieve_bit(*at))) != 0) {
+            follow(scanner, *at, at);
+        }
+    }
+    if (UNLIKELY(scanner->reads_loosely)) {
+        read_loosely(scanner, range);
+    }
+}
+
+void scanner_read_words(Scanner *scanner, Range words) {
+    read_words(scanner, words);
+}
+
+static void read_part(Range part, void *scanner) {
+    scanner_read_words(scanner, part);
+}
+
+void scanner_read_root(Scanner *scanner, Range range, RootKind root, int thread) {
+    scanner->holder = holders_root(&scanner->holders, root, (uintptr_t)thread);
+    scanner->is_at_globals = root == ROOT_GLOBAL;
+    scanner->global_tally = 0;
+    // Code that was compiled at run time holds addresses inside its instructions.
+    const Mapping *mapping = address_space_after(scanner->space, range.start);
+    scanner->reads_loosely |= mapping != NULL && mapping->executable;
+    reading_each_part(scanner->space, range, read_part, scanner);
+    scanner->reads_loosely = active_options.loose_pointers;
+    scanner->is_at_globals = false;
+}
+
+FAST_PATH void read_block(Scanner *scanner, Reached reached) {
+    Record record = record_at(reached.puddle, reached.index);
+    Block block = {reached.puddle, puddle_block(reached.puddle, reached.index), NULL};
+    size_t size = block_size(block, record);
+    if (scanner->phase == PHASE_REACHABLE) {
+        scanner->unreached -= !record_is_inherited(record);
+    }
+    if (scanner->phase == PHASE_REACHABLE || scanner->phase == PHASE_POSSIBLE) {
+        scanner->holder =
+            holders_count(&scanner->holders, reached.holder, record_tally(record), size);
+    }
+    Range range = {(uintptr_t)block.start, (uintptr_t)block.start + size};
+    if (UNLIKELY(size >= SPARSE_SIZE || scanner->has_closed_pages)) {
+        range.end = range.start + MIN(size, block_capacity(block)); // it may be shrinking
+        reading_each_part(scanner->space, range, read_part, scanner);
+    } else {
+        read_words(scanner, range);
+    }
+}
+
+// The reach of what a block's first words point to. Any slot has that many words.
+FAST_PATH void fetch_marks(const Reached *reached) {
+    const uintptr_t *words = (const uintptr_t *)puddle_block(reached->puddle, reached->index);
+    for (size_t i = 0; i < BLOCK_ALIGNMENT / WORD; i++) {
+        const Puddle *target = hash_first_probe((const void *)words[i]);
+        size_t index;
+        if (target != NULL && puddle_slot_containing(target, words[i], &index)) {
+            __builtin_prefetch(&target->reach[index]);
+        }
+    }
+}
+
+// A fork child need not read on through its parent's heap once its own blocks are all found.
+static void drain(Scanner *scanner) {
+    for (Reached reached; queue_pop(&scanner->queue, &reached);) {
+        const Reached *ahead = queue_peek(&scanner->queue, 2 * FETCH_AHEAD);
+        if (ahead != NULL) {
+            __builtin_prefetch(puddle_block(ahead->puddle, ahead->index));
+            __builtin_prefetch((const Record *)ahead->puddle->records + ahead->index);
+            if (ahead[-FETCH_AHEAD].puddle->pool != NULL && !scanner->has_closed_pages) {
+                fetch_marks(&ahead[-FETCH_AHEAD]);
+            }
+        }
+        if (LIKELY(scanner->unreached != 0)) {
+            read_block(scanner, reached);
+        }
+    }
+}
+
+FAST_PATH void read_if_pending(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
+    (void)context;
+    if ((puddle->reach[index] & REACH_PENDING) != 0) {
+        scanner->holder = 0;
+        enqueue(scanner, puddle, index, puddle->reach[index] & (uint8_t)~REACH_PENDING);
+        drain(scanner);
+    }
+}
+
+void scanner_finish(Scanner *scanner) {
+    drain(scanner);
+    while (scanner->has_pending) {
+        scanner->has_pending = false;
+        scanner_each_doubtful(scanner, read_if_pending, NULL);
+    }
+}
+
+void scanner_lead(Scanner *scanner, Puddle *puddle, size_t index) {
+    scanner->leader = &puddle->reach[index];
+    puddle->reach[index] = REACH_LOST;
+    read_block(scanner, (Reached){puddle, (uint32_t)index, 0});
+    if (scanner->queue.head != scanner->queue.tail || scanner->has_pending) {
+        scanner_finish(scanner);
+    }
+}

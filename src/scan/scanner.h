@@ -1,0 +1,81 @@
+// Follows pointers from block to block and notes how each is reached. What a pointer means for its
+// target depends on the phase; scan/leaks.c runs the phases in order. The heap must hold still.
+#pragma once
+
+#include <string.h>
+
+#include "core/block.h"
+#include "os/mappings.h"
+#include "scan/holders.h"
+#include "scan/queue.h"
+#include "scan/reach.h"
+
+// A pointer means nothing for a block whose state is no higher than the phase's value.
+typedef enum {
+    PHASE_HIDDEN = REACH_NOT_LIVE,
+    PHASE_REACHABLE = REACH_REACHABLE, // interior pointers make their target possible
+    PHASE_POSSIBLE = REACH_POSSIBLE,
+    PHASE_INDIRECT = REACH_INDIRECT, // from one lost block, the leader
+} Phase;
+
+#define SIEVE_WORDS 1024
+
+typedef struct {
+    const AddressSpace *space;
+    bool has_closed_pages; // so every block must be read with care
+    bool reads_loosely;    // at every alignment, and without tag bits
+    Phase phase;
+    Range heap;
+    uint64_t *sieve; // a bit for each granule of the heap, by the low bits of its number
+    Queue queue;
+    bool has_pending;
+    uint64_t unreached; // of the blocks that this process answers for
+    bool has_possible;
+    const uint8_t *leader;
+    bool has_led_cycle; // some leader was reached from itself
+
+    Holders holders;
+    uint32_t holder;       // of the words that are being read
+    bool is_at_globals;    // each of which gets a link of its own
+    uint32_t global_tally; // of the block that the last global pointed to
+} Scanner;
+
+// Starts with every live block unreached. False if memory ran out.
+bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
+                   Arena *arena);
+
+// Each of these queues what it reaches. Only `words` are read without checking that they can be.
+void scanner_read_root(Scanner *scanner, Range range, RootKind root, int thread);
+void scanner_read_words(Scanner *scanner, Range words);
+void scanner_add(Scanner *scanner, Puddle *puddle, size_t index, uint8_t reach);
+
+// Reads the queued blocks, and all that they lead to.
+void scanner_finish(Scanner *scanner);
+
+// Makes an unreached block lost, and all that it leads to indirect.
+void scanner_lead(Scanner *scanner, Puddle *puddle, size_t index);
+
+typedef void BlockVisitor(Scanner *scanner, Puddle *puddle, size_t index, void *context);
+
+// Visits the live blocks that are not known to be reachable. It skips the others eight at a time.
+FAST_PATH void scanner_each_doubtful(Scanner *scanner, BlockVisitor *visit, void *context) {
+    const uint64_t all_reachable = REACH_REACHABLE * (UINT64_MAX / UINT8_MAX);
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        const uint8_t *reach = puddle->reach;
+        size_t count = puddle_used_count(puddle);
+        for (size_t index = 0; index < count;) {
+            uint64_t group = UINT64_MAX;
+            size_t past = MIN(index + sizeof group, count);
+            if (past - index == sizeof group) {
+                memcpy(&group, reach + index, sizeof group);
+            }
+            for (; (group & ~all_reachable) != 0 && index < past; index++) {
+                if (reach[index] > REACH_REACHABLE) {
+                    visit(scanner, puddle, index, context);
+                }
+            }
+            index = past;
+        }
+    }
+}

@@ -1,0 +1,329 @@
+#include "snapshot/capture.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ledger/counts.h"
+#include "snapshot/capture_choice.h"
+
+#define THREAD_ROW_LIMIT 256
+
+static const void *row_of(const Capture *capture, LedgerTable table, size_t index) {
+    return ledger_row_in(capture->view, table, index);
+}
+
+// Sums over threads are read at different moments, so a difference of them can dip below zero.
+static uint64_t at_least_zero(uint64_t difference) {
+    return (int64_t)difference < 0 ? 0 : difference;
+}
+
+// Text, modules and frames keep their ledger numbers.
+static bool copy_descriptions(Capture *capture) {
+    Snapshot *snapshot = capture->snapshot;
+    size_t text_size = capture->counts[TABLE_TEXT];
+    // Room for the notes and names to come saves copying it all again.
+    if (snapshot_add_text(snapshot, text_size + 8 * KIB) == NULL ||
+        snapshot_add_modules(snapshot, MAX(capture->counts[TABLE_MODULES], 1) - 1) == NULL) {
+        return false;
+    }
+    snapshot->text.count = text_size + 1;
+    for (size_t at = 0; at < text_size; at += LEDGER_CHUNK_SIZE) {
+        memcpy(snapshot->text.rows + at, row_of(capture, TABLE_TEXT, at),
+               MIN(text_size - at, LEDGER_CHUNK_SIZE));
+    }
+    snapshot->text.rows[0] = '\0';
+    for (size_t index = 1; index < snapshot->modules.count; index++) {
+        snapshot->modules.rows[index] = *(const ModuleRow *)row_of(capture, TABLE_MODULES, index);
+    }
+    if (snapshot_add_frames(snapshot, MAX(capture->counts[TABLE_FRAMES], 1) - 1) == NULL) {
+        return false;
+    }
+    for (size_t index = 1; index < snapshot->frames.count; index++) {
+        const LedgerFrame *frame = row_of(capture, TABLE_FRAMES, index);
+        snapshot->frames.rows[index] =
+            (SnapshotFrame){.offset = frame->offset, .module = frame->module};
+    }
+    return true;
+}
+
+static bool copy_pools(Capture *capture) {
+    for (size_t index = 1; index < capture->counts[TABLE_POOLS]; index++) {
+        const LedgerPool *pool = row_of(capture, TABLE_POOLS, index);
+        SnapshotPool *row = snapshot_add_pools(capture->snapshot, 1);
+        if (row == NULL) {
+            return false;
+        }
+        uint64_t from_sites = capture->view->header->mode == MODE_DEBUG ? 0 : UNMEASURED;
+        *row = (SnapshotPool){.name = pool->name,
+                              .is_destroyed = pool->open_count == 0,
+                              .item_size = pool->item_size,
+                              .allocations = from_sites,
+                              .live = {from_sites, from_sites},
+                              .slots = UNMEASURED,
+                              .puddles = UNMEASURED};
+    }
+    return true;
+}
+
+bool capture_begin(Capture *capture, Snapshot *snapshot, const LedgerView *view) {
+    *capture = (Capture){.snapshot = snapshot, .view = view};
+    // Rows refer to earlier tables, so counting those last leaves no row without its referents.
+    capture->counts[TABLE_POOLS] = LOAD_ACQUIRE(view->counts[TABLE_POOLS]);
+    for (size_t table = TABLE_POOLS; table-- > 0;) {
+        capture->counts[table] = LOAD_ACQUIRE(view->counts[table]);
+    }
+    const LedgerHeader *header = view->header;
+    SnapshotProcess *process = &snapshot->process;
+    process->pid = header->pid;
+    process->parent_pid = header->parent_pid;
+    process->program = header->program;
+    process->command = header->command;
+    process->options = header->options;
+    process->unmeasured_reason = header->unmeasured_reason;
+    process->mode = header->mode;
+    process->is_descendant = header->is_descendant;
+    process->is_fork = header->is_fork;
+    process->started_at = header->started_at;
+    process->duration = header->now;
+    capture->site_rows =
+        arena_take(snapshot->arena, capture->counts[TABLE_SITES], sizeof(uint32_t));
+    return capture->site_rows != NULL && copy_descriptions(capture) && copy_pools(capture);
+}
+
+uint32_t capture_site(Capture *capture, uint32_t site) {
+    if (site == 0 || site >= capture->counts[TABLE_SITES]) {
+        return 0;
+    }
+    if (capture->site_rows[site] != 0) {
+        return capture->site_rows[site];
+    }
+    Snapshot *snapshot = capture->snapshot;
+    LedgerSite from = *(const LedgerSite *)row_of(capture, TABLE_SITES, site);
+    size_t per_chunk = ledger_rows_per_chunk(TABLE_STACKS);
+    if ((size_t)from.first_frame + from.frame_count > capture->counts[TABLE_STACKS] ||
+        from.first_frame % per_chunk + from.frame_count > per_chunk) {
+        from.frame_count = 0;
+    }
+    uint32_t *frames = snapshot_add_stacks(snapshot, from.frame_count);
+    SnapshotSite *row = frames != NULL ? snapshot_add_sites(snapshot, 1) : NULL;
+    if (row == NULL) {
+        return 0;
+    }
+    if (from.frame_count != 0) {
+        memcpy(frames, row_of(capture, TABLE_STACKS, from.first_frame),
+               from.frame_count * sizeof *frames);
+    }
+    row->id = from.id;
+    row->first_frame = (uint32_t)(frames - snapshot->stacks.rows);
+    row->frame_count = from.frame_count;
+    row->call = from.call;
+    row->is_cut = (from.flags & SITE_IS_CUT) != 0;
+    row->mark = from.mark;
+    row->pool = from.pool <= snapshot->pools.count ? from.pool : 0;
+    row->mean_lifetime = UNMEASURED;
+    row->rising_time =
+        capture->view->header->point_count != 0 ? from.rising_milliseconds * MILLISECOND : 0;
+    return capture->site_rows[site] = (uint32_t)(row - snapshot->sites.rows);
+}
+
+SnapshotError *capture_error(Capture *capture, const ErrorRow *error) {
+    SnapshotError copy = *error;
+    copy.allocated_at = capture_site(capture, copy.allocated_at);
+    copy.freed_at = capture_site(capture, copy.freed_at);
+    copy.found_at = capture_site(capture, copy.found_at);
+    copy.neighbour_at = capture_site(capture, copy.neighbour_at);
+    SnapshotError *row = snapshot_add_errors(capture->snapshot, 1);
+    if (row != NULL) {
+        *row = copy;
+    }
+    return row;
+}
+
+static void add_thread_row(Snapshot *snapshot, ThreadRow thread) {
+    SnapshotThread *row =
+        snapshot->threads.count < THREAD_ROW_LIMIT ? snapshot_add_threads(snapshot, 1) : NULL;
+    for (size_t i = 0; row == NULL && i < snapshot->threads.count; i++) {
+        row = snapshot->threads.rows[i].allocations < thread.allocations
+                  ? &snapshot->threads.rows[i]
+                  : NULL;
+    }
+    if (row != NULL) {
+        *row = thread;
+    }
+}
+
+static void sum_threads(Capture *capture) {
+    const LedgerHeader *header = capture->view->header;
+    SnapshotProcess *process = &capture->snapshot->process;
+    uint64_t freed = 0;
+    for (size_t index = 1; index < capture->counts[TABLE_THREADS]; index++) {
+        const LedgerThread *thread = row_of(capture, TABLE_THREADS, index);
+        process->allocations += thread->allocations;
+        process->allocated += thread->allocated;
+        process->frees += thread->frees;
+        freed += thread->freed;
+        process->remote_frees += thread->remote_frees;
+        process->grows += thread->grows;
+        process->moves += thread->moves;
+        process->copied += thread->copied;
+        process->hash_lookups += thread->frees + thread->other_lookups;
+        process->hash_second_probes += thread->second_probes;
+        process->guarded += thread->guarded;
+        process->guard_fallbacks += thread->guard_fallbacks;
+        for (size_t bucket = 0; bucket < SIZE_BUCKETS; bucket++) {
+            process->sizes[bucket] += thread->sizes[bucket];
+        }
+        if (thread->arrival.id != 0) {
+            add_thread_row(capture->snapshot, counts_of_present_thread(thread));
+        }
+    }
+    for (size_t i = 0; i < MIN(header->ended_count, LEDGER_ENDED_LIMIT); i++) {
+        add_thread_row(capture->snapshot, header->ended[i]);
+    }
+    process->live = (Amount){at_least_zero(process->allocated - freed),
+                             at_least_zero(process->allocations - process->frees)};
+    process->thread_total = header->thread_total;
+    process->peak = MAX(header->peak, process->live.bytes);
+    process->peak_time = process->live.bytes > header->peak ? header->now : header->peak_time;
+    if (header->thread_total > 1) {
+        uint64_t rows = MIN(header->thread_total, capture->counts[TABLE_THREADS] - 1);
+        process->peak_error =
+            rows * (header->mode == MODE_FAST ? LEDGER_FAST_BALANCE_BOUND : LEDGER_BALANCE_STEP);
+    }
+}
+
+typedef struct {
+    float total;
+    float weight;
+} Lifetimes;
+
+static void add_tally(SnapshotSite *site, const Tally *tally, bool has_saved_peak) {
+    uint64_t live = tally->allocated - tally->freed;
+    if (tally->allocations != 0) {
+        site->smallest =
+            site->allocations != 0 ? MIN(site->smallest, tally->smallest) : tally->smallest;
+        site->largest = MAX(site->largest, tally->largest);
+    }
+    site->allocations += tally->allocations;
+    site->allocated += tally->allocated;
+    site->live.bytes += live;
+    site->live.blocks += tally->allocations - tally->frees;
+    site->at_peak += has_saved_peak ? tally->at_peak : live;
+    site->temporary += tally->temporary;
+    site->remote_frees += tally->remote_frees;
+    site->grows += tally->grows;
+    site->grown_blocks += MIN((uint32_t)(tally->allocations - tally->repeats), tally->grows);
+    site->moves += tally->moves;
+    site->copied += tally->copied;
+}
+
+static void finish_site(Snapshot *snapshot, SnapshotSite *site, Lifetimes lifetimes) {
+    site->live = (Amount){at_least_zero(site->live.bytes), at_least_zero(site->live.blocks)};
+    site->at_peak = at_least_zero(site->at_peak);
+    float mean = lifetimes.weight > 0 ? lifetimes.total / lifetimes.weight : -1;
+    site->mean_lifetime = mean >= 0 && mean < (float)INT64_MAX ? (uint64_t)mean : UNMEASURED;
+    snapshot->process.temporary += site->temporary;
+    if (site->pool != 0) {
+        SnapshotPool *pool = &snapshot->pools.rows[site->pool - 1];
+        pool->allocations += site->allocations;
+        pool->live.bytes += site->live.bytes;
+        pool->live.blocks += site->live.blocks;
+    }
+}
+
+// Sizes the tables once, since growing them by doubling would touch twice the memory.
+static void reserve_sites(Capture *capture, size_t tally_count) {
+    Snapshot *snapshot = capture->snapshot;
+    const size_t spare = 64;
+    size_t sites = MIN(tally_count, capture->counts[TABLE_SITES]) + spare;
+    size_t frames = MIN(capture->counts[TABLE_STACKS], sites * DEPTH_LIMIT) + spare;
+    if (snapshot_add_sites(snapshot, sites) != NULL) {
+        snapshot->sites.count -= sites;
+    }
+    if (snapshot_add_stacks(snapshot, frames) != NULL) {
+        snapshot->stacks.count -= frames;
+    }
+}
+
+static void sum_tallies(Capture *capture) {
+    Snapshot *snapshot = capture->snapshot;
+    const LedgerHeader *header = capture->view->header;
+    size_t past = capture->counts[TABLE_TALLIES];
+    size_t first = MIN(MAX(header->first_own_tally, 1), past);
+    uint8_t *choices = capture_choose_sites(capture, first, past);
+    if (choices == NULL) {
+        reserve_sites(capture, past - first);
+    }
+    Lifetimes *lifetimes =
+        arena_take(snapshot->arena, snapshot->sites.count + past - first, sizeof *lifetimes);
+    if (lifetimes == NULL) {
+        return;
+    }
+    bool is_at_peak = snapshot->process.live.bytes > header->peak;
+    for (size_t index = first; index < past; index++) {
+        const Tally *tally = row_of(capture, TABLE_TALLIES, index);
+        if (choices != NULL && tally->site < capture->counts[TABLE_SITES] &&
+            choices[tally->site] != SITE_CHOSEN) {
+            capture_fold_tally(snapshot, tally, &choices[tally->site]);
+            continue;
+        }
+        uint32_t row =
+            tally->allocations + tally->frees != 0 ? capture_site(capture, tally->site) : 0;
+        if (row != 0) {
+            add_tally(&snapshot->sites.rows[row], tally,
+                      !is_at_peak && tally->peak_number == header->peak_number);
+            lifetimes[row].total += tally->lifetime_total;
+            lifetimes[row].weight += tally->lifetime_weight;
+            snapshot->process.stackless += tally->site == SITE_STACKLESS ? tally->allocations : 0;
+        }
+    }
+    for (size_t row = 1; row < snapshot->sites.count; row++) {
+        finish_site(snapshot, &snapshot->sites.rows[row], lifetimes[row]);
+    }
+}
+
+static void copy_errors(Capture *capture) {
+    SnapshotProcess *process = &capture->snapshot->process;
+    for (size_t index = MAX(capture->view->header->first_own_error, 1);
+         index < capture->counts[TABLE_ERRORS]; index++) {
+        const ErrorRow *error = row_of(capture, TABLE_ERRORS, index);
+        *(error->is_hidden ? &process->hidden_errors : &process->error_total) += error->count;
+        capture_error(capture, error);
+    }
+}
+
+static void copy_timeline(Capture *capture) {
+    const LedgerHeader *header = capture->view->header;
+    size_t count = MIN(header->point_count, LEDGER_POINT_LIMIT);
+    SnapshotPoint *points = snapshot_add_timeline(capture->snapshot, count);
+    for (size_t i = 0; points != NULL && i < count; i++) {
+        points[i] = header->points[i];
+        for (size_t place = 0; place < POINT_SITES; place++) {
+            points[i].sites[place] = capture_site(capture, points[i].sites[place]);
+        }
+    }
+}
+
+void capture_everything(Capture *capture) {
+    Snapshot *snapshot = capture->snapshot;
+    SnapshotProcess *process = &snapshot->process;
+    const LedgerHeader *header = capture->view->header;
+    for (size_t i = 0; i < MIN(header->note_count, LEDGER_NOTE_LIMIT); i++) {
+        TextId *note =
+            header->notes[i] < snapshot->text.count ? snapshot_add_notes(snapshot, 1) : NULL;
+        if (note != NULL) {
+            *note = header->notes[i];
+        }
+    }
+    sum_threads(capture);
+    memset(&process->memory, 0xFF, sizeof process->memory); // all UNMEASURED
+    process->memory.requested = process->live.bytes;
+    if (header->mode == MODE_DEBUG) {
+        sum_tallies(capture);
+        memcpy(process->lifetimes, header->lifetimes, sizeof process->lifetimes);
+    } else {
+        process->temporary = process->remote_frees = UNMEASURED;
+    }
+    copy_errors(capture);
+    copy_timeline(capture);
+}

@@ -1,0 +1,66 @@
+// Reading a ledger from its file: the part of capture.h that the command uses.
+#include "snapshot/capture.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "snapshot/repair.h"
+
+bool capture_is_ledger(const void *image, size_t size) {
+    return size >= strlen(LEDGER_MAGIC) && memcmp(image, LEDGER_MAGIC, strlen(LEDGER_MAGIC)) == 0;
+}
+
+// False if the file lacks rows that its header counts.
+static bool locate_chunks(LedgerView *view, const char *image, size_t size) {
+    const LedgerHeader *header = view->header;
+    size_t present[LEDGER_TABLES] = {0};
+    size_t chunk_count =
+        MIN(MIN(header->chunk_count, LEDGER_CHUNK_LIMIT), size / LEDGER_CHUNK_SIZE - 1);
+    for (size_t position = 0; position < chunk_count; position++) {
+        size_t table = header->chunk_tables[position];
+        if (table < LEDGER_TABLES && present[table] < LEDGER_TABLE_CHUNK_LIMIT) {
+            view->chunks[present[table]++][table] =
+                (char *)image + (position + 1) * LEDGER_CHUNK_SIZE;
+        }
+    }
+    bool is_whole = true;
+    for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
+        view->counts[table] =
+            (uint32_t)MIN(header->counts[table], present[table] * ledger_rows_per_chunk(table));
+        is_whole = is_whole && view->counts[table] == header->counts[table];
+    }
+    return is_whole;
+}
+
+bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, const char **problem) {
+    *problem = "there is not enough memory to read it";
+    LedgerView *view = arena_take(snapshot->arena, 1, sizeof *view);
+    LedgerHeader *header = arena_take(snapshot->arena, 1, sizeof *header);
+    if (view == NULL || header == NULL) {
+        return false;
+    }
+    if (!capture_is_ledger(image, size) || size < LEDGER_CHUNK_SIZE) {
+        *problem =
+            capture_is_ledger(image, size) ? "the ledger is truncated" : "it is not a ledger";
+        return false;
+    }
+    view->header = memcpy(header, image, sizeof *header);
+    if (header->version != LEDGER_VERSION) {
+        *problem = header->version > LEDGER_VERSION ? "the ledger was written by a newer Puddle"
+                                                    : "the ledger's header is damaged";
+        return false;
+    }
+    bool is_whole = locate_chunks(view, image, size);
+    Capture capture;
+    if (!capture_begin(&capture, snapshot, view)) {
+        return false;
+    }
+    capture_everything(&capture);
+    snapshot_repair(snapshot);
+    if (!is_whole) {
+        snapshot_note(snapshot,
+                      "The ledger is truncated, or its disk was full: some sites are missing.");
+    }
+    *problem = NULL;
+    return true;
+}

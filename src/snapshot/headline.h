@@ -1,0 +1,40 @@
+// Which frames of a stack tell people something. The headline is the first call that is not an
+// allocation wrapper such as xmalloc, g_malloc, strdup or a std:: allocator, or in libc: the real
+// caller.
+#pragma once
+
+#include "snapshot/buffer.h"
+#include "snapshot/snapshot.h"
+
+typedef struct {
+    const SnapshotFrame *frame;   // NULL if the site has no stack
+    const SnapshotSymbol *symbol; // one of that frame's, perhaps inlined; NULL if it has no name
+    size_t depth;                 // the frame's place in the stack
+    const SnapshotSymbol *via;    // the outermost wrapper with a name that was passed, or NULL
+} Headline;
+
+Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site);
+
+// The innermost of a frame's symbols is at `inlined` 0. NULL if the frame has no name.
+const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFrame *frame,
+                                      size_t inlined);
+
+// Appends "function file:line", "function (MODULE)" or "MODULE+0xOFFSET via strdup": short, and
+// escaped.
+void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
+
+// The same, followed by ", from CALLER" if that is known, to tell similar sites apart in a table.
+void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
+
+// True if the two have the same headline, caller and mark, so that a table could not tell them
+// apart.
+bool headline_reads_alike(const Snapshot *snapshot, const SnapshotSite *one,
+                          const SnapshotSite *other);
+
+// How many of a site's frames to show: all but libc's start-up code below main. Fewer than
+// `frame_count` means that the stack is whole, even if it `is_cut`.
+size_t headline_stack_depth(const Snapshot *snapshot, const SnapshotSite *site);
+
+// Appends the module's base name as one escaped word. The second and later of several modules that
+// share a base name get "~2" and so on.
+void headline_append_module(Buffer *out, const Snapshot *snapshot, uint32_t module);

@@ -1,0 +1,100 @@
+#include "snapshot/measure.h"
+
+#include "base/numbers.h"
+#include "options/span.h"
+
+// Any program's heap rises while it starts up, so a shorter run shows nothing.
+#define SHORTEST_GROWING_RUN SECOND
+#define LEAST_RISING_PERCENT 50
+#define LEAST_GROWTH_STEPS 8
+
+const char *measure_name(Measure measure) {
+    static const char names[MEASURE_KINDS][sizeof "temporary"] = {
+        "lost", "live", "peak", "calls", "temporary", "allocated"};
+    return names[measure];
+}
+
+bool measure_parse(const char *name, Measure *measure) {
+    for (Measure candidate = 0; candidate < MEASURE_KINDS; candidate++) {
+        if (span_is(span_of(name), measure_name(candidate))) {
+            *measure = candidate;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool measure_is_bytes(Measure measure) {
+    return measure != MEASURE_CALLS && measure != MEASURE_TEMPORARY;
+}
+
+const char *measure_missing_reason(const Snapshot *snapshot, Measure measure) {
+    if (snapshot->process.unmeasured_reason != 0) {
+        return "the process was not measured";
+    }
+    if (snapshot->process.mode == MODE_FAST) {
+        return "mode=fast records no sites";
+    }
+    if (measure_of_process(snapshot, measure) == UNMEASURED) {
+        return measure == MEASURE_LOST ? "there was no leak scan" : "it was not measured";
+    }
+    return NULL;
+}
+
+uint64_t measure_of_process(const Snapshot *snapshot, Measure measure) {
+    const SnapshotProcess *process = &snapshot->process;
+    uint64_t lost = process->leaks[LEAK_LOST].bytes + process->leaks[LEAK_INDIRECT].bytes;
+    const uint64_t figures[MEASURE_KINDS] = {
+        [MEASURE_LOST] = process->scan != SCAN_NONE ? lost : UNMEASURED,
+        [MEASURE_LIVE] = process->live.bytes,
+        [MEASURE_PEAK] = process->peak,
+        [MEASURE_CALLS] = process->allocations,
+        [MEASURE_TEMPORARY] = process->temporary,
+        [MEASURE_ALLOCATED] = process->allocated,
+    };
+    return process->unmeasured_reason == 0 ? figures[measure] : UNMEASURED;
+}
+
+bool site_grew_steadily(const Snapshot *snapshot, const SnapshotSite *site) {
+    uint64_t duration = snapshot->process.duration;
+    return duration >= SHORTEST_GROWING_RUN &&
+           site->rising_time >= duration / 100 * LEAST_RISING_PERCENT && site->live.bytes != 0 &&
+           site->live.bytes >= site->at_peak / 2 &&
+           site->live.blocks + site->grows >= LEAST_GROWTH_STEPS;
+}
+
+// The mean of two means, each weighed by the blocks that were freed.
+static uint64_t joint_lifetime(const SnapshotSite *one, const SnapshotSite *other) {
+    if (one->mean_lifetime == UNMEASURED || other->mean_lifetime == UNMEASURED) {
+        return MIN(one->mean_lifetime, other->mean_lifetime);
+    }
+    unsigned __int128 freed = MAX(one->allocations - one->live.blocks, 1);
+    unsigned __int128 other_freed = MAX(other->allocations - other->live.blocks, 1);
+    return (uint64_t)((freed * one->mean_lifetime + other_freed * other->mean_lifetime) /
+                      (freed + other_freed));
+}
+
+void site_add_counters(SnapshotSite *site, const SnapshotSite *from) {
+    if (from->allocations != 0) {
+        site->smallest = site->allocations ? MIN(site->smallest, from->smallest) : from->smallest;
+        site->largest = MAX(site->largest, from->largest);
+    }
+    site->mean_lifetime = joint_lifetime(site, from);
+    site->rising_time = MAX(site->rising_time, from->rising_time);
+    site->allocations += from->allocations;
+    site->allocated += from->allocated;
+    amount_add(&site->live, from->live);
+    site->temporary += from->temporary;
+    site->remote_frees += from->remote_frees;
+    site->grows += from->grows;
+    site->grown_blocks += from->grown_blocks;
+    site->moves += from->moves;
+    site->copied += from->copied;
+}
+
+unsigned percent_of(uint64_t part, uint64_t whole) {
+    if (part >= whole) {
+        return part != 0 ? 100 : 0;
+    }
+    return (unsigned)(part <= UINT64_MAX / 100 ? part * 100 / whole : part / (whole / 100 + 1));
+}

@@ -1,0 +1,72 @@
+// The figures that sites are ranked and weighed by, defined once for every format.
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+typedef enum {
+    MEASURE_LOST,      // bytes lost, directly or indirectly, and not hidden
+    MEASURE_LIVE,      // bytes
+    MEASURE_PEAK,      // bytes that were live when the process was at its peak
+    MEASURE_CALLS,     // allocations
+    MEASURE_TEMPORARY, // blocks freed before their thread's next allocation
+    MEASURE_ALLOCATED, // bytes over the whole run
+    MEASURE_KINDS
+} Measure;
+
+// "lost", "live", "peak", "calls", "temporary", "allocated".
+const char *measure_name(Measure measure);
+
+// Ignores case.
+bool measure_parse(const char *name, Measure *measure);
+
+bool measure_is_bytes(Measure measure);
+
+// Why this snapshot's sites lack the measure, as a phrase, or NULL if they have it.
+const char *measure_missing_reason(const Snapshot *snapshot, Measure measure);
+
+// The whole process's figure, or UNMEASURED. It can exist when the sites' figures do not.
+uint64_t measure_of_process(const Snapshot *snapshot, Measure measure);
+
+// A site's blocks of one leak kind, less those that are hidden.
+static inline Amount site_leaks(const SnapshotSite *site, LeakKind kind) {
+    return site->is_hidden && kind != LEAK_REACHABLE ? (Amount){0} : site->leaks[kind];
+}
+
+static inline void amount_add(Amount *total, Amount more) {
+    total->bytes += more.bytes;
+    total->blocks += more.blocks;
+}
+
+// Stops at zero.
+static inline void amount_subtract(Amount *total, Amount less) {
+    total->bytes -= less.bytes < total->bytes ? less.bytes : total->bytes;
+    total->blocks -= less.blocks < total->blocks ? less.blocks : total->blocks;
+}
+
+// Meaningful unless measure_missing_reason gives a reason.
+static inline uint64_t measure_of_site(const SnapshotSite *site, Measure measure) {
+    switch (measure) {
+    case MEASURE_LOST:
+        return site_leaks(site, LEAK_LOST).bytes + site_leaks(site, LEAK_INDIRECT).bytes;
+    case MEASURE_LIVE:
+        return site->live.bytes;
+    case MEASURE_PEAK:
+        return site->at_peak;
+    case MEASURE_CALLS:
+        return site->allocations;
+    case MEASURE_TEMPORARY:
+        return site->temporary;
+    default:
+        return site->allocated;
+    }
+}
+
+// True if the site's live bytes kept setting new highs through most of a run that was long enough
+// to tell, and are still live: the mark of a leak that a pointer still holds.
+bool site_grew_steadily(const Snapshot *snapshot, const SnapshotSite *site);
+
+// How many hundredths of `whole` that `part` is, rounded down and at most 100.
+unsigned percent_of(uint64_t part, uint64_t whole);
+
+// Adds all but the bytes at the peak and the leaks, whose sums depend on where the two come from.
+void site_add_counters(SnapshotSite *site, const SnapshotSite *from);

@@ -1,0 +1,268 @@
+// The one model of what is known about a process's heap at one moment. The library fills it from
+// its ledger and its scan, the command from files, and every output format reads it.
+//
+// It is a set of tables of plain rows that refer to each other by index. Row 0 of the modules,
+// frames, sites and holders, and offset 0 of the text, are blank and stand for "none". Rows have
+// no pointers and no hidden padding, because they are also the saved format. Times are nanoseconds
+// since the process started. Any 64-bit figure may be UNMEASURED where its comment says so.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/rows.h"
+#include "base/vocabulary.h"
+#include "os/arena.h"
+
+typedef enum {
+    ENDING_RUNNING,    // a snapshot of a process that carries on
+    ENDING_EXIT,       // `status` is the exit status
+    ENDING_SIGNAL,     // `status` is the signal
+    ENDING_EXEC,       // the process went on to run another program
+    ENDING_UNFINISHED, // read from the ledger of a process that died without a report
+    ENDING_KINDS
+} Ending;
+
+typedef enum {
+    SCAN_NONE,    // leak figures and holders were not measured, and live walls were not checked
+    SCAN_PARTIAL, // some roots were out of reach; a note says which
+    SCAN_COMPLETE,
+    SCAN_KINDS
+} ScanState;
+
+// Why resident memory differs from the heap's size, in bytes. All but `requested` may be
+// UNMEASURED. resident = requested - untouched + rounding + walls + quarantine + caches + empty +
+// metadata
+//            + not_heap
+typedef struct {
+    uint64_t resident;
+    uint64_t requested; // live blocks, as asked for; inherited ones too
+    uint64_t untouched; // the part of that whose pages are not in memory
+    uint64_t rounding;  // size classes, and room left for realloc
+    uint64_t walls;
+    uint64_t quarantine;
+    uint64_t caches;   // free slots held by threads
+    uint64_t empty;    // free slots in puddles, and empty puddles not yet returned
+    uint64_t metadata; // slot records, the hash, the ledger, stack caches
+    uint64_t not_heap; // code, globals, stacks and the program's own mappings
+} SnapshotMemory;
+
+typedef struct {
+    uint32_t pid;
+    uint32_t parent_pid;
+    TextId program;           // the base name of argv[0]
+    TextId command;           // the arguments, joined by spaces
+    TextId options;           // those that differ from the defaults
+    TextId unmeasured_reason; // set if the program does not use Puddle's malloc: no figure counts
+    uint32_t mode;            // Mode. MODE_FAST has totals and errors, but no allocation sites
+    uint32_t ending;          // Ending
+    uint32_t status;
+    uint32_t scan;          // ScanState
+    uint32_t is_descendant; // not the first process of its run
+    uint32_t is_fork;       // a fork child, which counts only the blocks that it allocated itself
+    uint32_t crash_site;    // with ENDING_SIGNAL: the stack at the signal, or 0
+    uint32_t thread_total;  // threads that used the heap, of which the table lists the busiest
+    uint64_t started_at;    // nanoseconds since 1970
+    uint64_t duration;
+
+    uint64_t allocations; // a realloc is one allocation and one free
+    uint64_t frees;
+    uint64_t allocated; // bytes
+    Amount live;
+    uint64_t peak; // bytes
+    uint64_t peak_time;
+    uint64_t peak_error;   // the bound on the peak's error: 0 with one thread
+    uint64_t temporary;    // may be UNMEASURED; blocks freed before the thread's next allocation
+    uint64_t remote_frees; // may be UNMEASURED; frees by another thread than the allocating one
+    uint64_t grows;        // reallocs to a larger size
+    uint64_t moves;        // reallocs that changed the address
+    uint64_t copied;       // bytes that reallocs copied
+    uint64_t stackless;    // allocations that lost their stack because the site table was full
+    uint64_t sizes[SIZE_BUCKETS];         // exact counts; zero in MODE_FAST
+    uint64_t lifetimes[LIFETIME_BUCKETS]; // estimated from samples; zero in MODE_FAST
+
+    // Meaningful unless `scan` is SCAN_NONE. Hidden blocks are in `hidden` alone.
+    Amount leaks[LEAK_KINDS];
+    Amount hidden;        // by suppressions, the `only` filter or the program's own request
+    uint64_t error_total; // occurrences of errors that are not hidden
+    uint64_t hidden_errors;
+
+    uint64_t hash_lookups;
+    uint64_t hash_second_probes; // first_probe = lookups - second_probes; there is no third
+    uint64_t guarded;            // blocks placed against a guard page
+    uint64_t guard_fallbacks;    // chosen for a guard page, but given walls only
+    SnapshotMemory memory;
+} SnapshotProcess;
+
+typedef ModuleRow SnapshotModule;
+
+// A place in a module: a call instruction, or a variable that holds a block.
+typedef struct {
+    uint64_t offset; // the address in the ELF file, as addr2line takes it: for a call, its last
+                     // byte. Without a module, the address in the process
+    uint32_t module;
+    uint32_t first_symbol; // innermost inlined call first, the containing function last
+    uint32_t symbol_count; // 0: no name is known
+    uint32_t is_data;
+} SnapshotFrame;
+
+typedef struct {
+    TextId name;         // demangled
+    TextId linkage_name; // as the linker knows it; empty if the same
+    TextId file;
+    uint32_t line; // 0: unknown. For a variable, the byte offset within it
+} SnapshotSymbol;
+
+// A stack plus a mark. Sites with no allocations exist to be the stacks that errors refer to.
+typedef struct {
+    uint64_t id;          // the same in every run of the same binaries; shown as 16 hex digits
+    uint32_t first_frame; // index into `stacks`, which holds frame indexes, innermost first
+    uint32_t frame_count; // the allocator itself is not a frame: `call` names it
+    uint32_t call;        // Call
+    uint32_t is_cut;      // more frames lay beyond the last
+    TextId mark;          // "[Class/method]", outermost first when nested
+    uint32_t pool;        // index into `pools` plus one, or 0
+    uint32_t holder;      // the end of the chain that holds most of its reachable bytes, or 0
+    uint32_t is_hidden;   // its lost, indirect and possible blocks were moved to `hidden`
+
+    uint64_t allocations;
+    uint64_t allocated;
+    Amount live;
+    uint64_t at_peak; // its live bytes when the process was at its peak
+    uint64_t smallest;
+    uint64_t largest;
+    uint64_t temporary;
+    uint64_t remote_frees;
+    uint64_t mean_lifetime; // of freed blocks, from samples; may be UNMEASURED
+    uint64_t grows;         // growing reallocs made here; `largest` is the size that they reached
+    uint64_t grown_blocks;  // blocks that began to grow here
+    uint64_t moves;
+    uint64_t copied;
+    uint64_t rising_time; // for how much of the run its live bytes kept setting new highs
+    Amount leaks[LEAK_KINDS];
+} SnapshotSite;
+
+typedef enum {
+    ROOT_NONE,
+    ROOT_GLOBAL,
+    ROOT_THREAD,
+    ROOT_MAPPING,
+    ROOT_RUNTIME,
+    ROOT_KINDS
+} RootKind;
+
+// One link in a chain of pointers from a root to a block. Repeats of a site are one link.
+typedef struct {
+    uint32_t parent; // the link that holds this one, always an earlier row; 0 for a root
+    uint32_t site;   // 0 for a root
+    uint32_t root;   // RootKind. ROOT_RUNTIME: the loader's blocks, and those the program ignores
+    uint32_t where;  // ROOT_GLOBAL: a frame. ROOT_THREAD: the thread id
+    Amount held;     // the blocks of `site` that were reached this way
+} SnapshotHolder;
+
+typedef ErrorRow SnapshotError;
+
+// A size class (no name), a named pool, or the large blocks (no name, item_size 0).
+typedef struct {
+    TextId name;
+    uint32_t is_destroyed;
+    uint64_t item_size;   // the largest request that a slot takes
+    uint64_t allocations; // may be UNMEASURED
+    Amount live;          // may be UNMEASURED
+    uint64_t slots;       // may be UNMEASURED; occupancy is live.blocks / slots
+    uint64_t puddles;     // may be UNMEASURED
+} SnapshotPool;
+
+// How the slot map spells a slot's state.
+enum {
+    SLOT_MAP_UNUSED = '.',
+    SLOT_MAP_FREE = 'f',
+    SLOT_MAP_HELD = 'q', // free, but in a quarantine or a thread's cache
+    SLOT_MAP_LIVE = 'a',
+    SLOT_MAP_LOST = 'l',
+    SLOT_MAP_INDIRECT = 'i',
+    SLOT_MAP_POSSIBLE = 'p',
+};
+
+// The table holds an even sample of the puddles when there are many.
+typedef struct {
+    uint64_t address;
+    uint32_t pool; // index into `pools`
+    TextId slots;  // one SLOT_MAP character per slot
+} SnapshotPuddle;
+
+typedef ThreadRow SnapshotThread;
+
+typedef PointRow SnapshotPoint;
+
+// What one suppression rule, or the `only` filter, hid.
+typedef struct {
+    TextId name;
+    TextId origin; // "FILE:LINE"
+    Amount blocks;
+    uint64_t errors;
+} SnapshotRule;
+
+#define SNAPSHOT_TABLES(TABLE)                                                                     \
+    TABLE(char, text)                                                                              \
+    TABLE(TextId, notes) /* sentences that qualify the figures */                                  \
+    TABLE(SnapshotModule, modules)                                                                 \
+    TABLE(SnapshotSymbol, symbols)                                                                 \
+    TABLE(SnapshotFrame, frames)                                                                   \
+    TABLE(uint32_t, stacks)                                                                        \
+    TABLE(SnapshotPool, pools)                                                                     \
+    TABLE(SnapshotSite, sites)                                                                     \
+    TABLE(SnapshotError, errors)                                                                   \
+    TABLE(SnapshotHolder, holders)                                                                 \
+    TABLE(SnapshotRule, rules)                                                                     \
+    TABLE(SnapshotThread, threads)                                                                 \
+    TABLE(SnapshotPoint, timeline)                                                                 \
+    TABLE(SnapshotPuddle, puddles)
+
+typedef struct {
+    Arena *arena; // owns every table
+    SnapshotProcess process;
+    // Totals of the sites that have no row. A snapshot that is saved has none such.
+    struct {
+        size_t sites;
+        size_t growing_sites;
+        Amount calls;
+        Amount growth; // bytes copied, and steps
+    } folded;
+#define DECLARE_TABLE(Row, name)                                                                   \
+    struct {                                                                                       \
+        Row *rows; /* NOLINT(bugprone-macro-parentheses): a type */                                \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    } name; /* NOLINT(bugprone-macro-parentheses): a member */
+    SNAPSHOT_TABLES(DECLARE_TABLE)
+#undef DECLARE_TABLE
+} Snapshot;
+
+// Starts an empty snapshot with its blank rows. False if memory ran out.
+bool snapshot_init(Snapshot *snapshot, Arena *arena);
+
+// snapshot_add_sites(snapshot, count) and so on: append zeroed rows and return the first, or NULL
+// if memory ran out. Earlier pointers into that table go stale.
+#define DECLARE_ADD(Row, name) Row *snapshot_add_##name(Snapshot *snapshot, size_t count);
+SNAPSHOT_TABLES(DECLARE_ADD)
+#undef DECLARE_ADD
+
+// Copies a string into the text table. Gives the empty text if memory ran out.
+TextId snapshot_save_text(Snapshot *snapshot, const char *text);
+
+void snapshot_note(Snapshot *snapshot, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline const char *snapshot_text(const Snapshot *snapshot, TextId id) {
+    return snapshot->text.rows + id;
+}
+
+// The frame at `depth` in a site's stack.
+static inline SnapshotFrame *snapshot_frame(const Snapshot *snapshot, const SnapshotSite *site,
+                                            size_t depth) {
+    return &snapshot->frames.rows[snapshot->stacks.rows[site->first_frame + depth]];
+}
+
+// True if there is an error, or a lost or indirect block, that is not hidden.
+bool snapshot_has_findings(const Snapshot *snapshot);

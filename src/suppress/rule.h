@@ -1,0 +1,52 @@
+// One parsed suppression rule, and whether it matches a stack.
+#pragma once
+
+#include "options/span.h"
+#include "suppress/suppressions.h"
+
+#define RULE_STEP_LIMIT 500 // as in Valgrind
+#define RULE_LINE_LIMIT 8192
+
+typedef enum {
+    STEP_FUNCTION,
+    STEP_OBJECT,
+    STEP_SOURCE,
+    STEP_ADDRESS,
+    STEP_ANY_FRAMES,
+} StepKind;
+
+// A line of a Valgrind rule.
+typedef struct {
+    StepKind kind;
+    Span pattern;
+    uint64_t number; // STEP_SOURCE: the line, or 0 for any. STEP_ADDRESS: the offset
+} Step;
+
+struct Suppression {
+    Span name;
+    const char *file;
+    size_t line;
+    uint32_t leak_kinds;  // a bit for each LeakKind
+    uint32_t error_kinds; // a bit for each ErrorKind
+    uint64_t limit;       // on the blocks, or the errors, that it hides in one process
+    Step *steps;          // Valgrind's syntax. NULL in LeakSanitizer's, which has `anywhere`
+    size_t step_count;
+    Step anywhere; // STEP_ADDRESS, or a pattern for any module, function or file
+};
+
+// True if a rule in Valgrind's syntax matches the start of the site's stack.
+bool rule_matches_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
+                        bool allocator_is_optional);
+
+// In a rule such as "fun:malloc, ..., fun:load", the step that has to be searched for along the
+// whole stack. NULL if there is none.
+const Step *rule_searched_step(const Suppression *rule);
+
+// True if a rule in LeakSanitizer's syntax, or else the rule's searched step, matches this frame or
+// this call of the allocator.
+bool rule_matches_frame(const Suppression *rule, const Snapshot *snapshot,
+                        const SnapshotFrame *frame);
+bool rule_matches_call(const Suppression *rule, Call call);
+
+// The names that Valgrind gives to a call's own frame, usual one first, separated by spaces.
+const char *rule_allocator_names(Call call);

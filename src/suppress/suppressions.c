@@ -1,0 +1,246 @@
+#include "suppress/suppressions.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "options/options.h"
+#include "snapshot/error_sentence.h"
+#include "snapshot/measure.h"
+#include "snapshot/vocabulary_names.h"
+#include "suppress/rule.h"
+
+// Applies one rule, or the filter, to all findings. Stacks share most of their frames, so the
+// answer for each frame is remembered.
+typedef struct {
+    Snapshot *snapshot;
+    const Suppression *rule; // NULL: the filter
+    const char *only;
+    uint8_t *frame_answers;
+    uint32_t *leaking_sites;
+    size_t leaking_count;
+    size_t earlier_tallies; // rows of `rules` that an earlier application made
+    SnapshotRule tally;
+} Pass;
+
+enum { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
+
+static bool filter_matches_path(const char *only, const char *path) {
+    return path[0] != '\0' &&
+           (options_list_matches(only, path) || options_list_matches(only, path_base_name(path)));
+}
+
+static bool filter_matches_frame(const char *only, const Snapshot *snapshot,
+                                 const SnapshotFrame *frame) {
+    const char *path = snapshot_text(snapshot, snapshot->modules.rows[frame->module].path);
+    bool matches = filter_matches_path(only, path);
+    for (size_t i = 0; i < frame->symbol_count && !matches; i++) {
+        const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol + i];
+        matches = options_list_matches(only, snapshot_text(snapshot, symbol->name)) ||
+                  filter_matches_path(only, snapshot_text(snapshot, symbol->file));
+    }
+    return matches;
+}
+
+// Other rules are settled by a stack's first frames, and gain nothing from remembering.
+static bool looks_at_every_frame(const Pass *pass) {
+    return pass->rule == NULL || pass->rule->steps == NULL ||
+           rule_searched_step(pass->rule) != NULL;
+}
+
+static bool frame_matches(Pass *pass, uint32_t index) {
+    if (pass->frame_answers[index] == ANSWER_UNKNOWN) {
+        const SnapshotFrame *frame = &pass->snapshot->frames.rows[index];
+        bool matches = pass->rule != NULL ? rule_matches_frame(pass->rule, pass->snapshot, frame)
+                                          : filter_matches_frame(pass->only, pass->snapshot, frame);
+        pass->frame_answers[index] = matches ? ANSWER_YES : ANSWER_NO;
+    }
+    return pass->frame_answers[index] == ANSWER_YES;
+}
+
+static bool any_frame_matches(Pass *pass, uint32_t index) {
+    const SnapshotSite *site = &pass->snapshot->sites.rows[index];
+    for (size_t depth = 0; depth < site->frame_count; depth++) {
+        if (frame_matches(pass, pass->snapshot->stacks.rows[site->first_frame + depth])) {
+            return true;
+        }
+    }
+    return index != 0 && pass->rule != NULL && rule_matches_call(pass->rule, site->call);
+}
+
+static Amount hideable_blocks(const SnapshotSite *site) {
+    Amount amount = site_leaks(site, LEAK_LOST);
+    amount_add(&amount, site_leaks(site, LEAK_INDIRECT));
+    amount_add(&amount, site_leaks(site, LEAK_POSSIBLE));
+    return amount;
+}
+
+// A site is hidden whole, so a rule has to cover the gravest kind that the site has.
+static bool hides_site(Pass *pass, uint32_t index) {
+    const Suppression *rule = pass->rule;
+    const SnapshotSite *site = &pass->snapshot->sites.rows[index];
+    if (site->is_hidden) {
+        return false;
+    }
+    if (rule == NULL) { // what has no stack may be anybody's, so the filter keeps it
+        return site->frame_count != 0 && !any_frame_matches(pass, index);
+    }
+    LeakKind gravest = LEAK_LOST;
+    while (gravest < LEAK_POSSIBLE && site->leaks[gravest].blocks == 0) {
+        gravest++;
+    }
+    return (rule->leak_kinds >> gravest & 1) != 0 &&
+           pass->tally.blocks.blocks + hideable_blocks(site).blocks <= rule->limit &&
+           (!looks_at_every_frame(pass) || any_frame_matches(pass, index)) &&
+           (rule->steps == NULL || rule_matches_stack(rule, pass->snapshot, site, false));
+}
+
+static bool any_stack_matches(Pass *pass, const SnapshotError *error) {
+    return any_frame_matches(pass, error->found_at) || any_frame_matches(pass, error->freed_at) ||
+           any_frame_matches(pass, error->allocated_at);
+}
+
+static bool hides_error(Pass *pass, const SnapshotError *error) {
+    const Suppression *rule = pass->rule;
+    const Snapshot *snapshot = pass->snapshot;
+    const SnapshotSite *main_site = error_main_site(snapshot, error);
+    if (error->is_hidden) {
+        return false;
+    }
+    if (rule == NULL) {
+        return main_site->frame_count != 0 && !any_stack_matches(pass, error);
+    }
+    if ((rule->error_kinds >> error->kind & 1) == 0 ||
+        pass->tally.errors + error->count > rule->limit) {
+        return false;
+    }
+    if (rule->steps == NULL) {
+        return any_stack_matches(pass, error);
+    }
+    // Valgrind's rule for a bad access starts at the access, which a wall does not know. The calls
+    // that allocated the block and that found the damage are the nearest thing.
+    const SnapshotSite *found = &snapshot->sites.rows[error->found_at];
+    bool is_access = error->kind <= ERROR_USE_AFTER_FREE;
+    return (main_site != snapshot->sites.rows &&
+            rule_matches_stack(rule, snapshot, main_site, is_access)) ||
+           (error->found_at != 0 && rule_matches_stack(rule, snapshot, found, is_access));
+}
+
+static void hide_leaks(Pass *pass, bool *suppressed) {
+    SnapshotProcess *process = &pass->snapshot->process;
+    for (size_t i = 0; i < pass->leaking_count; i++) {
+        uint32_t index = pass->leaking_sites[i];
+        if (!hides_site(pass, index)) {
+            continue;
+        }
+        SnapshotSite *site = &pass->snapshot->sites.rows[index];
+        amount_add(&pass->tally.blocks, hideable_blocks(site));
+        amount_add(&process->hidden, hideable_blocks(site));
+        for (LeakKind kind = LEAK_LOST; kind <= LEAK_POSSIBLE; kind++) {
+            amount_subtract(&process->leaks[kind], site->leaks[kind]);
+        }
+        site->is_hidden = true;
+        if (suppressed != NULL) {
+            suppressed[index] = true;
+        }
+    }
+}
+
+static void hide_errors(Pass *pass) {
+    SnapshotProcess *process = &pass->snapshot->process;
+    for (size_t i = 0; i < pass->snapshot->errors.count; i++) {
+        SnapshotError *error = &pass->snapshot->errors.rows[i];
+        if (hides_error(pass, error)) {
+            error->is_hidden = true;
+            pass->tally.errors += error->count;
+            process->hidden_errors += error->count;
+            process->error_total -= MIN(error->count, process->error_total);
+        }
+    }
+}
+
+static SnapshotRule *earlier_tally(const Pass *pass, const char *name, const char *origin) {
+    for (size_t i = 0; i < pass->earlier_tallies; i++) {
+        SnapshotRule *row = &pass->snapshot->rules.rows[i];
+        if (strcmp(snapshot_text(pass->snapshot, row->origin), origin) == 0 &&
+            strcmp(snapshot_text(pass->snapshot, row->name), name) == 0) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+// `label` holds the name, a NUL and the origin. True if the tally is a new row.
+static bool run_pass(Pass *pass, const Buffer *label, bool *suppressed) {
+    if (label->is_cut) {
+        return false;
+    }
+    Snapshot *snapshot = pass->snapshot;
+    const char *name = label->bytes;
+    const char *origin = name + strlen(name) + 1;
+    SnapshotRule *row = earlier_tally(pass, name, origin);
+    pass->tally = row != NULL ? *row : (SnapshotRule){0};
+    if (looks_at_every_frame(pass)) {
+        memset(pass->frame_answers, ANSWER_UNKNOWN, snapshot->frames.count);
+    }
+    hide_leaks(pass, suppressed);
+    hide_errors(pass);
+
+    bool is_new = row == NULL && (pass->tally.blocks.blocks != 0 || pass->tally.errors != 0);
+    if (is_new) {
+        pass->tally.name = snapshot_save_text(snapshot, name);
+        pass->tally.origin = snapshot_save_text(snapshot, origin);
+        row = snapshot_add_rules(snapshot, 1);
+    }
+    if (row != NULL) {
+        *row = pass->tally;
+    }
+    return is_new;
+}
+
+// A mistyped filter hides everything, which must not pass for a clean run.
+static void note_if_filter_matches_nothing(Pass *pass) {
+    for (uint32_t frame = 1; frame < pass->snapshot->frames.count; frame++) {
+        if (frame_matches(pass, frame)) {
+            return;
+        }
+    }
+    snapshot_note(pass->snapshot,
+                  "No frame matches only=%s, so it hid every finding. A pattern must match a whole "
+                  "name, as libfoo.so* does.",
+                  pass->only);
+}
+
+void suppressions_apply(const Suppressions *set, Snapshot *snapshot, bool *suppressed) {
+    bool has_filter = set->only != NULL && set->only[0] != '\0';
+    if (set->count == 0 && !has_filter) {
+        return;
+    }
+    Pass pass = {.snapshot = snapshot, .only = set->only, .earlier_tallies = snapshot->rules.count};
+    pass.frame_answers = arena_take(snapshot->arena, snapshot->frames.count, 1);
+    pass.leaking_sites = arena_take(snapshot->arena, snapshot->sites.count, sizeof(uint32_t));
+    if (pass.frame_answers == NULL || pass.leaking_sites == NULL) {
+        return;
+    }
+    for (uint32_t i = 1; snapshot->process.scan != SCAN_NONE && i < snapshot->sites.count; i++) {
+        if (hideable_blocks(&snapshot->sites.rows[i]).blocks != 0) {
+            pass.leaking_sites[pass.leaking_count++] = i;
+        }
+    }
+
+    Buffer label = {.arena = snapshot->arena};
+    for (size_t i = 0; i < set->count; i++) {
+        pass.rule = &set->rules[i];
+        label.size = 0;
+        buffer_format(&label, "%.*s%c%s:%zu", SPAN_ARGUMENTS(pass.rule->name), '\0',
+                      pass.rule->file, pass.rule->line);
+        run_pass(&pass, &label, suppressed);
+    }
+    if (has_filter) {
+        pass.rule = NULL;
+        label.size = 0;
+        buffer_format(&label, "only=%s%coption", set->only, '\0');
+        if (run_pass(&pass, &label, NULL)) {
+            note_if_filter_matches_nothing(&pass);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+// Rules that hide known findings: suppression files in LeakSanitizer's or Valgrind's syntax, and
+// the `only` filter. They match names, so a snapshot's frames are named first.
+#pragma once
+
+#include "snapshot/buffer.h"
+#include "snapshot/snapshot.h"
+
+typedef struct Suppression Suppression;
+
+// Ready for use once `arena` is set.
+typedef struct {
+    Arena *arena;
+    Suppression *rules;
+    size_t count;
+    size_t capacity;
+    const char *only; // the option's list of patterns, or NULL
+} Suppressions;
+
+// Adds the rules in `text`. Each bad line is passed to `complain` as "ORIGIN:LINE: cause" and its
+// rule is skipped. Returns false if there was one.
+bool suppressions_parse(Suppressions *set, const char *origin, const char *text, size_t size,
+                        void (*complain)(const char *message, void *context), void *context);
+
+// Hides the errors and the sites' leaks that the rules match: sets `is_hidden`, moves the amounts
+// to the process's hidden totals, and tallies each rule in `rules`. Applying it again changes
+// nothing. For each site that a rule (not the filter) matched, sets `suppressed[site]` if that
+// array is given: what such blocks point to is to be hidden with them.
+void suppressions_apply(const Suppressions *set, Snapshot *snapshot, bool *suppressed);
+
+// Writes a rule for each error and each site with lost blocks that is not hidden, in Valgrind's
+// syntax. The rules match the same findings in later runs of the same binaries.
+void suppressions_generate(Buffer *out, const Snapshot *snapshot);

@@ -1,0 +1,13 @@
+// The parts of a text section about blocks that are still allocated: lost, growing, held, hidden.
+#pragma once
+
+#include "snapshot/site_lists.h"
+#include "text/page.h"
+
+// One of the lists from LIST_LOST to LIST_HELD, with stacks. Nothing if it is empty.
+void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind);
+
+void text_blocks_by_mark(Page *page);
+
+// What each suppression rule hid.
+void text_blocks_hidden(Page *page);
