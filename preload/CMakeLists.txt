@@ -7,7 +7,7 @@ target_compile_options(puddle_preload PRIVATE -fno-builtin -O2 -U_FORTIFY_SOURCE
 # Lazy binding would run the loader, on a large frame, in the middle of malloc.
 target_link_options(puddle_preload PRIVATE
   LINKER:-z,now,-z,relro,-z,noexecstack,-z,defs,-z,nodelete
-  LINKER:-z,start-stop-visibility=hidden,--gc-sections,--as-needed)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hidden.map,--gc-sections,--as-needed)
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 target_link_libraries(puddle_preload PRIVATE puddle_process Threads::Threads)
