@@ -29,6 +29,8 @@ typedef struct {
     uint64_t block_size; // UNMEASURED if there is no block or its size is no longer known
     int64_t offset;      // of the first damaged byte, or of an interior pointer, from the block
     uint64_t extent;     // bytes from the first damaged one to the last; 0 if none
+    uint32_t pid;        // with `program`, who made it; 0 unless several processes were merged
+    TextId program;
 } ErrorRow;
 
 // The detail of damage to a block from puddle_reserve.

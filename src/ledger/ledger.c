@@ -1,41 +1,26 @@
 #include "ledger/ledger.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/numbers.h"
 #include "os/clock.h"
-#include "os/files.h"
 #include "os/own_memory.h"
 #include "os/system_call.h"
 
 LedgerView ledger;
 Lock ledger_lock;
 
-static char file_path[PATH_MAX];
-static KeptFile kept_file;
-static bool file_takes_chunks;
-static bool is_shared; // some chunk is mapped from a file
+static LedgerSharer *sharer; // NULL once it has failed
+static bool is_shared;       // some chunk is mapped from a file
 static uint32_t chunk_count;
 static uint64_t clock_origin;
 
-// Writing the chunk first, rather than leaving a hole, turns a full disk into an error here instead
-// of a SIGBUS later. The file is mapped over Puddle's own memory, which the leak scan leaves out.
+// The file is mapped over Puddle's own memory, which the leak scan leaves out.
 static bool move_to_file(char *chunk, size_t used, size_t position) {
-    static char zeros[LEDGER_CHUNK_SIZE];
-    int kept = kept_file_descriptor(&kept_file);
-    int descriptor = kept >= 0 ? kept : file_open(file_path, O_RDWR | O_APPEND | O_NOFOLLOW);
-    bool is_moved = file_write(descriptor, chunk, used) == 0 &&
-                    file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
-                    !system_call_failed(SYSTEM_CALL(SYS_mmap, chunk, LEDGER_CHUNK_SIZE,
-                                                    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                                                    descriptor, position * LEDGER_CHUNK_SIZE));
-    if (kept < 0) {
-        file_close(descriptor);
-    }
-    is_shared |= is_moved;
-    return is_moved;
+    sharer = sharer != NULL && sharer(chunk, used, position) ? sharer : NULL;
+    is_shared |= sharer != NULL;
+    return sharer != NULL;
 }
 
 static void move_to_memory(char *chunk, size_t used) {
@@ -44,18 +29,6 @@ static void move_to_memory(char *chunk, size_t used) {
     SYSTEM_CALL(SYS_mmap, chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     memcpy(chunk, copy, used);
-}
-
-static void create_file(const char *path) {
-    int descriptor = -1;
-    if (path != NULL && file_join_path(file_path, sizeof file_path, "", path)) {
-        descriptor = file_open(file_path, O_WRONLY | O_CREAT | O_EXCL);
-    }
-    file_takes_chunks = descriptor >= 0;
-    if (!file_takes_chunks) {
-        file_path[0] = '\0';
-    }
-    file_close(descriptor);
 }
 
 static bool add_chunk(LedgerTable table, size_t number) {
@@ -69,15 +42,14 @@ static bool add_chunk(LedgerTable table, size_t number) {
         return false;
     }
     ledger.header->chunk_tables[chunk_count++] = (uint8_t)table;
-    file_takes_chunks = file_takes_chunks && move_to_file(chunk, 0, chunk_count);
-    if (file_takes_chunks) {
+    if (move_to_file(chunk, 0, chunk_count)) {
         STORE_RELEASE(ledger.header->chunk_count, chunk_count);
     }
     ledger.chunks[number][table] = chunk;
     return true;
 }
 
-bool ledger_start(const char *path) {
+bool ledger_start(LedgerSharer *share) {
     ledger.header = own_reserve(LEDGER_CHUNK_SIZE);
     if (ledger.header == NULL) {
         return false;
@@ -85,9 +57,8 @@ bool ledger_start(const char *path) {
     memcpy(ledger.header->magic, LEDGER_MAGIC, sizeof ledger.header->magic);
     ledger.header->version = LEDGER_VERSION;
     clock_origin = clock_monotonic();
-    create_file(path);
-    file_takes_chunks =
-        file_takes_chunks && move_to_file((char *)ledger.header, offsetof(LedgerHeader, ended), 0);
+    sharer = share;
+    move_to_file((char *)ledger.header, offsetof(LedgerHeader, ended), 0);
     return true;
 }
 
@@ -117,8 +88,7 @@ uint32_t ledger_append(LedgerTable table, const void *row, size_t size) {
 }
 
 static void detach_chunk(char *chunk, size_t used, size_t position) {
-    file_takes_chunks = file_takes_chunks && move_to_file(chunk, used, position);
-    if (file_takes_chunks) {
+    if (move_to_file(chunk, used, position)) {
         ledger.header->chunk_count = (uint32_t)position;
     } else {
         move_to_memory(chunk, used);
@@ -126,12 +96,11 @@ static void detach_chunk(char *chunk, size_t used, size_t position) {
 }
 
 // The parent goes on writing meanwhile, so only the rows that this process knows of are copied.
-void ledger_detach(const char *path) {
-    if (!is_shared) {
+void ledger_detach(LedgerSharer *share) {
+    if (!is_shared && share == NULL) {
         return;
     }
-    kept_file_drop(&kept_file);
-    create_file(path);
+    sharer = share;
     detach_chunk((char *)ledger.header, sizeof *ledger.header, 0);
     memcpy(ledger.header->counts, ledger.counts, sizeof ledger.counts);
     size_t numbers[LEDGER_TABLES] = {0};
@@ -141,21 +110,6 @@ void ledger_detach(const char *path) {
         size_t filled = (size_t)ledger.counts[table] << ledger_row_log2(table);
         size_t used = filled - MIN(filled, number * LEDGER_CHUNK_SIZE);
         detach_chunk(ledger.chunks[number][table], MIN(used, LEDGER_CHUNK_SIZE), position + 1);
-    }
-}
-
-void ledger_keep_file(void) {
-    if (file_takes_chunks) {
-        int descriptor = file_open(file_path, O_RDWR | O_APPEND | O_NOFOLLOW);
-        kept_file_hold(&kept_file, descriptor);
-        file_close(descriptor);
-    }
-}
-
-void ledger_remove_file(void) {
-    file_takes_chunks = false;
-    if (file_path[0] != '\0') {
-        file_remove(file_path);
     }
 }
 

@@ -10,6 +10,8 @@
 
 typedef enum { ON_ERROR_CONTINUE, ON_ERROR_ABORT } OnError;
 
+typedef enum { UNMEASURED_FAIL, UNMEASURED_ALLOW } Unmeasured;
+
 // When the library starts the puddle command to name frames.
 typedef enum { NAMES_AUTO, NAMES_ALWAYS, NAMES_NEVER } Names;
 
@@ -41,10 +43,11 @@ typedef struct {
     uint64_t depth;      // 1 to DEPTH_LIMIT
     uint64_t quarantine; // bytes per thread
     OnError on_error;
-    uint64_t exitcode;   // 0: unset
+    uint64_t exitcode; // 0: unset
+    Unmeasured unmeasured;
     bool leaks;          // run the leak scan
     bool loose_pointers; // tagged and unaligned words count, as possible pointers
-    bool show_data;      // errors show the bytes that were written
+    bool show_data;      // errors show the bytes written, and command lines their secrets
     Names names;
     const char *suppressions;
     const char *only;     // patterns: keep findings whose stack has such a frame

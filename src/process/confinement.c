@@ -6,6 +6,7 @@
 #include "os/sandbox.h"
 #include "process/handlers.h"
 #include "process/life.h"
+#include "reporting/ledger_file.h"
 #include "reporting/log_file.h"
 #include "reporting/reporter.h"
 #include "reporting/run.h"
@@ -13,7 +14,7 @@
 static void keep_files(const Reporter *reporter, void *unused) {
     (void)reporter, (void)unused;
     log_keep_open();
-    ledger_keep_file();
+    ledger_file_keep();
     address_space_keep();
 }
 

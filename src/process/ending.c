@@ -8,8 +8,10 @@
 #include "process/life.h"
 #include "reporting/crash.h"
 #include "reporting/identity.h"
+#include "reporting/ledger_file.h"
 #include "reporting/run.h"
 #include "reporting/section.h"
+#include "snapshot/verdict.h"
 
 typedef struct {
     Ending ending;
@@ -38,10 +40,10 @@ static void report_survey(Survey *survey, Last *last) {
         survey_add_memory_breakdown(survey);
     }
     if (path != NULL && survey_save(survey, path) == 0) {
-        ledger_remove_file();
+        ledger_file_remove();
     }
     section_write(survey);
-    has_findings |= snapshot_has_findings(snapshot);
+    has_findings |= verdict_has_findings(snapshot);
     for (size_t i = survey->logged_errors; i < snapshot->errors.count; i++) {
         last->has_late_errors |= !snapshot->errors.rows[i].is_hidden;
     }

@@ -10,6 +10,7 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "reporting/ledger_file.h"
 #include "reporting/run.h"
 #include "snapshot/vocabulary_names.h"
 
@@ -53,7 +54,7 @@ static void join_arguments(char *text, size_t capacity) {
 bool identity_start_ledger(void) {
     static char text[LEDGER_TEXT_LIMIT];
     started_at = clock_since_1970();
-    if (!ledger_start(identity_path("ledger"))) {
+    if (!ledger_start(ledger_file_create(identity_path("ledger")))) {
         return false;
     }
     describe_process();
@@ -68,10 +69,11 @@ bool identity_start_ledger(void) {
 
 void identity_move_ledger(bool is_heir) {
     if (is_heir) {
-        ledger_remove_file();
+        ledger_file_remove();
     } else {
         started_at = clock_since_1970();
     }
-    ledger_detach(identity_path("ledger"));
+    ledger_file_forget();
+    ledger_detach(ledger_file_create(identity_path("ledger")));
     describe_process();
 }

@@ -10,24 +10,17 @@
 // Starting the command takes tens of milliseconds, which a clean run this small is spared.
 #define ALLOCATIONS_WORTH_NAMING 10000
 
-static bool has_crashed(const SnapshotProcess *process) {
-    uint32_t number = process->status;
-    return process->ending == ENDING_SIGNAL &&
-           (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
-            number == SIGABRT);
-}
-
 bool section_is_brief(const Snapshot *snapshot) {
     const SnapshotProcess *process = &snapshot->process;
     return (process->is_descendant || process->ending == ENDING_EXEC) &&
-           !snapshot_has_findings(snapshot) && !has_crashed(process);
+           verdict_of(snapshot).outcome < OUTCOME_CRASHED;
 }
 
 // Under `puddle run` the command names the frames of the whole tree once.
 static Naming choose_naming(const Snapshot *snapshot) {
     bool is_worth_it = active_options.names == NAMES_ALWAYS ||
                        (active_options.output[0] == '\0' &&
-                        (snapshot_has_findings(snapshot) || has_crashed(&snapshot->process) ||
+                        (verdict_of(snapshot).outcome >= OUTCOME_CRASHED ||
                          (snapshot->process.allocations >= ALLOCATIONS_WORTH_NAMING &&
                           is_checking() && naming_program_has_symbols(snapshot))));
     return is_worth_it ? NAME_IN_FULL : NAME_FROM_SYMBOLS;

@@ -103,6 +103,13 @@ static void repair_findings(Repair *repair) {
         keep_site(repair, &error->neighbour_at);
         keep_text(repair, &error->detail);
         keep_text(repair, &error->data);
+        keep_text(repair, &error->program);
+    }
+    EACH_ROW(incident, snapshot->incidents) {
+        keep_below(repair, &incident->kind, INCIDENT_KINDS);
+        keep_text(repair, &incident->program);
+        keep_text(repair, &incident->reason);
+        keep_site(repair, &incident->site);
     }
     EACH_ROW(holder, snapshot->holders) {
         if (holder->parent != 0) {

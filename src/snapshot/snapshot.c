@@ -56,10 +56,3 @@ void snapshot_note(Snapshot *snapshot, const char *format, ...) {
         *note = text;
     }
 }
-
-bool snapshot_has_findings(const Snapshot *snapshot) {
-    const SnapshotProcess *process = &snapshot->process;
-    return process->error_total != 0 ||
-           (process->scan != SCAN_NONE &&
-            process->leaks[LEAK_LOST].blocks + process->leaks[LEAK_INDIRECT].blocks != 0);
-}

@@ -19,7 +19,7 @@ typedef enum {
     ENDING_EXIT,       // `status` is the exit status
     ENDING_SIGNAL,     // `status` is the signal
     ENDING_EXEC,       // the process went on to run another program
-    ENDING_UNFINISHED, // read from the ledger of a process that died without a report
+    ENDING_UNFINISHED, // it died without a report; `status` is the signal, if one is known
     ENDING_KINDS
 } Ending;
 
@@ -92,6 +92,8 @@ typedef struct {
     uint64_t guarded;            // blocks placed against a guard page
     uint64_t guard_fallbacks;    // chosen for a guard page, but given walls only
     SnapshotMemory memory;
+    uint32_t is_merged;      // it adds several processes up, and `incidents` speaks for them
+    uint32_t scan_is_waived; // the user or the program asked for no leak scan
 } SnapshotProcess;
 
 typedef ModuleRow SnapshotModule;
@@ -203,6 +205,23 @@ typedef struct {
     uint64_t errors;
 } SnapshotRule;
 
+typedef enum {
+    INCIDENT_CRASH,
+    INCIDENT_NO_VERDICT,
+    INCIDENT_FINDINGS, // of a process whose figures are not in this snapshot
+    INCIDENT_KINDS
+} IncidentKind;
+
+// A process that keeps a run from being clean, in a way that the summed figures do not show.
+typedef struct {
+    uint32_t kind; // IncidentKind
+    uint32_t pid;
+    TextId program;
+    TextId reason;   // INCIDENT_NO_VERDICT: why, as a clause
+    uint32_t signal; // INCIDENT_CRASH
+    uint32_t site;   // INCIDENT_CRASH: the stack at the signal, or 0
+} SnapshotIncident;
+
 #define SNAPSHOT_TABLES(TABLE)                                                                     \
     TABLE(char, text)                                                                              \
     TABLE(TextId, notes) /* sentences that qualify the figures */                                  \
@@ -214,6 +233,7 @@ typedef struct {
     TABLE(SnapshotSite, sites)                                                                     \
     TABLE(SnapshotError, errors)                                                                   \
     TABLE(SnapshotHolder, holders)                                                                 \
+    TABLE(SnapshotIncident, incidents)                                                             \
     TABLE(SnapshotRule, rules)                                                                     \
     TABLE(SnapshotThread, threads)                                                                 \
     TABLE(SnapshotPoint, timeline)                                                                 \
@@ -263,6 +283,3 @@ static inline SnapshotFrame *snapshot_frame(const Snapshot *snapshot, const Snap
                                             size_t depth) {
     return &snapshot->frames.rows[snapshot->stacks.rows[site->first_frame + depth]];
 }
-
-// True if there is an error, or a lost or indirect block, that is not hidden.
-bool snapshot_has_findings(const Snapshot *snapshot);

@@ -35,6 +35,9 @@ DEFINE_NAMES(scan_state_name, ScanState, scan, SCAN_KINDS, "none", "partial", "c
 DEFINE_NAMES(root_kind_name, RootKind, root, ROOT_KINDS, "none", "global", "thread", "mapping",
              "runtime")
 
+DEFINE_NAMES(outcome_name, Outcome, outcome, OUTCOME_KINDS, "clean", "incomplete", "unmeasured",
+             "crashed", "findings")
+
 DEFINE_NAMES(lifetime_name, size_t, bucket, LIFETIME_BUCKETS, "under 1 us", "under 10 us",
              "under 100 us", "under 1 ms", "under 10 ms", "under 100 ms", "under 1 s", "under 10 s",
              "10 s or more")

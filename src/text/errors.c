@@ -23,7 +23,7 @@ static void put_error_line(Page *page, const SnapshotError *error) {
         buffer_format(page->out, " extent=%" PRIu64, error->extent);
     }
     buffer_format(page->out, " count=%" PRIu64, error->count);
-    text_summary_identity(page);
+    text_summary_identity(page, error->pid, error->program);
     buffer_format(page->out, " thread=%" PRIu32 " address=0x%" PRIx64 "\n", error->thread,
                   error->address);
 }

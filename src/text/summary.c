@@ -22,10 +22,12 @@ static void put_amount(Page *page, const char *key, Amount amount) {
     }
 }
 
-void text_summary_identity(Page *page) {
+void text_summary_identity(Page *page, uint32_t pid, TextId program) {
     const SnapshotProcess *process = &page->snapshot->process;
-    buffer_format(page->out, " pid=%" PRIu32 " program=", process->pid);
-    buffer_append_word(page->out, snapshot_text(page->snapshot, process->program), PROGRAM_LIMIT);
+    buffer_format(page->out, " pid=%" PRIu32 " program=", pid != 0 ? pid : process->pid);
+    buffer_append_word(page->out,
+                       snapshot_text(page->snapshot, pid != 0 ? program : process->program),
+                       PROGRAM_LIMIT);
 }
 
 void text_summary_hash(Page *page) {
@@ -60,12 +62,19 @@ static void put_qualifiers(Page *page) {
     if (process->ending != ENDING_EXIT) {
         buffer_format(page->out, " ending=%s", ending_name(process->ending));
     }
+    Verdict verdict = verdict_of(page->snapshot);
+    if (verdict.incidents[INCIDENT_CRASH] != 0) {
+        buffer_format(page->out, " crashed=%zu", verdict.incidents[INCIDENT_CRASH]);
+    }
+    if (process->is_merged && verdict.incidents[INCIDENT_NO_VERDICT] != 0) {
+        buffer_format(page->out, " no_verdict=%zu", verdict.incidents[INCIDENT_NO_VERDICT]);
+    }
 }
 
 void text_summary(Page *page) {
     const SnapshotProcess *process = &page->snapshot->process;
     page_put(page, "summary:");
-    text_summary_identity(page);
+    text_summary_identity(page, 0, 0);
     for (LeakKind kind = 0; kind < LEAK_KINDS; kind++) {
         put_amount(page, leak_kind_name(kind),
                    process->scan != SCAN_NONE ? process->leaks[kind] : (Amount){UNMEASURED, 0});

@@ -2,96 +2,16 @@
 
 #include <inttypes.h>
 
-#include "options/signal_names.h"
 #include "text/blocks.h"
 #include "text/errors.h"
 #include "text/heap.h"
 #include "text/statistics.h"
 #include "text/summary.h"
+#include "text/verdict_text.h"
 
 #define NOTE_LIMIT 20
 #define NOTE_BYTES 1024
 #define OPTIONS_BYTES 4096
-
-void text_ending(Buffer *out, const Snapshot *snapshot) {
-    uint32_t status = snapshot->process.status;
-    switch (snapshot->process.ending) {
-    case ENDING_EXIT:
-        buffer_format(out, "exited with %" PRIu32, status);
-        break;
-    case ENDING_SIGNAL:
-        if (signal_name(status) != NULL) {
-            buffer_format(out, "killed by %s", signal_name(status));
-        } else {
-            buffer_format(out, "killed by signal %" PRIu32, status);
-        }
-        break;
-    case ENDING_EXEC:
-        buffer_append_text(out, "called exec");
-        break;
-    case ENDING_UNFINISHED:
-        buffer_append_text(out, "unfinished: ended without a report");
-        break;
-    default:
-        buffer_append_text(out, "still running");
-    }
-}
-
-static void append_leak_verdict(Buffer *out, const SnapshotProcess *process) {
-    Amount lost = process->leaks[LEAK_LOST];
-    Amount indirect = process->leaks[LEAK_INDIRECT];
-    if (lost.blocks != 0) {
-        buffer_format(out, "%s lost in %s", figure_bytes(lost.bytes).text,
-                      figure_counted(lost.blocks, "block").text);
-    }
-    if (indirect.blocks != 0) {
-        buffer_format(out, lost.blocks != 0 ? " and %s more indirectly" : "%s lost indirectly",
-                      figure_bytes(indirect.bytes).text);
-    } else if (lost.blocks == 0) {
-        buffer_append_text(out, "nothing lost");
-    }
-    if (process->scan == SCAN_PARTIAL) {
-        buffer_append_text(out, " (partial scan)");
-    }
-    if (process->leaks[LEAK_POSSIBLE].blocks != 0) {
-        buffer_format(out, ", %s possibly lost",
-                      figure_bytes(process->leaks[LEAK_POSSIBLE].bytes).text);
-    }
-}
-
-void text_verdict(Buffer *out, const Snapshot *snapshot) {
-    const SnapshotProcess *process = &snapshot->process;
-    if (process->unmeasured_reason != 0) {
-        buffer_append_text(out, "not measured: ");
-        buffer_append_shortened(out, snapshot_text(snapshot, process->unmeasured_reason),
-                                NOTE_BYTES);
-        return;
-    }
-    if (process->scan != SCAN_NONE) {
-        append_leak_verdict(out, process);
-    } else {
-        buffer_format(out, "leaks not measured (%s live)", figure_amount(process->live).text);
-    }
-    if (process->error_total != 0) {
-        buffer_format(out, ", %s", figure_counted(process->error_total, "error").text);
-    } else if (process->mode == MODE_FAST) {
-        buffer_append_text(out, ", no bad frees");
-    } else { // without a scan, the walls of live blocks were not looked at
-        buffer_append_text(out, process->scan != SCAN_NONE ? ", no errors" : ", no errors seen");
-    }
-    if (process->hidden.blocks != 0 || process->hidden_errors != 0) {
-        buffer_append_text(out, ", not counting what is hidden");
-    }
-}
-
-static Ink verdict_ink(const Snapshot *snapshot) {
-    if (snapshot_has_findings(snapshot)) {
-        return INK_BAD;
-    }
-    bool is_sure =
-        snapshot->process.scan == SCAN_COMPLETE && snapshot->process.unmeasured_reason == 0;
-    return is_sure ? INK_GOOD : INK_DOUBTFUL;
-}
 
 static void put_title(Page *page) {
     const SnapshotProcess *process = &page->snapshot->process;
@@ -142,14 +62,6 @@ static void put_notes(Page *page) {
     }
 }
 
-static void put_crash(Page *page) {
-    const Snapshot *snapshot = page->snapshot;
-    if (snapshot->process.crash_site != 0) {
-        page_heading(page, INK_BAD, "Where the signal arrived", NULL);
-        page_stack(page, &snapshot->sites.rows[snapshot->process.crash_site], false);
-    }
-}
-
 static void put_advice(Page *page, const SiteLists *chosen) {
     if (chosen->advice_count != 0) {
         page_table(page, "Advice");
@@ -166,7 +78,6 @@ static void put_advice(Page *page, const SiteLists *chosen) {
 static void put_findings(Page *page, const SiteLists *chosen) {
     const SnapshotProcess *process = &page->snapshot->process;
     bool is_whole = !page->style->findings_only;
-    put_crash(page);
     text_errors(page);
     if (page->style->group_by_mark && process->mode != MODE_FAST) {
         text_blocks_by_mark(page);
@@ -212,6 +123,9 @@ static void put_section(Page *page) {
     }
     if (!is_measured || !(style->brief || style->findings_only)) {
         put_options_and_verdict(page);
+    }
+    if (!style->brief) {
+        text_crashes(page);
     }
     put_notes(page);
     if (is_measured && !style->brief) {

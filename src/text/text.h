@@ -2,7 +2,7 @@
 #pragma once
 
 #include "snapshot/buffer.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/verdict.h"
 
 typedef struct {
     bool colour;
@@ -25,6 +25,10 @@ void text_error(Buffer *out, const Snapshot *snapshot, const SnapshotError *erro
 
 // The verdict as a phrase, without a newline: "40 bytes lost in 1 block, no errors".
 void text_verdict(Buffer *out, const Snapshot *snapshot);
+
+// Whole lines that name the processes which fail a run by giving no verdict, and say how to accept
+// that. Nothing, unless there are such processes and the options make them count.
+void text_missing_verdicts(Buffer *out, const Snapshot *snapshot, const Options *options);
 
 // How the process ended, as a phrase: "exited with 0", "killed by SIGTERM".
 void text_ending(Buffer *out, const Snapshot *snapshot);

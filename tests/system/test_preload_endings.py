@@ -103,7 +103,7 @@ def test_crashes(work, case, mode):
 
 @pytest.mark.parametrize("case", ["by_a_null_pointer", "by_a_null_call"])
 def test_a_crash_shows_where_it_happened(work, case):
-    functions = preload(work, "endings", case).log.stack("Where the signal arrived").functions
+    functions = preload(work, "endings", case).log.stack("Crash: endings").functions
     assert functions[0] == case and "main" in functions
 
 

@@ -150,5 +150,5 @@ bool run_conclude(Run *run) {
     }
     namer_close(&run->request.namer);
     progress_clear();
-    return snapshot_has_findings(whole) || whole->process.unmeasured_reason != 0;
+    return verdict_has_findings(whole) || whole->process.unmeasured_reason != 0;
 }

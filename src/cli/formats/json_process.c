@@ -9,17 +9,6 @@ static bool is_measured(const Snapshot *snapshot) {
     return snapshot->process.unmeasured_reason == 0;
 }
 
-// Only a whole scan that found nothing is "clean".
-static const char *outcome_of(const Snapshot *snapshot) {
-    if (!is_measured(snapshot)) {
-        return "unmeasured";
-    }
-    if (snapshot_has_findings(snapshot)) {
-        return "findings";
-    }
-    return snapshot->process.scan == SCAN_COMPLETE ? "clean" : "incomplete";
-}
-
 static json_t *identity_of(JsonStream *stream, const Snapshot *snapshot) {
     const SnapshotProcess *process = &snapshot->process;
     bool has_status = process->ending == ENDING_EXIT || process->ending == ENDING_SIGNAL;
@@ -196,19 +185,38 @@ static void write_rules(JsonStream *stream, const Snapshot *snapshot) {
     stream_close(stream, ']');
 }
 
+static void write_incidents(JsonStream *stream, const Snapshot *snapshot) {
+    static const char *const kinds[INCIDENT_KINDS] = {"crash", "no_verdict", "findings"};
+    stream_open(stream, "incidents", '[');
+    Incident incident;
+    for (size_t i = 0; verdict_incident(snapshot, i, &incident); i++) {
+        bool is_crash = incident.kind == INCIDENT_CRASH;
+        stream_row(
+            stream,
+            JSON_FIELDS({"kind", json_string(kinds[incident.kind])},
+                        {"pid", json_integer(incident.pid)},
+                        {"program", value_text(stream, incident.program)},
+                        {"reason", is_crash ? json_null() : value_text(stream, incident.reason)},
+                        {"signal", is_crash ? json_integer(incident.signal) : json_null()},
+                        {"site", value_site(snapshot, incident.site)}));
+    }
+    stream_close(stream, ']');
+}
+
 void json_write_process(JsonStream *stream, const Snapshot *snapshot) {
     const SnapshotProcess *process = &snapshot->process;
     text_verdict(output_scratch(stream->output), snapshot);
     json_t *verdict = value_scratch(stream);
     stream_members(
         stream,
-        JSON_FIELDS({"outcome", json_string(outcome_of(snapshot))}, {"verdict", verdict},
-                    {"notes", notes_of(stream, snapshot)},
+        JSON_FIELDS({"outcome", json_string(outcome_name(verdict_of(snapshot).outcome))},
+                    {"verdict", verdict}, {"notes", notes_of(stream, snapshot)},
                     {"process", identity_of(stream, snapshot)},
                     {"totals", figures_of(snapshot, totals_of(snapshot))},
                     {"missing", missing_measures_of(snapshot)},
                     {"sizes", histogram_of(snapshot, process->sizes, SIZE_BUCKETS)},
                     {"lifetimes", histogram_of(snapshot, process->lifetimes, LIFETIME_BUCKETS)}));
+    write_incidents(stream, snapshot);
     write_memory(stream, snapshot);
     write_timeline(stream, snapshot);
     write_threads(stream, snapshot);

@@ -113,25 +113,26 @@ static void write_errors(JsonStream *stream, const Snapshot *snapshot) {
         error_sentence_append(output_scratch(stream->output), snapshot, error);
         json_t *text = value_scratch(stream);
         uint32_t site = (uint32_t)(error_main_site(snapshot, error) - snapshot->sites.rows);
-        stream_row(stream,
-                   JSON_FIELDS({"kind", json_string(error_kind_name(error->kind))}, {"text", text},
-                               {"site", value_site(snapshot, site)},
-                               {"guard_option", guard_option_of(stream, snapshot, error)},
-                               {"detail", value_optional_text(stream, snapshot, error->detail)},
-                               {"is_hidden", json_boolean(error->is_hidden)},
-                               {"count", value_figure(error->count)},
-                               {"time", value_figure(error->time)},
-                               {"thread", value_nonzero(error->thread)},
-                               {"address", value_address(error->address)},
-                               {"block_size", value_figure(error->block_size)},
-                               {"offset", json_integer(error->offset)},
-                               {"extent", value_figure(error->extent)},
-                               {"data", value_optional_text(stream, snapshot, error->data)},
-                               {"at_guard", json_boolean(error->at_guard)},
-                               {"found_at", value_site(snapshot, error->found_at)},
-                               {"allocated_at", value_site(snapshot, error->allocated_at)},
-                               {"freed_at", value_site(snapshot, error->freed_at)},
-                               {"neighbour_at", value_site(snapshot, error->neighbour_at)}));
+        stream_row(
+            stream,
+            JSON_FIELDS({"kind", json_string(error_kind_name(error->kind))}, {"text", text},
+                        {"site", value_site(snapshot, site)},
+                        {"guard_option", guard_option_of(stream, snapshot, error)},
+                        {"detail", value_optional_text(stream, snapshot, error->detail)},
+                        {"is_hidden", json_boolean(error->is_hidden)},
+                        {"count", value_figure(error->count)}, {"time", value_figure(error->time)},
+                        {"pid", json_integer(error->pid != 0 ? error->pid : snapshot->process.pid)},
+                        {"thread", value_nonzero(error->thread)},
+                        {"address", value_address(error->address)},
+                        {"block_size", value_figure(error->block_size)},
+                        {"offset", json_integer(error->offset)},
+                        {"extent", value_figure(error->extent)},
+                        {"data", value_optional_text(stream, snapshot, error->data)},
+                        {"at_guard", json_boolean(error->at_guard)},
+                        {"found_at", value_site(snapshot, error->found_at)},
+                        {"allocated_at", value_site(snapshot, error->allocated_at)},
+                        {"freed_at", value_site(snapshot, error->freed_at)},
+                        {"neighbour_at", value_site(snapshot, error->neighbour_at)}));
     }
     stream_close(stream, ']');
 }

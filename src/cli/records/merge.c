@@ -5,6 +5,7 @@
 #include "cli/basics/messages.h"
 #include "cli/records/merge_rows.h"
 #include "snapshot/measure.h"
+#include "snapshot/verdict.h"
 
 #define THREAD_LIMIT 64
 #define NOTE_LIMIT 12
@@ -91,6 +92,7 @@ static void set_identity(RowMerger *merger, Parts parts, const Snapshot *first) 
         .command = row_merger_text(merger, first, first->process.command),
         .options = row_merger_text(merger, first, first->process.options),
         .mode = MODE_FAST,
+        .is_merged = true,
         .ending = first->process.ending,
         .status = first->process.status,
         .started_at = parts.rows[0]->process.started_at,
@@ -186,9 +188,16 @@ static void merge_threads(Snapshot *whole, Parts parts) {
     }
 }
 
-static uint32_t find_crash_site(RowMerger *merger, const Snapshot *first) {
-    uint32_t site = first->process.crash_site;
-    return site != 0 ? *row_index_at(&merger->sites, first->sites.rows[site].id) : 0;
+static uint32_t merged_site(RowMerger *merger, const Snapshot *part, uint32_t site) {
+    return site != 0 ? *row_index_at(&merger->sites, part->sites.rows[site].id) : 0;
+}
+
+static void merge_incidents(RowMerger *merger, const Snapshot *part) {
+    Incident incident;
+    for (size_t i = 0; verdict_incident(part, i, &incident); i++) {
+        incident.site = merged_site(merger, part, incident.site);
+        verdict_add_incident(merger->whole, &incident);
+    }
 }
 
 Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count) {
@@ -213,8 +222,9 @@ Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count) {
             add_totals(&whole->process, &rows[i]->process);
             row_merger_add(&merger, rows[i], rows[i] == highest);
         }
+        merge_incidents(&merger, rows[i]);
     }
-    whole->process.crash_site = find_crash_site(&merger, first);
+    whole->process.crash_site = merged_site(&merger, first, first->process.crash_site);
     set_coverage(whole, parts, first);
     merge_notes(&merger, parts);
     merge_threads(whole, parts);

@@ -176,7 +176,7 @@ static void import_holder(const Import *import, SnapshotHolder holder) {
 static bool is_same_error(const SnapshotError *one, const SnapshotError *other) {
     return one->kind == other->kind && one->is_hidden == other->is_hidden &&
            one->allocated_at == other->allocated_at && one->freed_at == other->freed_at &&
-           one->found_at == other->found_at;
+           one->found_at == other->found_at && one->program == other->program;
 }
 
 static void import_error(const Import *import, SnapshotError error) {
@@ -186,6 +186,9 @@ static void import_error(const Import *import, SnapshotError error) {
     error.neighbour_at = import->sites[error.neighbour_at];
     error.detail = import_text(import, error.detail);
     error.data = import_text(import, error.data);
+    const SnapshotProcess *process = &import->part->process;
+    error.program = import_text(import, error.pid != 0 ? error.program : process->program);
+    error.pid = error.pid != 0 ? error.pid : process->pid;
     uint64_t key = hash_step(hash_step(error.kind, pair_key(error.allocated_at, error.freed_at)),
                              error.found_at);
     for (;; key++) {

@@ -11,12 +11,10 @@
 typedef enum { CONCERN_NONE, CONCERN_UNSURE, CONCERN_FINDINGS, CONCERN_KINDS } Concern;
 
 static Concern concern_of(const Snapshot *snapshot) {
-    const SnapshotProcess *process = &snapshot->process;
-    if (snapshot_has_findings(snapshot)) {
-        return CONCERN_FINDINGS;
-    }
-    bool is_sure = process->scan == SCAN_COMPLETE && process->unmeasured_reason == 0;
-    return is_sure ? CONCERN_NONE : CONCERN_UNSURE;
+    Outcome outcome = verdict_of(snapshot).outcome;
+    return outcome >= OUTCOME_CRASHED ? CONCERN_FINDINGS
+           : outcome == OUTCOME_CLEAN ? CONCERN_NONE
+                                      : CONCERN_UNSURE;
 }
 
 // Processes that still run come before all but the first: the user may have to end them. What a
@@ -41,7 +39,7 @@ static void append_process(Buffer *out, const Snapshot *snapshot) {
 }
 
 static void append_rest(Buffer *out, const size_t counts[CONCERN_KINDS], size_t total) {
-    static const char *const words[] = {"clean", "not fully checked", "with findings"};
+    static const char *const words[] = {"clean", "not fully checked", "crashed or with findings"};
     buffer_format(out, "  ... and %s more", figure_count(total).text);
     const char *separator = ": ";
     for (size_t concern = CONCERN_KINDS; concern-- > 0;) {

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,13 +14,28 @@
 
 static char folder[] = "/tmp/puddle-test-XXXXXX";
 
+static const char *shared_path = "ledger";
+static size_t last_position = SIZE_MAX; // that the file has room for
+
+static bool share(char *chunk, size_t used, size_t position) {
+    int file = open(shared_path, O_RDWR | O_CREAT, 0600);
+    off_t offset = (off_t)(position * LEDGER_CHUNK_SIZE);
+    bool is_shared = position <= last_position &&
+                     ftruncate(file, offset + (off_t)LEDGER_CHUNK_SIZE) == 0 &&
+                     pwrite(file, chunk, used, offset) == (ssize_t)used &&
+                     mmap(chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                          file, offset) == chunk;
+    close(file);
+    return is_shared;
+}
+
 static void start(void) {
     cr_assert_eq(chdir(mkdtemp(folder)), 0);
-    cr_assert(ledger_start("ledger") && ledger_sites_start());
+    cr_assert(ledger_start(share) && ledger_sites_start());
 }
 
 static void finish(void) {
-    ledger_remove_file();
+    unlink("ledger");
     unlink("child");
     rmdir(folder);
 }
@@ -111,8 +126,7 @@ Test(ledger, long_text_is_cut_and_stored_once) {
 
 Test(ledger, carries_on_in_memory_when_its_file_cannot_grow) {
     uint32_t chunks = ledger.header->chunk_count;
-    struct rlimit limit = {(chunks + 1) * LEDGER_CHUNK_SIZE + 100, RLIM_INFINITY};
-    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
+    last_position = chunks;
     for (size_t i = 0; i < 600; i++) {
         check_site(&ledger, numbered_site(i), i);
     }
@@ -123,10 +137,11 @@ Test(ledger, a_fork_child_writes_only_to_its_own) {
     uint32_t inherited = numbered_site(7);
     bool is_new;
     ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
-    static const char *const paths[] = {NULL, "child"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+    LedgerSharer *sharers[] = {NULL, share};
+    for (size_t i = 0; i < COUNT_OF(sharers); i++) {
         if (fork() == 0) {
-            ledger_detach(paths[i]);
+            shared_path = "child";
+            ledger_detach(sharers[i]);
             ledger_start_own_counts();
             ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
             numbered_site(9);

@@ -68,7 +68,7 @@ Test(suppressions, match_as_their_own_tools_do) {
                        "libc:0x27249|libc:__libc_start_main",
                        LEAK_LOST, 40, 1);
         apply(cases[i].rule);
-        cr_expect_eq(snapshot_has_findings(&example), !cases[i].hides, "%s", cases[i].rule);
+        cr_expect_eq(verdict_has_findings(&example), !cases[i].hides, "%s", cases[i].rule);
     }
 }
 
@@ -86,9 +86,9 @@ Test(suppressions, a_cut_stack_matches_a_longer_rule_but_not_an_open_one) {
     apply(LEAK_RULE("fun:malloc\nfun:f\nfun:g\nfun:h"));
     example.sites.rows[site].is_cut = true;
     apply(LEAK_RULE("...\nfun:h") LEAK_RULE("fun:malloc\nfun:f\n...\nfun:h"));
-    cr_assert(snapshot_has_findings(&example));
+    cr_assert(verdict_has_findings(&example));
     apply(LEAK_RULE("fun:malloc\nfun:f\nfun:g\nfun:h"));
-    cr_assert_not(snapshot_has_findings(&example));
+    cr_assert_not(verdict_has_findings(&example));
 }
 
 Test(suppressions, tally_once_and_stop_at_their_limit) {

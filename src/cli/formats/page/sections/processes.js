@@ -5,7 +5,7 @@ function processesSection(report) {
         return null;
     }
     const total = (title, key, format) => ({title, value: part => part.totals[key], format});
-    const colours = {findings: 'lost', clean: 'good'};
+    const colours = {findings: 'lost', crashed: 'lost', clean: 'good'};
     const columns = [
         {title: 'Command', isText: true, value: part => part.process.command,
             format: (command, part) => [
@@ -19,7 +19,8 @@ function processesSection(report) {
         total('Peak', 'peak', bytes),
         total('Calls', 'allocations', count),
     ];
-    const urgency = part => ['findings', 'unmeasured', 'incomplete', 'clean'].indexOf(part.outcome);
+    const urgency = part =>
+        ['crashed', 'findings', 'unmeasured', 'incomplete', 'clean'].indexOf(part.outcome);
     const details = part => [part.verdict, ...part.notes].map(text => remark(text));
     return card('processes', 'Processes',
         table(columns, [...report.processes].sort((a, b) => urgency(a) - urgency(b)), {details}));

@@ -2,6 +2,7 @@
 
 const OUTCOME_TITLES = {
     findings: 'Findings',
+    crashed: 'Crashed',
     clean: 'Clean',
     incomplete: 'Not fully checked',
     unmeasured: 'Not measured',
@@ -80,10 +81,19 @@ function runFacts({process, processes}) {
     ].filter(Boolean).join(' · ');
 }
 
+// Each crash, or else the place of a signal that was none.
+function signalViews(report) {
+    const view = (title, site) => html('div', {}, html('h4', {}, title), site && stackView(site));
+    const crashes = report.incidents.filter(incident => incident.kind === 'crash');
+    const signalled = report.site(report.process.crash_site);
+    return crashes.length === 0 ? signalled && view('The signal arrived at', signalled)
+        : list('crashes', crashes, 3, ({program, pid, signal, site}) =>
+            view(`${program} (pid ${pid}) crashed, by signal ${signal}`, report.site(site)));
+}
+
 function verdictSection(report, sites) {
     const {process, before} = report;
     const caveats = [ENDING_CAVEATS[process.ending], ...report.notes].filter(Boolean);
-    const crash = report.site(process.crash_site);
     const sentence = text => text.charAt(0).toUpperCase() + text.slice(1);
     return html('section', {id: 'verdict', class: `card ${report.outcome}`},
         html('p', {class: 'run'},
@@ -93,7 +103,7 @@ function verdictSection(report, sites) {
         html('h1', {}, before ? growthText(report) : sentence(report.verdict)),
         before && remark(`Before: ${before.verdict}. ${runFacts(before)}`),
         remark(before && `After: ${report.verdict}. `, runFacts(report)),
+        signalViews(report),
         list('caveats', caveats, 5, text => html('p', {}, text)),
-        crash && [html('h4', {}, 'The signal arrived at'), stackView(crash)],
         report.outcome !== 'unmeasured' && [tiles(report), topFindings(report, sites)]);
 }
