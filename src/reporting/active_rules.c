@@ -43,7 +43,7 @@ bool active_rules_exist(void) {
     return rules.count != 0 || rules.only != NULL;
 }
 
-void active_rules_apply(Snapshot *snapshot, bool *suppressed) {
+void active_rules_apply(Snapshot *snapshot) {
     bool *wanted =
         active_rules_exist() ? arena_take(snapshot->arena, snapshot->frames.count, 1) : NULL;
     if (wanted == NULL) {
@@ -65,5 +65,5 @@ void active_rules_apply(Snapshot *snapshot, bool *suppressed) {
         naming_want_error(snapshot, error, wanted);
     }
     naming_apply(snapshot, wanted, NAME_IN_FULL);
-    suppressions_apply(&rules, snapshot, suppressed);
+    suppressions_apply(&rules, snapshot);
 }

@@ -3,6 +3,7 @@
 #include "core/record_extension.h"
 #include "ledger/sites.h"
 #include "scan/losses.h"
+#include "scan/owners.h"
 #include "scan/roots.h"
 #include "snapshot/measure.h"
 
@@ -31,16 +32,8 @@ static void add_if_possible(Scanner *scanner, Puddle *puddle, size_t index, void
     if (puddle->reach[index] == REACH_POSSIBLE) {
         Record record = block_record(block_at(puddle, index));
         scanner->holder = holders_elected(&scanner->holders, record_tally(record));
-        scanner_add(scanner, puddle, index, REACH_POSSIBLE);
+        scanner_add(scanner, puddle, index, REACH_POSSIBLE | REACH_BY_INTERIOR);
     }
-}
-
-static uint32_t site_row_of(Capture *capture, Block block) {
-    return capture_site(capture, record_site(block_record(block)));
-}
-
-static Amount amount_of(Block block) {
-    return (Amount){block_size(block, block_record(block)), 1};
 }
 
 // Neighbours of one tally and kind are added up before their site is looked for.
@@ -102,6 +95,7 @@ bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Vi
         Streak streak = {.capture = capture};
         scanner_each_doubtful(scanner, count_block, &streak);
         end_streak(&streak);
+        owners_find(scanner, capture);
     }
     count_rest_as_reachable(snapshot->process.leaks, snapshot->process.live);
     for (size_t row = 1; row < snapshot->sites.count; row++) {
@@ -109,39 +103,4 @@ bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Vi
     }
     holders_publish(&scanner->holders, capture);
     return true;
-}
-
-typedef struct {
-    Capture *capture;
-    const bool *suppressed;
-} Hiding;
-
-static void add_if_suppressed(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
-    const Hiding *hiding = context;
-    if (hiding->suppressed[site_row_of(hiding->capture, block_at(puddle, index))]) {
-        scanner_add(scanner, puddle, index, puddle->reach[index] | REACH_HIDDEN);
-    }
-}
-
-static void uncount_if_hidden(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
-    (void)scanner;
-    Capture *capture = context;
-    Block block = block_at(puddle, index);
-    SnapshotProcess *process = &capture->snapshot->process;
-    SnapshotSite *site = &capture->snapshot->sites.rows[site_row_of(capture, block)];
-    if ((puddle->reach[index] & REACH_HIDDEN) != 0 && !site->is_hidden) {
-        LeakKind kind = reach_leak_kind(puddle->reach[index]);
-        amount_subtract(&site->leaks[kind], amount_of(block));
-        amount_subtract(&process->leaks[kind], amount_of(block));
-        amount_add(&process->hidden, amount_of(block));
-    }
-}
-
-void leaks_hide_held(Scanner *scanner, Capture *capture, const bool *suppressed) {
-    if (scanner->unreached != 0) {
-        scanner->phase = PHASE_HIDDEN;
-        scanner_each_doubtful(scanner, add_if_suppressed, &(Hiding){capture, suppressed});
-        scanner_finish(scanner);
-        scanner_each_doubtful(scanner, uncount_if_hidden, capture);
-    }
 }

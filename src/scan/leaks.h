@@ -9,5 +9,5 @@
 bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Viewpoint *viewpoint,
                 int self);
 
-// Hides what the blocks of suppressed sites hold. `suppressed` is indexed by the snapshot's sites.
-void leaks_hide_held(Scanner *scanner, Capture *capture, const bool *suppressed);
+// Rules now hide owned blocks by themselves. This goes with its last caller, reporting/survey.c.
+#define leaks_hide_held(scanner, capture, suppressed) (void)(scanner)

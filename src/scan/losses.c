@@ -29,7 +29,7 @@ static void lead_listed(Scanner *scanner, Ranked listed) {
 
 FAST_PATH void unmark(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)scanner, (void)context;
-    if (puddle->reach[index] != REACH_POSSIBLE) {
+    if ((puddle->reach[index] & REACH_STATE) != REACH_POSSIBLE) {
         puddle->reach[index] = REACH_UNREACHED;
     }
 }

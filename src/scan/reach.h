@@ -13,8 +13,10 @@ enum {
     REACH_UNREACHED,
 
     REACH_STATE = 0x0F,
-    REACH_HIDDEN = 0x40,  // held by a block that a rule suppresses
-    REACH_PENDING = 0x80, // due to be read, but the queue had no room
+    REACH_BY_INTERIOR = 0x10, // possible, and a root or a reachable block points into it
+    REACH_IN_CYCLE = 0x20,    // it leads back to the lost block that owns it
+    REACH_OWNED = 0x40,       // its owner is settled
+    REACH_PENDING = 0x80,     // due to be read, but the queue had no room
 };
 
 static inline LeakKind reach_leak_kind(uint8_t reach) {

@@ -4,6 +4,7 @@
 
 #include "heap/hash.h"
 #include "scan/interior.h"
+#include "scan/owners.h"
 #include "scan/reading.h"
 
 #define WORD sizeof(uintptr_t)
@@ -103,10 +104,8 @@ static void name_global(Scanner *scanner, const void *place, Record record) {
 
 static void meet_doubtful(Scanner *scanner, Puddle *puddle, size_t index) {
     uint8_t *reach = &puddle->reach[index];
-    if (scanner->phase == PHASE_HIDDEN) {
-        if (*reach != REACH_REACHABLE && (*reach & REACH_HIDDEN) == 0) {
-            enqueue(scanner, puddle, index, *reach | REACH_HIDDEN);
-        }
+    if (scanner->phase == PHASE_OWNED) {
+        owners_meet(scanner->owners, puddle, index);
     } else if (*reach == REACH_UNREACHED && scanner->phase == PHASE_REACHABLE) {
         *reach = REACH_POSSIBLE; // read in the next phase, unless a start pointer turns up
         scanner->has_possible = true;
@@ -215,6 +214,10 @@ FAST_PATH void read_block(Scanner *scanner, Reached reached) {
     }
 }
 
+void scanner_read_block(Scanner *scanner, Puddle *puddle, size_t index) {
+    read_block(scanner, (Reached){puddle, (uint32_t)index, 0});
+}
+
 // The reach of what a block's first words point to. Any slot has that many words.
 FAST_PATH void fetch_marks(const Reached *reached) {
     const uintptr_t *words = (const uintptr_t *)puddle_block(reached->puddle, reached->index);
@@ -264,7 +267,7 @@ void scanner_finish(Scanner *scanner) {
 void scanner_lead(Scanner *scanner, Puddle *puddle, size_t index) {
     scanner->leader = &puddle->reach[index];
     puddle->reach[index] = REACH_LOST;
-    read_block(scanner, (Reached){puddle, (uint32_t)index, 0});
+    scanner_read_block(scanner, puddle, index);
     if (scanner->queue.head != scanner->queue.tail || scanner->has_pending) {
         scanner_finish(scanner);
     }

@@ -12,11 +12,13 @@
 
 // A pointer means nothing for a block whose state is no higher than the phase's value.
 typedef enum {
-    PHASE_HIDDEN = REACH_NOT_LIVE,
+    PHASE_OWNED = REACH_NOT_LIVE,      // the kinds are settled: scan/owners.h
     PHASE_REACHABLE = REACH_REACHABLE, // interior pointers make their target possible
     PHASE_POSSIBLE = REACH_POSSIBLE,
     PHASE_INDIRECT = REACH_INDIRECT, // from one lost block, the leader
 } Phase;
+
+typedef struct Owners Owners;
 
 #define SIEVE_WORDS 1024
 
@@ -34,6 +36,8 @@ typedef struct {
     const uint8_t *leader;
     bool has_led_cycle; // some leader was reached from itself
 
+    Owners *owners; // in PHASE_OWNED
+
     Holders holders;
     uint32_t holder;       // of the words that are being read
     bool is_at_globals;    // each of which gets a link of its own
@@ -48,6 +52,9 @@ bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_
 void scanner_read_root(Scanner *scanner, Range range, RootKind root, int thread);
 void scanner_read_words(Scanner *scanner, Range words);
 void scanner_add(Scanner *scanner, Puddle *puddle, size_t index, uint8_t reach);
+
+// Reads one block at once.
+void scanner_read_block(Scanner *scanner, Puddle *puddle, size_t index);
 
 // Reads the queued blocks, and all that they lead to.
 void scanner_finish(Scanner *scanner);

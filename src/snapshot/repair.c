@@ -121,6 +121,11 @@ static void repair_findings(Repair *repair) {
             keep_below(repair, &holder->where, snapshot->frames.count);
         }
     }
+    EACH_ROW(ownership, snapshot->ownerships) {
+        keep_site(repair, &ownership->owner);
+        keep_site(repair, &ownership->site);
+        keep_below(repair, &ownership->kind, LEAK_REACHABLE);
+    }
     EACH_ROW(rule, snapshot->rules) {
         keep_text(repair, &rule->name);
         keep_text(repair, &rule->origin);

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/numbers.h"
 #include "base/rows.h"
 #include "base/vocabulary.h"
 #include "os/arena.h"
@@ -162,6 +163,29 @@ typedef struct {
     Amount held;     // the blocks of `site` that were reached this way
 } SnapshotHolder;
 
+// Blocks of `site` that belong to blocks of `owner`. An owner is a lost block, or a possible one
+// that a reachable interior pointer holds, and it owns the indirect and possible blocks that it
+// leads to. No block is in two rows, and no hidden block is in any. Some may be in none: version 1
+// had no such table.
+typedef struct {
+    uint32_t owner;       // a site
+    uint32_t site;        // may be `owner` again, as along a list
+    uint32_t kind;        // LeakKind. LEAK_LOST only for the owners themselves, and only in a cycle
+    uint32_t is_in_cycle; // these blocks lead back to their owner
+    uint64_t cycle; // 0 unless the owners are part of cycles; the same for the same set of sites
+    Amount owned;
+} SnapshotOwnership;
+
+// Ownerships that agree in all but `owned` are one row.
+static inline bool ownership_is_same(const SnapshotOwnership *one, const SnapshotOwnership *other) {
+    return one->owner == other->owner && one->site == other->site && one->kind == other->kind &&
+           one->is_in_cycle == other->is_in_cycle && one->cycle == other->cycle;
+}
+
+static inline uint64_t ownership_hash(const SnapshotOwnership *row) {
+    return hash_step(hash_step(row->cycle, row->owner), row->site);
+}
+
 typedef ErrorRow SnapshotError;
 
 // A size class (no name), a named pool, or the large blocks (no name, item_size 0).
@@ -233,6 +257,7 @@ typedef struct {
     TABLE(SnapshotSite, sites)                                                                     \
     TABLE(SnapshotError, errors)                                                                   \
     TABLE(SnapshotHolder, holders)                                                                 \
+    TABLE(SnapshotOwnership, ownerships)                                                           \
     TABLE(SnapshotIncident, incidents)                                                             \
     TABLE(SnapshotRule, rules)                                                                     \
     TABLE(SnapshotThread, threads)                                                                 \

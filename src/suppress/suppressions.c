@@ -7,6 +7,7 @@
 #include "snapshot/error_sentence.h"
 #include "snapshot/measure.h"
 #include "snapshot/vocabulary_names.h"
+#include "suppress/owned.h"
 #include "suppress/rule.h"
 
 // Applies one rule, or the filter, to all findings. Stacks share most of their frames, so the
@@ -18,7 +19,9 @@ typedef struct {
     uint8_t *frame_answers;
     uint32_t *leaking_sites;
     size_t leaking_count;
-    size_t earlier_tallies; // rows of `rules` that an earlier application made
+    bool *is_in_cycle; // by site
+    bool has_hidden_owned;
+    size_t earlier_tallies; // rows of `rules` that an earlier round or application made
     SnapshotRule tally;
 } Pass;
 
@@ -74,11 +77,12 @@ static Amount hideable_blocks(const SnapshotSite *site) {
     return amount;
 }
 
-// A site is hidden whole, so a rule has to cover the gravest kind that the site has.
+// A site is hidden whole, so a rule has to cover the gravest kind that the site has. Any member
+// of a cycle may be the one that another tool, or another run, calls lost.
 static bool hides_site(Pass *pass, uint32_t index) {
     const Suppression *rule = pass->rule;
     const SnapshotSite *site = &pass->snapshot->sites.rows[index];
-    if (site->is_hidden) {
+    if (site->is_hidden || hideable_blocks(site).blocks == 0) {
         return false;
     }
     if (rule == NULL) { // what has no stack may be anybody's, so the filter keeps it
@@ -88,7 +92,8 @@ static bool hides_site(Pass *pass, uint32_t index) {
     while (gravest < LEAK_POSSIBLE && site->leaks[gravest].blocks == 0) {
         gravest++;
     }
-    return (rule->leak_kinds >> gravest & 1) != 0 &&
+    uint32_t kinds = 1U << gravest | (pass->is_in_cycle[index] ? 1U << LEAK_LOST : 0);
+    return (rule->leak_kinds & kinds) != 0 &&
            pass->tally.blocks.blocks + hideable_blocks(site).blocks <= rule->limit &&
            (!looks_at_every_frame(pass) || any_frame_matches(pass, index)) &&
            (rule->steps == NULL || rule_matches_stack(rule, pass->snapshot, site, false));
@@ -125,7 +130,8 @@ static bool hides_error(Pass *pass, const SnapshotError *error) {
            (error->found_at != 0 && rule_matches_stack(rule, snapshot, found, is_access));
 }
 
-static void hide_leaks(Pass *pass, bool *suppressed) {
+static void hide_leaks(Pass *pass) {
+    uint64_t hidden_before = pass->tally.blocks.blocks;
     SnapshotProcess *process = &pass->snapshot->process;
     for (size_t i = 0; i < pass->leaking_count; i++) {
         uint32_t index = pass->leaking_sites[i];
@@ -139,9 +145,14 @@ static void hide_leaks(Pass *pass, bool *suppressed) {
             amount_subtract(&process->leaks[kind], site->leaks[kind]);
         }
         site->is_hidden = true;
-        if (suppressed != NULL) {
-            suppressed[index] = true;
-        }
+    }
+    // What the filter hides is only somebody else's, and may well own blocks that are the user's.
+    if (pass->rule == NULL) {
+        owned_forget_hidden(pass->snapshot);
+    } else if (pass->tally.blocks.blocks != hidden_before) {
+        Amount owned = owned_hide(pass->snapshot);
+        amount_add(&pass->tally.blocks, owned);
+        pass->has_hidden_owned |= owned.blocks != 0;
     }
 }
 
@@ -170,7 +181,7 @@ static SnapshotRule *earlier_tally(const Pass *pass, const char *name, const cha
 }
 
 // `label` holds the name, a NUL and the origin. True if the tally is a new row.
-static bool run_pass(Pass *pass, const Buffer *label, bool *suppressed) {
+static bool run_pass(Pass *pass, const Buffer *label) {
     if (label->is_cut) {
         return false;
     }
@@ -182,7 +193,7 @@ static bool run_pass(Pass *pass, const Buffer *label, bool *suppressed) {
     if (looks_at_every_frame(pass)) {
         memset(pass->frame_answers, ANSWER_UNKNOWN, snapshot->frames.count);
     }
-    hide_leaks(pass, suppressed);
+    hide_leaks(pass);
     hide_errors(pass);
 
     bool is_new = row == NULL && (pass->tally.blocks.blocks != 0 || pass->tally.errors != 0);
@@ -195,6 +206,23 @@ static bool run_pass(Pass *pass, const Buffer *label, bool *suppressed) {
         *row = pass->tally;
     }
     return is_new;
+}
+
+static void run_rules(Pass *pass, const Suppressions *set, Buffer *label) {
+    const Snapshot *snapshot = pass->snapshot;
+    pass->earlier_tallies = snapshot->rules.count;
+    pass->has_hidden_owned = false;
+    for (size_t i = 0; i < snapshot->ownerships.count; i++) {
+        const SnapshotOwnership *row = &snapshot->ownerships.rows[i];
+        pass->is_in_cycle[row->site] |= row->is_in_cycle != 0;
+    }
+    for (size_t i = 0; i < set->count; i++) {
+        pass->rule = &set->rules[i];
+        label->size = 0;
+        buffer_format(label, "%.*s%c%s:%zu", SPAN_ARGUMENTS(pass->rule->name), '\0',
+                      pass->rule->file, pass->rule->line);
+        run_pass(pass, label);
+    }
 }
 
 // A mistyped filter hides everything, which must not pass for a clean run.
@@ -210,15 +238,16 @@ static void note_if_filter_matches_nothing(Pass *pass) {
                   pass->only);
 }
 
-void suppressions_apply(const Suppressions *set, Snapshot *snapshot, bool *suppressed) {
+void suppressions_apply(const Suppressions *set, Snapshot *snapshot) {
     bool has_filter = set->only != NULL && set->only[0] != '\0';
     if (set->count == 0 && !has_filter) {
         return;
     }
-    Pass pass = {.snapshot = snapshot, .only = set->only, .earlier_tallies = snapshot->rules.count};
+    Pass pass = {.snapshot = snapshot, .only = set->only};
     pass.frame_answers = arena_take(snapshot->arena, snapshot->frames.count, 1);
     pass.leaking_sites = arena_take(snapshot->arena, snapshot->sites.count, sizeof(uint32_t));
-    if (pass.frame_answers == NULL || pass.leaking_sites == NULL) {
+    pass.is_in_cycle = arena_take(snapshot->arena, snapshot->sites.count, sizeof(bool));
+    if (pass.frame_answers == NULL || pass.leaking_sites == NULL || pass.is_in_cycle == NULL) {
         return;
     }
     for (uint32_t i = 1; snapshot->process.scan != SCAN_NONE && i < snapshot->sites.count; i++) {
@@ -228,18 +257,14 @@ void suppressions_apply(const Suppressions *set, Snapshot *snapshot, bool *suppr
     }
 
     Buffer label = {.arena = snapshot->arena};
-    for (size_t i = 0; i < set->count; i++) {
-        pass.rule = &set->rules[i];
-        label.size = 0;
-        buffer_format(&label, "%.*s%c%s:%zu", SPAN_ARGUMENTS(pass.rule->name), '\0',
-                      pass.rule->file, pass.rule->line);
-        run_pass(&pass, &label, suppressed);
-    }
+    do {
+        run_rules(&pass, set, &label);
+    } while (pass.has_hidden_owned); // what is left of a site may now fit a rule's kinds or limit
     if (has_filter) {
         pass.rule = NULL;
         label.size = 0;
         buffer_format(&label, "only=%s%coption", set->only, '\0');
-        if (run_pass(&pass, &label, NULL)) {
+        if (run_pass(&pass, &label)) {
             note_if_filter_matches_nothing(&pass);
         }
     }

@@ -21,11 +21,11 @@ typedef struct {
 bool suppressions_parse(Suppressions *set, const char *origin, const char *text, size_t size,
                         void (*complain)(const char *message, void *context), void *context);
 
-// Hides the errors and the sites' leaks that the rules match: sets `is_hidden`, moves the amounts
-// to the process's hidden totals, and tallies each rule in `rules`. Applying it again changes
-// nothing. For each site that a rule (not the filter) matched, sets `suppressed[site]` if that
-// array is given: what such blocks point to is to be hidden with them.
-void suppressions_apply(const Suppressions *set, Snapshot *snapshot, bool *suppressed);
+// Hides the errors and the sites' leaks that the rules match, and the blocks that those own: sets
+// `is_hidden`, moves the amounts to the process's hidden totals, and tallies each rule in `rules`.
+// The result depends on the snapshot alone, so the library and the command agree. Applying it again
+// changes nothing.
+void suppressions_apply(const Suppressions *set, Snapshot *snapshot);
 
 // Writes a rule for each error and each site with lost blocks that is not hidden, in Valgrind's
 // syntax. The rules match the same findings in later runs of the same binaries.

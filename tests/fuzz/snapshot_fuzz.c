@@ -33,7 +33,7 @@ static void show(Arena *arena, const void *file, size_t size) {
     Suppressions set = {.arena = arena, .only = "a*"};
     suppressions_generate(&rules, &snapshot);
     suppressions_parse(&set, "generated", rules.bytes, rules.size, never, NULL);
-    suppressions_apply(&set, &snapshot, NULL);
+    suppressions_apply(&set, &snapshot);
 }
 
 typedef struct {

@@ -38,9 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     build(&snapshot);
     Suppressions set = {.arena = &arena};
     suppressions_parse(&set, "rules", (const char *)data, size, require_origin, NULL);
-    suppressions_apply(&set, &snapshot, NULL);
+    suppressions_apply(&set, &snapshot);
     SnapshotProcess once = snapshot.process;
-    suppressions_apply(&set, &snapshot, NULL);
+    suppressions_apply(&set, &snapshot);
     if (once.leaks[LEAK_LOST].bytes + once.hidden.bytes != 40 ||
         once.error_total + once.hidden_errors != 3 ||
         memcmp(&once, &snapshot.process, sizeof once) != 0) {

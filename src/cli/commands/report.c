@@ -109,7 +109,7 @@ static void apply_filters(Report *report, const Recording *recording) {
         size_t notes = process->notes.count;
         name_findings(&report->display.namer, process);
         process->notes.count = notes; // naming the whole will note the same
-        suppressions_apply(&report->suppressions, process, NULL);
+        suppressions_apply(&report->suppressions, process);
     }
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 
 RowMerger row_merger_start(Snapshot *whole, Arena *scratch) {
     RowIndex empty = {.arena = scratch};
-    return (RowMerger){whole, empty, empty, empty, empty, empty, empty, empty};
+    return (RowMerger){whole, empty, empty, empty, empty, empty, empty, empty, empty};
 }
 
 TextId row_merger_text(RowMerger *merger, const Snapshot *part, TextId text) {
@@ -173,6 +173,23 @@ static void import_holder(const Import *import, SnapshotHolder holder) {
     *(SnapshotHolder *)must(snapshot_add_holders(import->whole, 1)) = holder;
 }
 
+static void import_ownership(const Import *import, SnapshotOwnership more) {
+    more.owner = import->sites[more.owner];
+    more.site = import->sites[more.site];
+    for (uint64_t key = ownership_hash(&more);; key++) {
+        uint32_t *row = row_index_at(&import->merger->ownerships, key);
+        if (*row == 0) {
+            *(SnapshotOwnership *)must(snapshot_add_ownerships(import->whole, 1)) = more;
+            *row = (uint32_t)import->whole->ownerships.count;
+            return;
+        }
+        if (ownership_is_same(&import->whole->ownerships.rows[*row - 1], &more)) {
+            amount_add(&import->whole->ownerships.rows[*row - 1].owned, more.owned);
+            return;
+        }
+    }
+}
+
 static bool is_same_error(const SnapshotError *one, const SnapshotError *other) {
     return one->kind == other->kind && one->is_hidden == other->is_hidden &&
            one->allocated_at == other->allocated_at && one->freed_at == other->freed_at &&
@@ -263,6 +280,9 @@ void row_merger_add(RowMerger *merger, const Snapshot *part, bool has_peak) {
     }
     for (size_t i = 1; i < part->holders.count; i++) {
         import_holder(&import, part->holders.rows[i]);
+    }
+    for (size_t i = 0; i < part->ownerships.count; i++) {
+        import_ownership(&import, part->ownerships.rows[i]);
     }
     for (size_t i = 0; i < part->errors.count; i++) {
         import_error(&import, part->errors.rows[i]);

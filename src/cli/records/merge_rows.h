@@ -11,6 +11,7 @@ typedef struct {
     RowIndex frames;
     RowIndex pools;
     RowIndex sites;
+    RowIndex ownerships;
     RowIndex errors;
     RowIndex rules;
 } RowMerger;

@@ -22,7 +22,7 @@ static bool load(const char *text) {
 
 static void apply(const char *text) {
     cr_assert(load(text), "%s", complaints.bytes);
-    suppressions_apply(&set, &example, NULL);
+    suppressions_apply(&set, &example);
 }
 
 #define LEAK_RULE(frames) "{\nname\nMemcheck:Leak\n" frames "\n}\n"
@@ -95,11 +95,11 @@ Test(suppressions, tally_once_and_stop_at_their_limit) {
     uint32_t few = example_blocks("f|main", LEAK_LOST, 30, 3);
     uint32_t many = example_blocks("f|main", LEAK_LOST, 40, 4);
     example_blocks("f|main", LEAK_REACHABLE, 50, 5);
-    bool suppressed[4] = {0};
     cr_assert(load("leak:unused\nleak:^f$ limit=5\n"));
     for (int round = 0; round < 2; round++) {
-        suppressions_apply(&set, &example, suppressed);
-        cr_assert(suppressed[few] && !suppressed[many] && example.rules.count == 1);
+        suppressions_apply(&set, &example);
+        cr_assert(example.sites.rows[few].is_hidden && !example.sites.rows[many].is_hidden);
+        cr_assert(example.rules.count == 1);
         const char *text = example_text((TextStyle){0});
         EXPECT_HAS(text, "30 B           3           0  leak:^f$ limit=5 (app.supp:2)\n");
         EXPECT_HAS(text, "lost=40/4 indirect=0/0 possible=0/0 reachable=50/5 ");
@@ -129,14 +129,13 @@ Test(suppressions, the_filter_keeps_my_stacks_and_those_it_cannot_judge) {
     example_blocks("other|main", LEAK_LOST, 4, 1);
     example_error(ERROR_OVERFLOW, "libc:mine", "other");
     example_error(ERROR_OVERFLOW, "other", "other");
-    bool suppressed[8] = {0};
     set = (Suppressions){.arena = &example_arena, .only = "nothing+libc.so*"};
-    suppressions_apply(&set, &example, suppressed);
+    suppressions_apply(&set, &example);
     cr_assert(example.process.leaks[LEAK_LOST].bytes == 3 && example.process.error_total == 1);
-    cr_assert(memchr(suppressed, true, sizeof suppressed) == NULL && example.notes.count == 0);
+    cr_assert(example.notes.count == 0);
 
     set.only = "libc";
-    suppressions_apply(&set, &example, NULL);
+    suppressions_apply(&set, &example);
     EXPECT_HAS(example_text((TextStyle){0}), "note: No frame matches only=libc,");
 }
 
