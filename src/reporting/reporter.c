@@ -76,8 +76,9 @@ static bool protect_stack_end(int protection) {
     return pages_protect((void *)round_up((uintptr_t)stack, page_size()), page_size(), protection);
 }
 
+// The guard page stays readable, because garbage collectors read all of every library's data.
 void reporter_start(void) {
-    protect_stack_end(PROT_NONE);
+    protect_stack_end(PROT_READ);
 }
 
 bool reporter_give_up_mappings(void) {
