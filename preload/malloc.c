@@ -11,6 +11,7 @@
 #include "core/resize_quickly.h"
 #include "entry.h"
 #include "interpose.h"
+#include "process/other_allocators.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -30,6 +31,7 @@ EXPORT void free(void *pointer) {
 EXPORT void *calloc(size_t count, size_t item_size) {
     size_t size;
     void *block;
+    other_allocators_note_calloc((uintptr_t)__builtin_return_address(0));
     if (__builtin_mul_overflow(count, item_size, &size)) {
         return fail(ENOMEM);
     }

@@ -1,6 +1,6 @@
-// C++'s twenty operators new and delete, under their linker names. What C cannot do (call a new
-// handler, throw, catch) and what a program that replaces some of them expects is left to the C++
-// library's own, which come back here through malloc and free.
+// C++'s twenty operators new and delete, under their linker names. What C cannot do (throw, catch)
+// and what a program that replaces some of them expects is left to the operators of the caller's
+// C++ runtime, which come back here through malloc and free.
 #include <stdlib.h>
 
 #include "core/allocate.h"
@@ -8,7 +8,7 @@
 #include "entry.h"
 #include "interpose.h"
 #include "process/life.h"
-#include "process/other_allocators.h"
+#include "process/operators.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 
@@ -16,47 +16,84 @@
 #define REST uintptr_t second, uintptr_t third
 
 typedef void *New(size_t size, REST);
+typedef void Delete(void *pointer, REST);
 
 FAST_PATH bool are_ours(void) {
     return LIKELY(LOAD_RELAXED(operators_are_ours)) ||
            (life_start() && LOAD_RELAXED(operators_are_ours));
 }
 
-SLOW_PATH static void *leave_to(New *next, size_t size, REST) {
-    if (next == NULL) {
-        abort(); // there is no C++ library to throw with
-    }
-    void *block = next(size, second, third);
-    if (block != NULL && operators_are_ours) {
-        errors_allow_mismatches(); // a new handler made room, and the block came from malloc
+// Calls the new handler until there is room, as the runtime's operator would. Left to that
+// operator, the block would come from malloc and its delete would look like a mismatch.
+static void *retry(const Request *request, Caller caller) {
+    void *block = NULL;
+    while (block == NULL && operators_call_new_handler(caller.pc)) {
+        block = allocate_block(request, caller);
     }
     return block;
 }
 
-#define DEFINE_NEW(name, attempt)                                                                  \
-    EXPORTED(void *name(size_t size, REST)) {                                                      \
+// The runtime's new[] will not do here: it jumps to new, which could then not tell whose it is.
+static void *throw_bad_alloc(const Request *request, Caller caller) {
+    static Operator plain = {.name = "_Znwm"};
+    static Operator aligned = {.name = "_ZnwmSt11align_val_t"};
+    New *theirs =
+        (New *)operators_without_puddle(request->alignment != 0 ? &aligned : &plain, caller.pc);
+    if (theirs == NULL) {
+        abort(); // there is no C++ runtime to throw with
+    }
+    void *block = theirs(request->size, request->alignment, 0);
+    errors_allow_mismatches(); // it did not throw, so its own last try at malloc succeeded
+    return block;
+}
+
+// For a request that Puddle could not meet, or that is not Puddle's to meet. The runtime's nothrow
+// forms call the throwing ones, and catch what a handler throws.
+SLOW_PATH static void *new_slowly(Operator *form, const Request *request, Caller caller, REST) {
+    bool is_ours = LOAD_RELAXED(operators_are_ours);
+    bool may_throw = !form->is_nothrow;
+    New *theirs = is_ours && may_throw ? NULL : (New *)operators_without_puddle(form, caller.pc);
+    if (theirs != NULL) {
+        return theirs(request->size, second, third);
+    }
+    void *block = is_ours ? retry(request, caller) : allocate_block(request, caller);
+    return block == NULL && may_throw ? throw_bad_alloc(request, caller) : block;
+}
+
+#define REQUEST(kind, boundary) (&(Request){.call = (kind), .size = size, .alignment = (boundary)})
+
+#define DEFINE_NEW(symbol, nothrow, attempt, request)                                              \
+    EXPORTED(void *symbol(size_t size, REST)) {                                                    \
+        static Operator form = {.name = #symbol, .is_nothrow = (nothrow)};                         \
         void *block = are_ours() ? (attempt) : NULL;                                               \
-        return LIKELY(block != NULL) ? block : leave_to(NEXT(name), size, second, third);          \
+        return LIKELY(block != NULL) ? block : new_slowly(&form, request, CALLER, second, third);  \
     }
 
-#define ALLOCATE_ALIGNED(kind)                                                                     \
-    allocate_block(&(Request){.call = (kind), .size = size, .alignment = second}, CALLER)
+#define DEFINE_PLAIN_NEW(symbol, kind, nothrow)                                                    \
+    DEFINE_NEW(symbol, nothrow, ALLOCATE(size, kind), REQUEST(kind, 0))
+#define DEFINE_ALIGNED_NEW(symbol, kind, nothrow)                                                  \
+    DEFINE_NEW(symbol, nothrow, allocate_block(REQUEST(kind, second), CALLER),                     \
+               REQUEST(kind, second))
 
-DEFINE_NEW(_Znwm, ALLOCATE(size, CALL_NEW))
-DEFINE_NEW(_ZnwmRKSt9nothrow_t, ALLOCATE(size, CALL_NEW))
-DEFINE_NEW(_ZnwmSt11align_val_t, ALLOCATE_ALIGNED(CALL_NEW))
-DEFINE_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, ALLOCATE_ALIGNED(CALL_NEW))
-DEFINE_NEW(_Znam, ALLOCATE(size, CALL_NEW_ARRAY))
-DEFINE_NEW(_ZnamRKSt9nothrow_t, ALLOCATE(size, CALL_NEW_ARRAY))
-DEFINE_NEW(_ZnamSt11align_val_t, ALLOCATE_ALIGNED(CALL_NEW_ARRAY))
-DEFINE_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, ALLOCATE_ALIGNED(CALL_NEW_ARRAY))
+DEFINE_PLAIN_NEW(_Znwm, CALL_NEW, false)
+DEFINE_PLAIN_NEW(_ZnwmRKSt9nothrow_t, CALL_NEW, true)
+DEFINE_ALIGNED_NEW(_ZnwmSt11align_val_t, CALL_NEW, false)
+DEFINE_ALIGNED_NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, CALL_NEW, true)
+DEFINE_PLAIN_NEW(_Znam, CALL_NEW_ARRAY, false)
+DEFINE_PLAIN_NEW(_ZnamRKSt9nothrow_t, CALL_NEW_ARRAY, true)
+DEFINE_ALIGNED_NEW(_ZnamSt11align_val_t, CALL_NEW_ARRAY, false)
+DEFINE_ALIGNED_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, CALL_NEW_ARRAY, true)
 
-#define DEFINE_DELETE(name, call)                                                                  \
-    EXPORTED(void name(void *pointer, REST)) {                                                     \
-        if (LIKELY(LOAD_RELAXED(operators_are_ours)) || NEXT(name) == NULL) {                      \
+#define DEFINE_DELETE(symbol, call)                                                                \
+    EXPORTED(void symbol(void *pointer, REST)) {                                                   \
+        static Operator form = {.name = #symbol};                                                  \
+        Delete *theirs = LIKELY(LOAD_RELAXED(operators_are_ours))                                  \
+                             ? NULL                                                                \
+                             : (Delete *)operators_without_puddle(&form, CALLER.pc);               \
+        if (theirs == NULL) {                                                                      \
             RELEASE(pointer, call);                                                                \
         } else {                                                                                   \
-            NEXT(name)(pointer, second, third);                                                    \
+            theirs(pointer, second, third);                                                        \
         }                                                                                          \
     }
 

@@ -2,72 +2,37 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 
-#include "base/numbers.h"
 #include "ledger/sites.h"
+#include "process/bindings.h"
+#include "process/operators.h"
 #include "reporting/identity.h"
 #include "trace/exports.h"
 #include "trace/module.h"
 
-bool operators_are_ours;
+// The loader defines it. Weak, so that libc stays the only library that Puddle names as needed.
+#pragma weak _r_debug
 
-static const char *const OPERATORS[] = {
-    "_Znwm",   "_Znam",   "_ZnwmSt11align_val_t", "_ZnwmRKSt9nothrow_t", "_ZdlPv", "_ZdaPv",
-    "_ZdlPvm", "_ZdaPvm", "_ZdlPvSt11align_val_t"};
+static const Redirection MALLOC_FAMILY[] = {
+    {.name = "malloc"},          {.name = "calloc"},
+    {.name = "realloc"},         {.name = "free"},
+    {.name = "cfree"},           {.name = "memalign"},
+    {.name = "aligned_alloc"},   {.name = "posix_memalign"},
+    {.name = "valloc"},          {.name = "pvalloc"},
+    {.name = "free_sized"},      {.name = "free_aligned_sized"},
+    {.name = "malloc_trim"},     {.name = "malloc_usable_size"},
+    {.name = "mallinfo"},        {.name = "mallinfo2"},
+    {.name = "malloc_info"},     {.name = "malloc_stats"},
+    {.name = "mallopt"},         {.name = "__libc_malloc"},
+    {.name = "__libc_calloc"},   {.name = "__libc_realloc"},
+    {.name = "__libc_free"},     {.name = "__libc_memalign"},
+    {.name = "__libc_valloc"},   {.name = "__libc_pvalloc"},
+    {.name = "__libc_mallinfo"}, {.name = "__libc_mallopt"}};
 
-static const char *const ALLOCATOR_CALLS[] = {"malloc",         "calloc",
-                                              "realloc",        "free",
-                                              "memalign",       "aligned_alloc",
-                                              "posix_memalign", "valloc",
-                                              "pvalloc",        "malloc_usable_size",
-                                              "free_sized",     "free_aligned_sized",
-                                              "__libc_malloc",  "__libc_calloc",
-                                              "__libc_realloc", "__libc_free",
-                                              "__libc_memalign"};
+Range loader_code;
 
-// A module behind Puddle that brings a whole allocator is simply replaced by it.
-static bool replaces_an_operator(const struct link_map *map) {
-    if (module_is_puddle(map) || strstr(map->l_name, "/libstdc++.so") != NULL ||
-        strstr(map->l_name, "/libc++") != NULL) {
-        return false;
-    }
-    Exports exports = exports_of(map);
-    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
-        if (exports_find(&exports, OPERATORS[i], NULL) != NULL) {
-            return exports_find(&exports, "malloc", NULL) == NULL;
-        }
-    }
-    return false;
-}
-
-// A plug-in loaded with RTLD_DEEPBIND finds libc's definitions first, and so does dlsym on libc's
-// handle, as Python's ctypes uses it. Rewriting libc's symbol table leads both to Puddle.
-static void redirect(const struct link_map *map) {
-    Module libc;
-    Exports theirs = exports_of(map);
-    const ElfW(Phdr) *segment =
-        module_from_map(map, &libc) ? module_segment_at(&libc, (uintptr_t)theirs.symbols) : NULL;
-    if (segment == NULL) {
-        return;
-    }
-    int protection = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
-    uintptr_t start = round_down((uintptr_t)theirs.symbols, page_size());
-    size_t size = round_up((uintptr_t)theirs.names, page_size()) - start;
-    if ((uintptr_t)theirs.names < start ||
-        !pages_protect((void *)start, size, protection | PROT_WRITE)) {
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(ALLOCATOR_CALLS); i++) {
-        const char *name = ALLOCATOR_CALLS[i];
-        uintptr_t ours = (uintptr_t)exports_address(module_of_puddle(), name);
-        for (ElfW(Sym) *symbol = NULL; (symbol = exports_find(&theirs, name, symbol)) != NULL;) {
-            symbol->st_value = ours - theirs.bias;
-        }
-    }
-    pages_protect((void *)start, size, protection);
-}
+// How many modules the loader had ever added when Puddle last looked. Under the loader's lock.
+static unsigned long long additions_seen;
 
 // The reason is dropped if a malloc does arrive, since the other one was then only a wrapper.
 static void mark_as_unmeasured(const struct link_map *overrider) {
@@ -77,22 +42,58 @@ static void mark_as_unmeasured(const struct link_map *overrider) {
     ledger.header->unmeasured_reason = ledger_text(reason);
 }
 
+static Range code_of(const struct link_map *map) {
+    Module module;
+    for (size_t i = 0; module_from_map(map, &module) && i < module.segment_count; i++) {
+        const ElfW(Phdr) *segment = &module.segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) != 0) {
+            return module_segment_range(&module, segment);
+        }
+    }
+    return (Range){0};
+}
+
 void other_allocators_start(void) {
     const struct link_map *overrider = exports_overrider("malloc");
+    operators_start(overrider == NULL);
     if (overrider != NULL) {
         mark_as_unmeasured(overrider);
         return;
     }
-    bool is_replaced = false;
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
-        is_replaced = is_replaced || replaces_an_operator(map);
+        additions_seen++;
+        // A plug-in loaded with RTLD_DEEPBIND finds libc's definitions first, and so does dlsym on
+        // libc's handle, as Python's ctypes uses it.
         if (module_is_libc(map)) {
-            redirect(map);
+            bindings_redirect(map, (Redirections){MALLOC_FAMILY, COUNT_OF(MALLOC_FAMILY)});
+        } else if (module_is_loader(map) && !module_is_program(map)) {
+            loader_code = code_of(map);
         }
     }
-    STORE_RELAXED(operators_are_ours, !is_replaced);
 }
 
 bool malloc_is_ours(void) {
     return exports_overrider("malloc") == NULL;
+}
+
+// New modules are at the end of the list. Some that were counted may have gone again, or gone to
+// another namespace, in which case a few old ones are looked at a second time.
+static int look_at_additions(struct dl_phdr_info *info, size_t, void *) {
+    const struct link_map *map = modules_first();
+    while (map->l_next != NULL) {
+        map = map->l_next;
+    }
+    for (; additions_seen < info->dlpi_adds && map != NULL; additions_seen++, map = map->l_prev) {
+        operators_note_plugin(map);
+    }
+    additions_seen = info->dlpi_adds;
+    return 1;
+}
+
+// dl_iterate_phdr is here for its lock, which keeps the list still: the caller may not be dlopen,
+// but a thread that is making another's TLS meanwhile.
+void other_allocators_look_at_plugins(void) {
+    if (_r_debug.r_state == RT_ADD) {
+        dl_iterate_phdr(look_at_additions, NULL);
+    }
 }

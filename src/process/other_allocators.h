@@ -1,12 +1,23 @@
-// Other allocators in the process: the program's own malloc or operator new, and libc's malloc.
+// Other allocators in the process. One that comes before Puddle in the loader's search leaves the
+// process unmeasured. The calls of those that come after it, libc's among them, lead to Puddle.
 #pragma once
 
-#include "base/compiler.h"
+#include <stdint.h>
 
-// False until start-up, and for good if the program replaces malloc or any C++ operator. Puddle's
-// operators must then leave the work to the C++ library's, which know how to defer to those.
-extern INTERNAL bool operators_are_ours;
+#include "base/compiler.h"
+#include "os/pages.h"
 
 void other_allocators_start(void);
 
 bool malloc_is_ours(void);
+
+extern INTERNAL Range loader_code;
+void other_allocators_look_at_plugins(void);
+
+// dlopen cannot be wrapped. But once it has mapped a plug-in, and before it binds the plug-in's
+// references, it calls calloc for the table of symbol versions.
+FAST_PATH void other_allocators_note_calloc(uintptr_t caller) {
+    if (UNLIKELY(caller < loader_code.end && caller >= loader_code.start)) {
+        other_allocators_look_at_plugins();
+    }
+}

@@ -4,12 +4,16 @@
 
 #define VERSION_HIDDEN 0x8000
 
+// The loader relocates the entries in place, unless the section is read-only as the vDSO's is.
+void *exports_table(const struct link_map *map, const ElfW(Dyn) * entry) {
+    uintptr_t address = entry->d_un.d_ptr;
+    return (void *)(address < map->l_addr ? address + map->l_addr : address);
+}
+
 Exports exports_of(const struct link_map *map) {
     Exports exports = {.bias = map->l_addr};
     for (const ElfW(Dyn) *entry = map->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++) {
-        // The loader relocates these in place, unless the section is read-only as the vDSO's is.
-        uintptr_t address = entry->d_un.d_ptr;
-        void *table = (void *)(address < map->l_addr ? address + map->l_addr : address);
+        void *table = exports_table(map, entry);
         switch (entry->d_tag) {
         case DT_SYMTAB:
             exports.symbols = table;

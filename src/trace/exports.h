@@ -13,6 +13,9 @@ typedef struct {
     uintptr_t bias;
 } Exports;
 
+// The table that an entry of a module's dynamic section points to.
+void *exports_table(const struct link_map *map, const ElfW(Dyn) * entry);
+
 Exports exports_of(const struct link_map *map);
 
 // The next definition of `name` after `previous` (NULL for the first), of any version; or NULL.
