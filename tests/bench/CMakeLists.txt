@@ -1,6 +1,6 @@
 # The benchmark's own programs. scripts/bench builds them through the target bench_programs.
 add_custom_target(bench_programs)
-foreach(name measure patterns ending)
+foreach(name measure patterns ending costs)
   add_executable(bench_${name} ${name}.c)
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
   target_compile_options(bench_${name} PRIVATE -g -O2 -fno-builtin -fomit-frame-pointer)

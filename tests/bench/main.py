@@ -9,10 +9,13 @@ from pathlib import Path
 import parts
 from peers import all_peers
 from runner import Runner
-from tables import print_targets
+from tables import paste_tables
 from workloads import all_workloads
 
-PARTS = ["programs", "patterns", "api", "start", "scan"]
+WHOLE_PARTS = {"options": parts.time_options, "memory": parts.measure_memory,
+               "forks": parts.time_forks, "api": parts.time_api, "start": parts.time_start,
+               "scan": parts.time_scan}
+PARTS = ["programs", "patterns", *WHOLE_PARTS]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -45,7 +48,11 @@ def main() -> int:
                         default=[1, 2, 4 * CORES], help="for patterns (default: 1,2,4 x cores)")
     parser.add_argument("--library", type=Path, default=build / "libpuddle.so",
                         help="another build's libpuddle.so")
+    parser.add_argument("--into", type=Path, metavar="FILE",
+                        help="also replace the tables under the same headings in a Markdown file")
     chosen = parser.parse_args()
+    if chosen.into and not chosen.into.is_file():
+        parser.error(f"no such file: {chosen.into}")
     for unknown in (set(chosen.names) - set(names)) | (set(chosen.peers) - set(peer_names)):
         parser.error(f"unknown name: {unknown}")
 
@@ -56,16 +63,16 @@ def main() -> int:
     patterns = [each for each in parts.PATTERNS if {"patterns", each} & set(chosen.names)]
 
     print_machine(chosen.rounds)
-    targets = []
     if workloads:
-        targets += parts.time_programs(runner, workloads, peers)
+        parts.time_programs(runner, workloads, peers)
     if patterns:
-        targets += parts.time_patterns(runner, patterns, chosen.threads, peers)
-    for name, part in (("api", parts.time_api), ("start", parts.time_start),
-                       ("scan", parts.time_scan)):
+        parts.time_patterns(runner, patterns, chosen.threads, peers)
+    for name, part in WHOLE_PARTS.items():
         if name in chosen.names:
-            targets += part(runner, peers)
-    print_targets(targets)
+            part(runner, peers)
+    if chosen.into:
+        for title in paste_tables(chosen.into):
+            print(f"{chosen.into} has no heading '### {title}'", file=sys.stderr)
 
     if runner.failures:
         print("\n## Failed, and so not measured\n")

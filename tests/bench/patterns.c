@@ -124,6 +124,14 @@ static size_t handoff(void) {
     return BATCH;
 }
 
+static size_t wide_handoff(void) {
+    void **tray = vacant_tray();
+    for (size_t i = 0; i < BATCH; i++)
+        tray[i] = signed_block(malloc(8 + random_below(16000 - 8)));
+    sem_post(&conveyor->filled);
+    return BATCH;
+}
+
 static void handoff_end(void) {
     vacant_tray()[0] = NULL;
     sem_post(&conveyor->filled);
@@ -147,6 +155,79 @@ static size_t churn(void) {
     pthread_join(thread, NULL);
     release_all(blocks, BATCH / 2);
     return BATCH;
+}
+
+// A server's connections: each generation of threads replaces blocks that earlier ones allocated.
+enum { ESTATE_BLOCKS = 5000, GENERATION_OPERATIONS = 10 * ESTATE_BLOCKS };
+
+typedef struct {
+    void *blocks[ESTATE_BLOCKS];
+    uint64_t random_state;
+} Estate;
+
+static thread_local Estate *estate;
+
+static void *estate_block(void) {
+    return signed_block(malloc(8 + random_below(1000 - 8)));
+}
+
+static void inherit_begin(void) {
+    estate = calloc(1, sizeof *estate);
+    require(estate, "there is memory");
+    for (size_t i = 0; i < ESTATE_BLOCKS; i++)
+        estate->blocks[i] = estate_block();
+}
+
+static void *live_a_generation(void *argument) {
+    Estate *inherited = argument;
+    random_state = inherited->random_state;
+    for (size_t i = 0; i < GENERATION_OPERATIONS; i++) {
+        void **victim = &inherited->blocks[random_below(ESTATE_BLOCKS)];
+        release(*victim);
+        *victim = estate_block();
+    }
+    inherited->random_state = random_state;
+    return NULL;
+}
+
+static size_t inherit(void) {
+    pthread_t heir;
+    require(pthread_create(&heir, NULL, live_a_generation, estate) == 0, "threads start");
+    pthread_join(heir, NULL);
+    return GENERATION_OPERATIONS;
+}
+
+static void inherit_end(void) {
+    release_all(estate->blocks, ESTATE_BLOCKS);
+    free(estate);
+}
+
+// Buffers of 5 to 25 MiB, each written whole, and replaced at random.
+enum { LIVE_BUFFERS = 20, BUFFERS_IN_BATCH = 8 };
+
+static thread_local void *live_buffers[LIVE_BUFFERS];
+
+static void *written_buffer(void) {
+    size_t size = (5 << 20) + random_below(20 << 20);
+    return signed_block(memset(signed_block(malloc(size)), 1, size));
+}
+
+static void buffers_begin(void) {
+    for (size_t i = 0; i < LIVE_BUFFERS; i++)
+        live_buffers[i] = written_buffer();
+}
+
+static size_t replace_buffers(void) {
+    for (size_t i = 0; i < BUFFERS_IN_BATCH; i++) {
+        void **victim = &live_buffers[random_below(LIVE_BUFFERS)];
+        release(*victim);
+        *victim = written_buffer();
+    }
+    return BUFFERS_IN_BATCH;
+}
+
+static void buffers_end(void) {
+    release_all(live_buffers, LIVE_BUFFERS);
 }
 
 // One block of each doubling from 64 KiB to 64 MiB, with its first 64 KiB and last byte touched.
@@ -286,7 +367,11 @@ static const Pattern patterns[] = {
     {"mixed", .batch = mixed, .begin = mixed_begin, .end = mixed_end},
     {"handoff", .batch = handoff, .begin = handoff_begin, .end = handoff_end,
      .brings_partner = true},
+    {"wide-handoff", .batch = wide_handoff, .begin = handoff_begin, .end = handoff_end,
+     .brings_partner = true},
     {"churn", .batch = churn},
+    {"inherit", .batch = inherit, .begin = inherit_begin, .end = inherit_end},
+    {"buffers", .batch = replace_buffers, .begin = buffers_begin, .end = buffers_end},
     {"large", .batch = large},
     {"growth", .batch = growth},
     {"calloc", .batch = zeroed},

@@ -1,6 +1,6 @@
 """The allocators and checkers that are compared, and how a program is put under each."""
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 
@@ -11,6 +11,7 @@ class Peer:
     library: str = "libc.so.6"  # preloaded even for glibc, since redis links jemalloc itself
     settings: dict[str, str] = field(default_factory=dict)
     wrapper: tuple[str, ...] = ()  # it adds lines of its own to the program's output
+    launcher: tuple[str, ...] = ()  # it adds none
 
     @property
     def is_puddle(self) -> bool:
@@ -21,12 +22,23 @@ def answer_of(*argv: str) -> str:
     return subprocess.check_output(argv, text=True).strip()
 
 
+def puddle_with(options: str, puddle: Peer) -> Peer:
+    return replace(puddle, name=f"puddle {options}", settings={"PUDDLE_OPTIONS": options})
+
+
+def puddle_run(puddle: Peer) -> Peer:
+    """The command that was built beside that library."""
+    command = str(Path(puddle.library).with_name("puddle"))
+    return Peer("puddle run", puddle.provider,
+                launcher=(command, "run", "--quiet", "--log", "puddle.run.log", "--"))
+
+
 def all_peers(puddle: Path, programs: Path) -> list[Peer]:
     def preloaded(name: str, library: str, after: str = "", **settings: str) -> Peer:
         path = answer_of("cc", f"-print-file-name={library}")
         return Peer(name, library, f"{path} {after}", settings)
 
-    runtimes = Path(answer_of("clang", "-print-resource-dir"))
+    runtimes = Path(answer_of("clang-22", "-print-resource-dir"))
     machine = answer_of("uname", "-m")
     scudo = [path for path in runtimes.glob("lib/*/libclang_rt.scudo_standalone*.so")
              if machine in str(path)]

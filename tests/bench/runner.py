@@ -97,7 +97,7 @@ class Runner:
         settings = {"LD_PRELOAD": peer.library, **peer.settings, **workload.settings}
         argv = [str(self.programs / "measure"), "measured",
                 *(f"{name}={value}" for name, value in settings.items()),
-                *peer.wrapper, *workload.argv]
+                *peer.wrapper, *peer.launcher, *workload.argv]
         with tempfile.TemporaryDirectory(prefix="puddle-bench.") as name:
             folder = Path(name)
             shutil.copytree(INPUTS, folder, dirs_exist_ok=True)

@@ -1,11 +1,15 @@
 """Ratios and their Markdown. A figure that was not measured is None, and is printed as a dash."""
+import re
 import statistics
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable, Iterable, Optional
 
 from runner import Scores
 
 Figure = Optional[float]
+
+printed: dict[str, str] = {}  # each table so far, by its title
 
 
 def quotient(above: Figure, below: Figure) -> Figure:
@@ -36,17 +40,17 @@ def ratios(scores: Scores, peer: str, base: str, measure: str = "seconds") -> li
             for name in scores]
 
 
-def show(figure: Figure, unit: str = "", scale: float = 1) -> str:
-    return "-" if figure is None else f"{figure * scale:.2f}{unit}"
+def show(figure: Figure, unit: str = "", scale: float = 1, digits: int = 2) -> str:
+    return "-" if figure is None else f"{figure * scale:.{digits}f}{unit}"
 
 
 def print_table(title: str, rows: list[list[str]]) -> None:
     widths = [max(3, *map(len, column)) for column in zip(*rows)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    print(f"\n## {title}\n")
-    for row in [rows[0], rule, *rows[1:]]:
-        cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
-        print("| " + " | ".join(cells) + " |", flush=True)
+    lines = [" | ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+             for row in [rows[0], rule, *rows[1:]]]
+    printed[title] = "".join(f"| {line} |\n" for line in lines)
+    print(f"\n### {title}\n\n{printed[title]}", end="", flush=True)
 
 
 def print_ratios(title: str, scores: Scores, peers: list[str], measure: str, unit: str,
@@ -60,26 +64,36 @@ def print_ratios(title: str, scores: Scores, peers: list[str], measure: str, uni
         ["geometric mean", "", *(show(mean(column)) for column in columns.values())]])
 
 
+def print_figures(title: str, scores: Scores, peers: list[str], measure: str) -> None:
+    print_table(title, [
+        ["", *peers],
+        *([name, *(show(figure_of(scores, name, peer, measure), digits=0) for peer in peers)]
+          for name in scores)])
+
+
 @dataclass
-class Target:
+class Headline:
     what: str
     measured: Figure
-    at_most: Figure = None
-    at_least: Figure = None
     unit: str = "x"
 
-    def row(self) -> list[str]:
-        assert self.measured is not None
-        if self.at_most is not None:
-            limit, met = f"at most {self.at_most:g}", self.measured <= self.at_most
-        else:
-            assert self.at_least is not None
-            limit, met = f"at least {self.at_least:g}", self.measured >= self.at_least
-        return [self.what, show(self.measured, self.unit), limit + self.unit,
-                "met" if met else "MISSED"]
 
-
-def print_targets(targets: list[Target]) -> None:
-    rows = [target.row() for target in targets if target.measured is not None]
+def print_headlines(title: str, headlines: list[Headline]) -> None:
+    rows = [[each.what, show(each.measured, each.unit)] for each in headlines
+            if each.measured is not None]
     if rows:
-        print_table("Targets, over what was run", [["", "measured", "target", ""], *rows])
+        print_table(title, [["", "measured"], *rows])
+
+
+def paste_tables(document: Path) -> list[str]:
+    """Puts each printed table in place of the one right under its heading. Returns those left."""
+    text = document.read_text()
+    homeless = []
+    for title, table in printed.items():
+        place = re.search(rf"(?m)^### {re.escape(title)}\n\n((?:\|.*\n)*)", text)
+        if place:
+            text = text[:place.start(1)] + table + text[place.end(1):]
+        else:
+            homeless.append(title)
+    document.write_text(text)
+    return homeless

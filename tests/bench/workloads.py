@@ -18,6 +18,8 @@ class Workload:
     client: Optional[Callable[[Path], str]] = None
 
 
+SHELL_SCRIPT = Workload("bash", ["bash", "paths.bash"])
+
 # Scripts make the server, and not the client, the busy party. UNLINK hands each collection to the
 # server's background thread, which frees it while the main thread allocates the next.
 REDIS_SCRIPT = ("for i = 1, 1500 do redis.call('hset', KEYS[1], 'f' .. i, string.rep('x', i % 200))"
@@ -39,8 +41,9 @@ def drive_redis(folder: Path) -> str:
 
 def all_workloads() -> list[Workload]:
     def compiler(name: str, *arguments: str) -> list[str]:
-        return [answer_of("g++", f"-print-prog-name={name}"), "-quiet", "-imultiarch",
-                answer_of("g++", "-print-multiarch"), "-D_GNU_SOURCE", *arguments, "-o", "-"]
+        system = "/usr/bin/g++"  # the distribution's, whichever compiler builds Puddle
+        return [answer_of(system, f"-print-prog-name={name}"), "-quiet", "-imultiarch",
+                answer_of(system, "-print-multiarch"), "-D_GNU_SOURCE", *arguments, "-o", "-"]
 
     # The server is named by a link in its folder: Debian ships its binary in redis-tools, under
     # another name, while the redis-server package would start a service.
@@ -59,4 +62,10 @@ def all_workloads() -> list[Workload]:
         Workload("xsltproc", ["xsltproc", "table.xsl", "table.xsl"]),
         Workload("gawk", ["gawk", "-f", "count.awk"]),
         Workload("redis", redis, client=drive_redis),
+        Workload("ruby", ["ruby", "catalog.rb"]),
+        SHELL_SCRIPT,
+        Workload("cc1-short", compiler("cc1", "-O3", "-floop-nest-optimize", "transpose.c")),
+        Workload("php", ["php", "-n", "sessions.php"], {"USE_ZEND_ALLOC": "0"}),
+        Workload("make", ["make", "-rsf", "rules.mk"]),
+        Workload("m4", ["m4", "towers.m4"]),
     ]

@@ -63,10 +63,21 @@ def test_the_benchmark_measures_both_modes(work):
             (line.split("|") for line in run.stdout.splitlines() if line.startswith("|"))}
     for name in ("gawk", "pairs x2"):
         assert [float(cell.split()[0]) > 0 for cell in rows[name]] == [True] * 3
-    assert "debug, pairs: two threads' throughput against one's" in rows
+    assert "puddle: time against glibc" in rows
+
+
+def test_the_benchmark_replaces_its_tables_in_a_document(work, tmp_path):
+    heading = "### Patterns (x threads): time per operation\n\n"
+    document = tmp_path / "figures.md"
+    document.write_text(f"Before.\n\n{heading}| stale |\n| ----- |\n\nAfter.\n")
+    run = bench(work, "pairs", "--threads", 1, "--peers", "puddle", "--into", document)
+    table = run.stdout.split(heading)[1].split("\n\n")[0]
+    assert "| pairs x1" in table
+    assert document.read_text() == f"Before.\n\n{heading}{table}\n\nAfter.\n"
+    assert "has no heading '### Patterns (x threads): peak resident memory'" in run.stderr
 
 
 def test_the_benchmark_refuses_a_peer_that_did_not_load(work):
     run = bench(work, "pairs", "--threads", 1, "--peers", "puddle", "--library", "libabsent.so")
     assert run.status == 1
-    assert "puddle, loading" in run.stdout and "Targets" not in run.stdout
+    assert "puddle, loading" in run.stdout and "| puddle" not in run.stdout
