@@ -12,7 +12,6 @@
 #include "heap/large.h"
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
-#include "os/arch.h"
 
 // A reserved block may shrink to nothing, and its slack must still fit its record.
 #define LARGEST_RESERVED_SLOT (16 * KIB)
@@ -153,7 +152,7 @@ void allocate_commit(Thread *thread, const Request *request, Origin origin, Bloc
     block_set_record(block, record);
 }
 
-void *allocate_block(const Request *request, Caller caller) {
+SLOW_PATH static void *allocate(const Request *request, Caller caller) {
     Thread *thread = thread_enter(request->call);
     if (thread == NULL) {
         errno = ENOMEM;
@@ -174,5 +173,9 @@ void *allocate_block(const Request *request, Caller caller) {
         errno = ENOMEM;
     }
     thread_leave(thread);
-    return arch_wipe_vector_registers(block.start);
+    return block.start;
+}
+
+void *allocate_block(const Request *request, Caller caller) {
+    return WITHOUT_RESIDUE(allocate(request, caller));
 }

@@ -80,7 +80,7 @@ bool core_trim(void) {
     return extents_trim();
 }
 
-size_t core_usable_size(const void *pointer) {
+SLOW_PATH static size_t usable_size(const void *pointer) {
     Thread *thread = thread_enter(CALL_USABLE_SIZE);
     Block block;
     size_t size = 0;
@@ -90,6 +90,10 @@ size_t core_usable_size(const void *pointer) {
     }
     thread_leave(thread);
     return size;
+}
+
+size_t core_usable_size(const void *pointer) {
+    return (size_t)WITHOUT_RESIDUE((void *)usable_size(pointer));
 }
 
 bool core_ignore(const void *pointer) {

@@ -11,7 +11,8 @@ void *debug_mode_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t
     return allocate_block(&(Request){.call = call, .size = size}, (Caller){pc, sp, fp});
 }
 
-void debug_mode_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+SLOW_PATH static void release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp,
+                                     uintptr_t fp) {
     // On a growing heap many a free comes here only because a new peak is due.
     if (fast_mode_thread != NULL) {
         counts_settle_if_due(fast_mode_thread->counts);
@@ -21,8 +22,12 @@ void debug_mode_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t
     }
 }
 
+void debug_mode_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    WITHOUT_RESIDUE((release_slowly(pointer, call, pc, sp, fp), NULL));
+}
+
 // Another thread's block, and a free that must first note a new peak, are common too.
-void debug_mode_release_at_site(void *pointer, Call call, uint32_t site) {
+SLOW_PATH static void release_at_site(void *pointer, Call call, uint32_t site) {
     Thread *thread = debug_mode_thread;
     SoundBlock block;
     counts_settle_if_due(thread->counts);
@@ -33,4 +38,12 @@ void debug_mode_release_at_site(void *pointer, Call call, uint32_t site) {
     } else {
         release_block_at(pointer, call, site);
     }
+}
+
+void debug_mode_release_at_site(void *pointer, Call call, uint32_t site) {
+    WITHOUT_RESIDUE((release_at_site(pointer, call, site), NULL));
+}
+
+void debug_mode_put_in_full_bin(Cache *cache, unsigned bin, Slot slot) {
+    WITHOUT_RESIDUE((cache_put_in_full_bin(cache, bin, slot), NULL));
 }

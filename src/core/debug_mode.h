@@ -14,6 +14,8 @@ void debug_mode_release_slowly(void *pointer, Call call, uintptr_t pc, uintptr_t
 // For a release whose stack is known.
 void debug_mode_release_at_site(void *pointer, Call call, uint32_t site);
 
+void debug_mode_put_in_full_bin(Cache *cache, unsigned bin, Slot slot);
+
 // The trail of an allocation that is not due to be sampled, or NULL.
 FAST_PATH const Trail *debug_mode_allocation_trail(const Thread *thread, Call call, uint32_t pool,
                                                    Caller caller) {
@@ -78,7 +80,7 @@ FAST_PATH bool debug_mode_try_allocate(size_t size, Call call, const Pool *pool,
 FAST_PATH void *debug_mode_allocate(size_t size, Call call, Caller caller) {
     void *block;
     return LIKELY(debug_mode_try_allocate(size, call, NULL, caller, &block))
-               ? block
+               ? residue_wipe_own_frame(block)
                : debug_mode_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
 }
 
@@ -127,7 +129,12 @@ FAST_PATH void debug_mode_dispose(Thread *thread, const SoundBlock *block, uint3
     if (LIKELY(oldest.block != NULL)) {
         Slot slot = {oldest.block, oldest.record};
         slot_fetch(slot); // it is the next to be used
-        cache_put(&thread->cache, oldest.bin, slot);
+        Bin *bin = &thread->cache.bins[oldest.bin];
+        if (LIKELY(bin->top != bin->limit)) {
+            *bin->top++ = slot;
+        } else {
+            debug_mode_put_in_full_bin(&thread->cache, oldest.bin, slot);
+        }
     }
 }
 
@@ -144,6 +151,7 @@ FAST_PATH void debug_mode_release(void *pointer, Call call, Caller caller) {
         LIKELY(block.capacity <= WALL_CHUNKED_CAPACITY)) {
         debug_mode_count_free(thread, &block, tally_at(record_tally(block.record)));
         debug_mode_dispose(thread, &block, trail->result);
+        residue_wipe_own_frame(NULL);
     } else if (trail != NULL) {
         debug_mode_release_at_site(pointer, call, trail->result);
     } else {

@@ -97,6 +97,11 @@ NamedPool *named_pool_create(const char *name, size_t item_size) {
     return pool;
 }
 
+SLOW_PATH static void *allocate_slowly(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    Request request = {.call = CALL_POOL_ALLOC, .size = pool->item_size, .pool = &pool->pool};
+    return allocate_block(&request, (Caller){pc, sp, fp});
+}
+
 void *named_pool_allocate(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     if (UNLIKELY(!is_open(pool))) {
         errors_report_api_misuse("puddle_pool_alloc was given something other than an open pool");
@@ -109,10 +114,9 @@ void *named_pool_allocate(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t
     void *item;
     Caller caller = {pc, sp, fp};
     if (debug_mode_try_allocate(pool->item_size, CALL_POOL_ALLOC, &pool->pool, caller, &item)) {
-        return item;
+        return residue_wipe_own_frame(item);
     }
-    return allocate_block(
-        &(Request){.call = CALL_POOL_ALLOC, .size = pool->item_size, .pool = &pool->pool}, caller);
+    return allocate_slowly(pool, pc, sp, fp);
 }
 
 // Freeing an item can dissolve its puddle, so that is checked at every step.
@@ -172,7 +176,7 @@ static void release_item_at_site(void *item, void *site) {
 }
 
 // Debug mode checks each item, and holds it in quarantine like any other.
-static void release_items(NamedPool *pool, Caller caller) {
+SLOW_PATH static void release_items(NamedPool *pool, Caller caller) {
     if (debug_mode_thread != NULL) {
         uint32_t site = stacks_release_site(thread_enter(CALL_POOL_DESTROY), caller);
         named_pool_each(pool, release_item_at_site, &site);
@@ -212,7 +216,7 @@ void named_pool_destroy(NamedPool *pool, Caller caller) {
     if (fast_mode_thread != NULL) {
         drop_puddles(fast_mode_thread, pool);
     } else {
-        release_items(pool, caller);
+        WITHOUT_RESIDUE((release_items(pool, caller), NULL));
     }
     lock_acquire(&lock);
     bins_in_use &= ~((uint64_t)1 << (pool->pool.bin - CLASS_COUNT));

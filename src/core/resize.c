@@ -9,7 +9,6 @@
 #include "core/release.h"
 #include "core/resize_quickly.h"
 #include "heap/large.h"
-#include "os/arch.h"
 
 typedef struct {
     Block old;
@@ -150,5 +149,5 @@ void *resize_block(void *pointer, size_t size, Caller caller) {
         errno = EINVAL;
     }
     thread_leave(thread);
-    return arch_wipe_vector_registers(start);
+    return start;
 }

@@ -6,7 +6,6 @@
 #include "core/debug_mode.h"
 #include "core/fast_mode.h"
 #include "core/resize.h"
-#include "os/arch.h"
 
 FAST_PATH void count_fast_mode_in_place(const Thread *thread, size_t old_size, size_t size) {
     counts_add_free(thread->counts, old_size);
@@ -83,7 +82,7 @@ FAST_PATH void *resize_in_debug_mode(Thread *thread, void *pointer, size_t size,
     count_in_debug_mode(thread, &old, tally, size, kept, true);
     debug_mode_make_live(thread, slot, bin->capacity - size, tally->index, CALL_REALLOC);
     debug_mode_dispose(thread, &old, trail->result);
-    return arch_wipe_vector_registers(slot.block);
+    return slot.block;
 }
 
 // How far a large or reserved block may grow where it lies; 0 for any other.
@@ -140,10 +139,18 @@ SLOW_PATH static void *resize_slowly(void *pointer, size_t size, uintptr_t pc, u
                : resize_block(pointer, size, caller);
 }
 
-void *resize_quickly(void *pointer, size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    void *block = fast_mode_thread != NULL ? resize_in_fast_mode(fast_mode_thread, pointer, size)
-                  : debug_mode_thread != NULL
+SLOW_PATH static void *resize(void *pointer, size_t size, uintptr_t pc, uintptr_t sp,
+                              uintptr_t fp) {
+    void *block = debug_mode_thread != NULL
                       ? resize_in_debug_mode(debug_mode_thread, pointer, size, (Caller){pc, sp, fp})
                       : NULL;
+    return LIKELY(block != NULL) ? block : resize_slowly(pointer, size, pc, sp, fp);
+}
+
+void *resize_quickly(void *pointer, size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    if (fast_mode_thread == NULL) {
+        return WITHOUT_RESIDUE(resize(pointer, size, pc, sp, fp));
+    }
+    void *block = resize_in_fast_mode(fast_mode_thread, pointer, size);
     return LIKELY(block != NULL) ? block : resize_slowly(pointer, size, pc, sp, fp);
 }

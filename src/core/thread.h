@@ -62,6 +62,7 @@ void thread_return_shared(void);
 
 // Brackets every call outside the fast paths. NULL only if Puddle could not start.
 FAST_PATH Thread *thread_enter(Call call) {
+    residue_note_depth();
     Thread *thread = LIKELY(current_thread != NULL) ? current_thread : thread_set_up();
     if (LIKELY(thread != NULL)) {
         thread->call = call;

@@ -32,6 +32,12 @@ static inline long arch_system_call(long number, const long arguments[6]) {
     return number;
 }
 
+static inline uintptr_t arch_stack_pointer(void) {
+    uintptr_t sp;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+    return sp;
+}
+
 static inline void arch_pause(void) {
     __builtin_ia32_pause();
 }
@@ -67,6 +73,12 @@ static inline long arch_system_call(long number, const long arguments[6]) {
     return x0;
 }
 
+static inline uintptr_t arch_stack_pointer(void) {
+    uintptr_t sp;
+    __asm__ volatile("mov %0, sp" : "=r"(sp));
+    return sp;
+}
+
 static inline void arch_pause(void) {
     __asm__ volatile("yield");
 }
@@ -94,9 +106,11 @@ void arch_save_registers(Registers *registers);
 
 void arch_registers_at_signal(const ucontext_t *context, Registers *registers);
 
-// Compilers copy small structures through the vector registers, where a block's address would then
-// outlive the program's last pointer to it, and hide a leak. Returns `result`, for a tail call.
-void *arch_wipe_vector_registers(void *result);
+// For os/residue.h. Both zero the scratch registers and the stack below the caller's, and return
+// `result`. The first covers about `size` bytes, which is not 0, and the vector registers. The
+// second covers one frame of a function that calls nothing.
+void *arch_wipe_stack(void *result, size_t size);
+void *arch_wipe_frame(void *result);
 
 // Takes a context at a function's first instruction back to the call. False if that is unreadable.
 bool arch_undo_call(ucontext_t *context);
@@ -116,7 +130,7 @@ bool arch_interrupted_system_call(const ucontext_t *context);
 typedef enum { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE } Access;
 Access arch_faulting_access(const ucontext_t *context);
 
-// Calls `function` with the stack pointer at `top`.
+// Calls `function` with the stack pointer at `top`, and wipes the registers that it leaves.
 void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
 
 // The raw clone call: the child runs `function` on the stack that ends at `top` and never returns.

@@ -23,13 +23,31 @@ ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        ".cfi_endproc\n");
 
 // v8 to v15 are the caller's.
-ASSEMBLY_FUNCTION(arch_wipe_vector_registers,
+ASSEMBLY_FUNCTION(arch_wipe_stack,
                   ".cfi_startproc\n"
                   ".irp n,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
                   "movi v\\n\\().2d, 0\n"
                   ".endr\n"
-                  "ret\n"
+                  "mov x2, sp\n"
+                  ".cfi_def_cfa_register 2\n"
+                  "1: stp q0, q0, [sp, -32]!\n"
+                  "subs x1, x1, 32\n"
+                  "b.hi 1b\n"
+                  "mov sp, x2\n"
+                  ".cfi_def_cfa_register 31\n"
+                  "b arch_wipe_frame\n"
                   ".cfi_endproc\n");
+
+ASSEMBLY_FUNCTION(arch_wipe_frame, ".cfi_startproc\n"
+                                   ".irp n,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18\n"
+                                   "mov x\\n, 0\n"
+                                   ".endr\n"
+                                   "movi v0.2d, 0\n"
+                                   ".irp offset,-32,-64,-96,-128\n"
+                                   "stp q0, q0, [sp, \\offset]\n"
+                                   ".endr\n"
+                                   "ret\n"
+                                   ".cfi_endproc\n");
 
 ASSEMBLY_FUNCTION(arch_call_on_stack, ".cfi_startproc\n"
                                       "stp x29, x30, [sp, -16]!\n"
@@ -45,7 +63,8 @@ ASSEMBLY_FUNCTION(arch_call_on_stack, ".cfi_startproc\n"
                                       ".cfi_def_cfa 31, 0\n"
                                       ".cfi_restore 29\n"
                                       ".cfi_restore 30\n"
-                                      "ret\n"
+                                      "mov x1, 64\n"
+                                      "b arch_wipe_stack\n"
                                       ".cfi_endproc\n");
 
 // The function and its argument wait on the child's stack.

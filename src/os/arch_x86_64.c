@@ -23,13 +23,35 @@ ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        "ret\n"
                                        ".cfi_endproc\n");
 
-ASSEMBLY_FUNCTION(arch_wipe_vector_registers, ".cfi_startproc\n"
-                                              ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
-                                              "pxor %xmm\\n, %xmm\\n\n"
-                                              ".endr\n"
-                                              "mov %rdi, %rax\n"
-                                              "ret\n"
-                                              ".cfi_endproc\n");
+ASSEMBLY_FUNCTION(arch_wipe_stack, ".cfi_startproc\n"
+                                   ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+                                   "pxor %xmm\\n, %xmm\\n\n"
+                                   ".endr\n"
+                                   "mov %rsp, %rdx\n"
+                                   ".cfi_def_cfa_register %rdx\n"
+                                   "1: sub $64, %rsp\n"
+                                   ".irp offset,-8,8,24,40\n"
+                                   "movups %xmm0, \\offset(%rsp)\n"
+                                   ".endr\n"
+                                   "sub $64, %rsi\n"
+                                   "ja 1b\n"
+                                   "mov %rdx, %rsp\n"
+                                   ".cfi_def_cfa_register %rsp\n"
+                                   "jmp arch_wipe_frame\n"
+                                   ".cfi_endproc\n");
+
+ASSEMBLY_FUNCTION(arch_wipe_frame, ".cfi_startproc\n"
+                                   "mov %rdi, %rax\n"
+                                   ".irp name,ecx,edx,esi,edi,r8d,r9d,r10d,r11d\n"
+                                   "xor %\\name, %\\name\n"
+                                   ".endr\n"
+                                   "pxor %xmm0, %xmm0\n"
+                                   "mov %rcx, -8(%rsp)\n"
+                                   ".irp offset,-24,-40,-56,-72,-88\n"
+                                   "movups %xmm0, \\offset(%rsp)\n"
+                                   ".endr\n"
+                                   "ret\n"
+                                   ".cfi_endproc\n");
 
 ASSEMBLY_FUNCTION(arch_call_on_stack, ".cfi_startproc\n"
                                       "push %rbp\n"
@@ -41,7 +63,8 @@ ASSEMBLY_FUNCTION(arch_call_on_stack, ".cfi_startproc\n"
                                       "call *%rsi\n"
                                       "leave\n"
                                       ".cfi_def_cfa %rsp, 8\n"
-                                      "ret\n"
+                                      "mov $64, %esi\n"
+                                      "jmp arch_wipe_stack\n"
                                       ".cfi_endproc\n");
 
 // The function and its argument wait on the child's stack, since the call clobbers registers.

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/compiler.h"
+#include "os/residue.h"
 
 typedef enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED } LockState;
 
@@ -26,6 +27,7 @@ static inline bool lock_try(Lock *lock) {
 }
 
 static inline void lock_acquire(Lock *lock) {
+    residue_note_depth();
     if (UNLIKELY(!lock_try(lock))) {
         lock_wait(lock);
     }

@@ -1,9 +1,11 @@
 #include "os/system_call.h"
 
 #include "os/arch.h"
+#include "os/residue.h"
 #include "os/sandbox.h"
 
 long system_call_with(long number, const long arguments[6]) {
+    residue_note_depth();
     if (!sandbox_allows(number, arguments)) {
         return -EPERM;
     }

@@ -1,5 +1,7 @@
 #include "trace/cfi_program.h"
 
+#include "os/residue.h"
+
 // Compilers nest remember_state one deep, and rows are large for a small stack.
 #define REMEMBER_LIMIT 3
 
@@ -219,6 +221,7 @@ static bool run_until(Machine *machine, Reader code, uintptr_t pc) {
 }
 
 bool cfi_program_run(const CfiProgram *program, uintptr_t pc, CfiRow *row) {
+    residue_note_depth();
     *row = (CfiRow){0};
     Machine machine = {.program = program, .location = program->function, .row = row};
     if (!run_until(&machine, program->common, pc)) {

@@ -1,0 +1,3 @@
+#include "os/residue.h"
+
+THREAD_LOCAL uintptr_t residue_depth;
