@@ -24,7 +24,7 @@ static const OptionRow TABLE[] = {
     SWITCH(fill, "on", "fill new and freed blocks; off overrides fill_new and fill_freed"),
     SWITCH(fill_new, "on", "fill new blocks with 0xABADFEED"),
     SWITCH(fill_freed, "on", "fill freed blocks with 0xDEADBEEF, and check it before reuse"),
-    NUMBER(OPTION_COUNT, depth, "N", 1, DEPTH_LIMIT, "16", "frames kept for each allocation"),
+    NUMBER(OPTION_COUNT, depth, "N", 1, DEPTH_LIMIT, "64", "frames kept for each allocation"),
     NUMBER(OPTION_SIZE, quarantine, "SIZE", 0, 64 * GIB, "1M",
            "freed memory that each thread holds back from reuse; 0 is off"),
     CHOICE(on_error, "continue|abort", "continue", "what to do after logging an error"),

@@ -47,7 +47,7 @@ def test_stacks_pass_through_code_without_frame_pointers(work, case, module):
     assert sum("descend" in (name or "") for name in stack.functions) == 5
 
 
-@pytest.mark.parametrize("options, kept", [("", 16), ("depth=3", 3), ("depth=64", None)])
+@pytest.mark.parametrize("options, kept", [("", 64), ("depth=3", 3), ("depth=128", None)])
 def test_a_cut_stack_is_marked(work, options, kept):
     log = preload(work, "verdicts", "lose_far_down", options=options).log
     stack = log.stacks[0]

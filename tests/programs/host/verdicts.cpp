@@ -98,7 +98,7 @@ static void lose_through_libstdcxx() {
 }
 
 static void lose_far_down() {
-    descend<40>([] { return malloc(40); });
+    descend<80>([] { return malloc(40); });
 }
 
 // Its last instruction is the call, so the return address lies in whatever comes next.

@@ -37,7 +37,7 @@ Test(options, defaults) {
     cr_assert(options.mode == MODE_DEBUG && options.on_error == ON_ERROR_CONTINUE);
     cr_assert(options.walls && options.fill_new && options.fill_freed);
     cr_assert(options.leaks && options.forks && options.names == NAMES_AUTO);
-    cr_assert(options.depth == 16 && options.quarantine == MIB && options.snapshot_keep == 16);
+    cr_assert(options.depth == 64 && options.quarantine == MIB && options.snapshot_keep == 16);
     cr_assert(!options.guard.enabled && options.guard_align == 16 && options.exitcode == 0);
     cr_assert(!options.show_data && !options.loose_pointers && !options.snapshot_scan);
     cr_assert_str_eq(options.log, "");
