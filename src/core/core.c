@@ -1,6 +1,7 @@
 #include "core/core.h"
 
 #include "core/errors.h"
+#include "core/foreign.h"
 #include "core/guard.h"
 #include "core/large_quarantine.h"
 #include "core/named_pools.h"
@@ -81,6 +82,9 @@ bool core_trim(void) {
 }
 
 SLOW_PATH static size_t usable_size(const void *pointer) {
+    if (is_foreign(pointer)) {
+        return foreign_heap.size(pointer);
+    }
     Thread *thread = thread_enter(CALL_USABLE_SIZE);
     Block block;
     size_t size = 0;

@@ -2,6 +2,7 @@
 
 #include "core/allocate.h"
 #include "core/fast_mode.h"
+#include "core/foreign.h"
 #include "core/release.h"
 
 static_assert(WALL_CHUNKED_CAPACITY + WALL_GAP <= QUARANTINE_SMALL_STRIDE,
@@ -17,7 +18,9 @@ SLOW_PATH static void release_slowly(void *pointer, Call call, uintptr_t pc, uin
     if (fast_mode_thread != NULL) {
         counts_settle_if_due(fast_mode_thread->counts);
     }
-    if (!fast_mode_release(pointer)) {
+    if (is_foreign(pointer)) {
+        foreign_heap.release(pointer);
+    } else if (!fast_mode_release(pointer)) {
         release_block(pointer, call, (Caller){pc, sp, fp});
     }
 }
@@ -35,6 +38,8 @@ SLOW_PATH static void release_at_site(void *pointer, Call call, uint32_t site) {
         block.capacity <= WALL_CHUNKED_CAPACITY && !record_is_inherited(block.record)) {
         debug_mode_count_free(thread, &block, release_own_tally(thread, block.record));
         debug_mode_dispose(thread, &block, site);
+    } else if (is_foreign(pointer)) {
+        foreign_heap.release(pointer);
     } else {
         release_block_at(pointer, call, site);
     }

@@ -72,7 +72,7 @@ static bool was_a_block(uintptr_t address) {
     for (const FormerPuddle *entry = former; entry < former + REMEMBERED_PUDDLES; entry++) {
         size_t offset = address - LOAD_RELAXED(entry->slots);
         size_t stride = MAX(LOAD_RELAXED(entry->stride), 1);
-        if (offset % stride == 0 && offset / stride < LOAD_RELAXED(entry->count)) {
+        if (offset < stride * LOAD_RELAXED(entry->count) && offset % stride == 0) {
             return true;
         }
     }
@@ -98,6 +98,12 @@ static const char *describe_address(uintptr_t address) {
                         ? process_stack_base()
                         : arch_thread_pointer();
     return here <= address && address < top && top - here < STACK_REACH ? "a stack address" : NULL;
+}
+
+bool errors_can_explain(const void *pointer) {
+    uintptr_t address = (uintptr_t)pointer;
+    return address < page_size() || hash_find(address, NULL) != NULL ||
+           describe_address(address) != NULL || was_a_block(address);
 }
 
 void errors_report_bad_pointer(Thread *thread, const void *pointer) {

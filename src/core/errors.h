@@ -18,6 +18,9 @@ void errors_report_api_misuse(const char *detail);
 // The thread's call was given something other than the start of a live block.
 void errors_report_bad_pointer(Thread *thread, const void *pointer);
 
+// Whether the pointer is, or lately was, in Puddle's heap, or can be no allocator's at all.
+bool errors_can_explain(const void *pointer);
+
 // Notes that a puddle's blocks, all freed, are about to be forgotten. For a while a free of one of
 // them is still known to be a second one.
 void errors_remember_puddle(const Puddle *puddle);

@@ -5,6 +5,7 @@
 
 #include "core/allocate.h"
 #include "core/errors.h"
+#include "core/foreign.h"
 #include "core/record_extension.h"
 #include "core/release.h"
 #include "core/resize_quickly.h"
@@ -140,6 +141,9 @@ static char *resize_live_block(Thread *thread, Block block, size_t size, Caller 
 }
 
 void *resize_block(void *pointer, size_t size, Caller caller) {
+    if (is_foreign(pointer)) {
+        return foreign_heap.resize(pointer, size);
+    }
     Thread *thread = thread_enter(CALL_REALLOC);
     Block block;
     char *start = NULL;

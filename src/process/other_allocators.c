@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/foreign.h"
 #include "ledger/sites.h"
 #include "process/bindings.h"
 #include "process/operators.h"
@@ -29,6 +30,8 @@ static const Redirection MALLOC_FAMILY[] = {
     {.name = "__libc_valloc"},   {.name = "__libc_pvalloc"},
     {.name = "__libc_mallinfo"}, {.name = "__libc_mallopt"}};
 
+static const Redirections STANDARD_CALLS = {MALLOC_FAMILY, COUNT_OF(MALLOC_FAMILY)};
+
 Range loader_code;
 
 // How many modules the loader had ever added when Puddle last looked. Under the loader's lock.
@@ -53,6 +56,25 @@ static Range code_of(const struct link_map *map) {
     return (Range){0};
 }
 
+// The allocator that would have served malloc. The program may mix its calls with the standard
+// ones, so all must lead to one heap. Any other allocator keeps to itself, as it does alone.
+static void displace(const struct link_map *map) {
+    static const ExtendedCalls *const KNOWN[] = {&JEMALLOC, &TCMALLOC, &MIMALLOC};
+    for (size_t i = 0; i < COUNT_OF(KNOWN); i++) {
+        if (exports_address(map, KNOWN[i]->telltale) == NULL) {
+            continue;
+        }
+        foreign_heap = (ForeignHeap){exports_address(map, KNOWN[i]->release),
+                                     exports_address(map, KNOWN[i]->resize),
+                                     exports_address(map, KNOWN[i]->size)};
+        bindings_redirect(map, KNOWN[i]->calls);
+        bindings_redirect(map, STANDARD_CALLS);
+        bindings_redirect(map, OPERATORS);
+        bindings_rebind(map);
+        return;
+    }
+}
+
 void other_allocators_start(void) {
     const struct link_map *overrider = exports_overrider("malloc");
     operators_start(overrider == NULL);
@@ -60,12 +82,17 @@ void other_allocators_start(void) {
         mark_as_unmeasured(overrider);
         return;
     }
+    bool has_met_malloc = false;
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
         additions_seen++;
+        if (!has_met_malloc && !module_is_puddle(map) && exports_address(map, "malloc") != NULL) {
+            has_met_malloc = true;
+            displace(map);
+        }
         // A plug-in loaded with RTLD_DEEPBIND finds libc's definitions first, and so does dlsym on
         // libc's handle, as Python's ctypes uses it.
         if (module_is_libc(map)) {
-            bindings_redirect(map, (Redirections){MALLOC_FAMILY, COUNT_OF(MALLOC_FAMILY)});
+            bindings_redirect(map, STANDARD_CALLS);
         } else if (module_is_loader(map) && !module_is_program(map)) {
             loader_code = code_of(map);
         }

@@ -6,6 +6,19 @@
 
 #include "base/compiler.h"
 #include "os/pages.h"
+#include "process/bindings.h"
+
+// The calls that an allocator offers beyond the standard ones, by name.
+typedef struct {
+    const char *telltale; // the one by which the allocator is recognised
+    const char *release;  // these three are for the blocks that it still makes itself
+    const char *resize;
+    const char *size;
+    Redirections calls;
+} ExtendedCalls;
+
+// Defined in preload/extended_*.c.
+extern INTERNAL const ExtendedCalls JEMALLOC, TCMALLOC, MIMALLOC;
 
 void other_allocators_start(void);
 

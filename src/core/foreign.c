@@ -1,0 +1,3 @@
+#include "core/foreign.h"
+
+ForeignHeap foreign_heap;
