@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "extended_calls.h"
-#include "trace/exports.h"
+#include "interpose.h"
 
 // Most of the calls differ only in which of these they take, and in what order. Every argument is
 // one word, so each call is a row that says where its arguments are.
@@ -127,6 +127,18 @@ static void *expand(void *block, size_t size) {
     return size <= malloc_usable_size(block) ? block : NULL;
 }
 
+static char *copy_start_of_text(const char *text, size_t limit) {
+    return text != NULL ? NEXT(strndup)(text, limit) : NULL;
+}
+
+static char *copy_text(const char *text) {
+    return text != NULL ? NEXT(strdup)(text) : NULL;
+}
+
+static char *resolve_path(const char *path, char *resolved) {
+    return NEXT(realpath)(path, resolved);
+}
+
 static void (*their_mi_cfree)(void *block);
 static bool (*their_mi_check_owned)(const void *block);
 static bool (*their_mi_is_in_heap_region)(const void *block);
@@ -160,39 +172,41 @@ static bool our_mi_heap_contains_block(void *heap, const void *block) {
     return extended_is_ours(block) ? is_backing(heap) : their_mi_heap_contains_block(heap, block);
 }
 
-static const Redirection CALLS[] = {SAME_AS(mi_malloc, malloc),
-                                    SAME_AS(mi_malloc_small, malloc),
-                                    SAME_AS(mi_calloc, calloc),
-                                    SAME_AS(mi_memalign, memalign),
-                                    SAME_AS(mi_aligned_alloc, aligned_alloc),
-                                    SAME_AS(mi_posix_memalign, posix_memalign),
-                                    SAME_AS(mi_valloc, valloc),
-                                    SAME_AS(mi_pvalloc, pvalloc),
-                                    SAME_AS(mi_strdup, strdup),
-                                    SAME_AS(mi_strndup, strndup),
-                                    SAME_AS(mi_realpath, realpath),
-                                    SAME_AS(mi_free, free),
-                                    SAME_AS(mi_free_size, free),
-                                    SAME_AS(mi_free_aligned, free),
-                                    SAME_AS(mi_free_size_aligned, free),
-                                    SAME_AS(vfree, free),
-                                    SAME_AS(mi_usable_size, malloc_usable_size),
-                                    SAME_AS(mi_malloc_size, malloc_usable_size),
-                                    SAME_AS(mi_malloc_usable_size, malloc_usable_size),
-                                    SAME_AS(malloc_size, malloc_usable_size),
-                                    SAME_AS(mi_good_size, extended_real_size),
-                                    SAME_AS(mi_malloc_good_size, extended_real_size),
-                                    SAME_AS(malloc_good_size, extended_real_size),
-                                    SAME_AS(mi_reallocarr, resize_array_at),
-                                    SAME_AS(reallocarr, resize_array_at),
-                                    SAME_AS(mi_expand, expand),
-                                    SAME_AS(mi__expand, expand),
-                                    WRAPPED(mi_cfree),
-                                    WRAPPED(mi_check_owned),
-                                    WRAPPED(mi_is_in_heap_region),
-                                    WRAPPED(mi_heap_check_owned),
-                                    WRAPPED(mi_heap_contains_block),
-                                    EACH_FORM(LIST_FORM)};
+static const Redirection CALLS[] = {
+    SAME_AS(mi_malloc, malloc),
+    SAME_AS(mi_malloc_small, malloc),
+    SAME_AS(mi_calloc, calloc),
+    SAME_AS(mi_memalign, memalign),
+    SAME_AS(mi_aligned_alloc, aligned_alloc),
+    SAME_AS(mi_posix_memalign, posix_memalign),
+    SAME_AS(mi_valloc, valloc),
+    SAME_AS(mi_pvalloc, pvalloc),
+    SAME_AS(mi_strdup, copy_text),
+    SAME_AS(mi_strndup, copy_start_of_text),
+    SAME_AS(mi_realpath, resolve_path),
+    SAME_AS(mi_free, free),
+    SAME_AS(mi_free_size, free),
+    SAME_AS(mi_free_aligned, free),
+    SAME_AS(mi_free_size_aligned, free),
+    SAME_AS(vfree, free),
+    SAME_AS(mi_usable_size, malloc_usable_size),
+    SAME_AS(mi_malloc_size, malloc_usable_size),
+    SAME_AS(mi_malloc_usable_size, malloc_usable_size),
+    SAME_AS(malloc_size, malloc_usable_size),
+    SAME_AS(mi_good_size, extended_real_size),
+    SAME_AS(mi_malloc_good_size, extended_real_size),
+    SAME_AS(malloc_good_size, extended_real_size),
+    SAME_AS(mi_reallocarr, resize_array_at),
+    SAME_AS(reallocarr, resize_array_at),
+    SAME_AS(mi_expand, expand),
+    SAME_AS(mi__expand, expand),
+    WRAPPED(mi_cfree),
+    WRAPPED(mi_check_owned),
+    WRAPPED(mi_is_in_heap_region),
+    WRAPPED(mi_heap_check_owned),
+    WRAPPED(mi_heap_contains_block),
+    EACH_FORM(LIST_FORM) // these end with a comma
+};
 
 const ExtendedCalls MIMALLOC = {.telltale = "mi_malloc",
                                 .release = "mi_free",
