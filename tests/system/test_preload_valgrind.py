@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support import SOURCE
-from support.valgrind import VALGRIND, valgrind_figures
+from support.valgrind import SAME_ENVIRONMENT, VALGRIND, valgrind_figures
 
 pytestmark = pytest.mark.native
 
@@ -73,11 +73,6 @@ iconv -f latin1 -t utf-16 a.txt
 getent passwd root
 """.strip().splitlines()
 
-# Shells and interpreters copy their environment to the heap, so all runs get the variables that
-# Valgrind and Puddle add. The seeds fix the shapes of hash tables.
-ENVIRONMENT = {"PERL_HASH_SEED": "0", "PYTHONHASHSEED": "0", "GLIBCPP_FORCE_NEW": "1",
-               "GLIBCXX_FORCE_NEW": "1"}
-
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_stock_program(work, command):
@@ -90,7 +85,7 @@ def test_stock_program(work, command):
         shutil.copytree(inputs, folder)
         run = start(*prefix, *shlex.split(command), cwd=folder,
                     stdin=(inputs / "a.txt").read_text(),
-                    env={**ENVIRONMENT, "PWD": folder, **(env or {})})
+                    env={**SAME_ENVIRONMENT, "PWD": folder, **(env or {})})
         files = {path.name: path.read_bytes() for path in folder.iterdir()
                  if path.is_file() and path not in run.logs}
         return run, (run.status, run.stdout, run.stderr, files)

@@ -6,6 +6,11 @@ VALGRIND = ["valgrind", "--leak-check=full", "--run-libc-freeres=no", "--run-cxx
             "--undef-value-errors=no", "--read-inline-info=no", "--default-suppressions=no",
             "--aspace-minaddr=0x1f0000000"]
 
+# Shells and interpreters copy their environment to the heap, so all runs get the variables that
+# Valgrind and Puddle add. The seeds fix the shapes of hash tables.
+SAME_ENVIRONMENT = {"PERL_HASH_SEED": "0", "PYTHONHASHSEED": "0", "GLIBCPP_FORCE_NEW": "1",
+                    "GLIBCXX_FORCE_NEW": "1"}
+
 
 def valgrind_figures(report):
     """The figures of one process, under the keys of a `summary:` line."""
