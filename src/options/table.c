@@ -34,7 +34,7 @@ static const OptionRow TABLE[] = {
     CHOICE(unmeasured, "fail|allow", "fail",
            "whether, with exitcode, a process that gave no verdict fails the run"),
     SWITCH(leaks, "on", "scan for leaks when a process ends"),
-    SWITCH(loose_pointers, "off", "count tagged and unaligned words as possible pointers"),
+    SWITCH(loose_pointers, "off", "count unaligned words as possible pointers"),
     SWITCH(show_data, "off",
            "show the bytes that an error wrote, and the secrets in command lines"),
     CHOICE(names, "auto|always|never", "auto",

@@ -6,12 +6,16 @@
 #include "base/compiler.h"
 #include "base/numbers.h"
 #include "base/parse.h"
+#include "base/vocabulary.h"
 #include "os/emulator.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/system_call.h"
 
 #define PAGE_MAP_PATH "/proc/thread-self/pagemap"
+
+// In a shared mapping of up to this size, pages that this process has no entry for are read too.
+#define SHARED_READING_LIMIT (64 * MIB)
 
 // PAGEMAP_SCAN, from Linux 6.7 and so missing from older headers. It skips empty page tables whole.
 typedef struct {
@@ -84,9 +88,9 @@ static Mapping parse_mapping(const char *line) {
     mapping.executable = line[2] == 'x';
     mapping.shared = line[3] == 's';
     line += sizeof "rwxp";
-    for (int field = 0; field < 3; field++) {
-        parse_field(&line, 16);
-    }
+    parse_field(&line, 16);
+    mapping.on_disk = parse_field(&line, 16) != 0;
+    parse_field(&line, 16);
     bool has_inode = parse_field(&line, 10) != 0;
     const char *name = line + strspn(line, " ");
     mapping.anonymous = !has_inode;
@@ -107,6 +111,24 @@ static char *read_maps(Arena *arena) {
                                arena, &size);
     file_close(descriptor);
     return size != 0 ? text : NULL;
+}
+
+// A figure of /proc that is written as "Label:   12 kB"; UNMEASURED if it cannot be read.
+static uint64_t read_figure(const char *path, const char *label) {
+    char text[4096];
+    const char *cursor = file_read_start(path, text, sizeof text) ? strstr(text, label) : NULL;
+    if (cursor == NULL) {
+        return UNMEASURED;
+    }
+    cursor += strlen(label);
+    cursor += strspn(cursor, " \t");
+    return parse_field(&cursor, 10);
+}
+
+static bool system_has_swapped(void) {
+    uint64_t total = read_figure("/proc/meminfo", "SwapTotal:");
+    return total == UNMEASURED ||
+           (total != 0 && total != read_figure("/proc/meminfo", "SwapFree:"));
 }
 
 typedef struct {
@@ -171,6 +193,8 @@ void address_space_open(AddressSpace *space, Arena *arena) {
         space->page_map = kept_file_descriptor(&kept_page_map);
         space->page_map_is_kept = true;
     }
+    space->has_all_in_memory =
+        space->page_map < 0 && read_figure("/proc/thread-self/status", "VmSwap:") == 0;
     const char *text = read_maps(arena);
     if (text != NULL) {
         list_mappings(space, text, arena);
@@ -196,6 +220,18 @@ const Mapping *address_space_after(const AddressSpace *space, uintptr_t address)
         }
     }
     return low < space->count ? &space->list[low] : NULL;
+}
+
+bool address_space_can_read(const AddressSpace *space, Range range) {
+    const Mapping *past = space->list + space->count;
+    for (const Mapping *mapping = address_space_after(space, range.start); range.start < range.end;
+         range.start = mapping++->range.end) {
+        if (mapping == NULL || mapping == past || mapping->range.start > range.start ||
+            !mapping->readable) {
+            return false;
+        }
+    }
+    return true;
 }
 
 // A query over `rest`, which shrinks as parts are answered so that a slower way can take over.
@@ -245,14 +281,36 @@ static void read_page_entries(TouchedQuery *query) {
     }
 }
 
-void address_space_each_touched(const AddressSpace *space, Range range,
-                                void (*visit)(Range run, void *context), void *context) {
+static void answer_resident(Range run, void *context) {
+    TouchedQuery *query = context;
+    answer_by_page(query, run.start, run.end);
+    query->rest.start = run.end;
+}
+
+static void ask_what_is_resident(TouchedQuery *query) {
+    if (pages_each_resident(query->rest, answer_resident, query)) {
+        query->rest.start = query->rest.end;
+    }
+}
+
+void address_space_each_filled(const AddressSpace *space, const Mapping *mapping, Range range,
+                               void (*visit)(Range run, void *context), void *context) {
     TouchedQuery query = {space->page_map, range, visit, context};
-    PageScan touched = {.inverted = PAGE_SCAN_ZERO_PAGE,
-                        .required = PAGE_SCAN_ZERO_PAGE,
-                        .any_of = PAGE_SCAN_PRESENT | PAGE_SCAN_SWAPPED,
-                        .returned = PAGE_SCAN_SWAPPED};
-    scan_page_tables(space->page_map, touched, &query.rest, answer_region, &query);
-    read_page_entries(&query);
+    if (mapping->shared && mapping->range.end - mapping->range.start <= SHARED_READING_LIMIT) {
+        // A shared page keeps its data when the kernel takes it out of the page tables. Reading
+        // one that was never written would make it take up memory, unless it is a file's on disk.
+        if (!mapping->on_disk && !system_has_swapped()) {
+            ask_what_is_resident(&query);
+        }
+    } else if (space->has_all_in_memory) {
+        ask_what_is_resident(&query);
+    } else {
+        PageScan touched = {.inverted = PAGE_SCAN_ZERO_PAGE,
+                            .required = PAGE_SCAN_ZERO_PAGE,
+                            .any_of = PAGE_SCAN_PRESENT | PAGE_SCAN_SWAPPED,
+                            .returned = PAGE_SCAN_SWAPPED};
+        scan_page_tables(space->page_map, touched, &query.rest, answer_region, &query);
+        read_page_entries(&query);
+    }
     answer_by_page(&query, query.rest.start, query.rest.end);
 }

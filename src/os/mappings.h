@@ -11,7 +11,8 @@ typedef struct {
     bool executable;
     bool shared;
     bool anonymous;
-    bool device; // reading it may have side effects
+    bool on_disk; // a file of a block device
+    bool device;  // reading it may have side effects
 } Mapping;
 
 typedef struct {
@@ -19,6 +20,8 @@ typedef struct {
     size_t count;
     int page_map; // a descriptor, or negative
     bool page_map_is_kept;
+    // The page map is closed, as it is to a process that is not dumpable, but nothing is in swap.
+    bool has_all_in_memory;
 } AddressSpace;
 
 void address_space_open(AddressSpace *space, Arena *arena);
@@ -27,10 +30,13 @@ void address_space_close(AddressSpace *space);
 // The first mapping that ends above `address`, or NULL.
 const Mapping *address_space_after(const AddressSpace *space, uintptr_t address);
 
-// Calls `visit` for the parts of the range whose pages are in memory or in swap. Where the system
-// will not say, that is all of it. A page that may fault is a part by itself.
-void address_space_each_touched(const AddressSpace *space, Range range,
-                                void (*visit)(Range run, void *context), void *context);
+// True if the mappings let all of the range be read.
+bool address_space_can_read(const AddressSpace *space, Range range);
+
+// Calls `visit` for the parts of a range of the mapping whose pages were ever written. Where the
+// system will not say, that is all of it. A page that may fault is a part by itself.
+void address_space_each_filled(const AddressSpace *space, const Mapping *mapping, Range range,
+                               void (*visit)(Range run, void *context), void *context);
 
 // Opens the files now, for a process about to lose its way to /proc. A fork child drops them.
 void address_space_keep(void);

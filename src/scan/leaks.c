@@ -81,6 +81,10 @@ bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Vi
     if (scanner->unreached != 0 && !roots_scan(scanner, world, viewpoint, self, snapshot->arena)) {
         return false;
     }
+    if (scanner->reads_dead_stacks) {
+        snapshot_note(snapshot, "this libc's lists of threads were not recognised, so stale words "
+                                "in the stacks of ended threads may hide a leak");
+    }
     if (scanner->unreached != 0) {
         scanner_each_doubtful(scanner, add_if_root, NULL);
         scanner_finish(scanner);

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "os/process.h"
-#include "scan/ended_threads.h"
 #include "trace/module.h"
 #include "trace/unwind.h"
 
@@ -13,12 +12,18 @@ static bool holds(const Mapping *mapping, uintptr_t address) {
     return mapping->range.start <= address && address < mapping->range.end;
 }
 
+// The stacks that libc makes lie just above a guard.
+static bool is_guarded_stack(const AddressSpace *space, const Mapping *mapping) {
+    return mapping != space->list && mapping->anonymous && !mapping[-1].readable &&
+           mapping[-1].range.end == mapping->range.start;
+}
+
 static const Mapping *stack_at(const AddressSpace *space, uintptr_t sp, uintptr_t thread_pointer) {
     // After an overflow, `sp` lies just below its mapping.
     const Mapping *mapping = address_space_after(space, sp);
     bool is_stack = mapping != NULL && (holds(mapping, process_stack_base()) ||
                                         (holds(mapping, thread_pointer) && sp < thread_pointer &&
-                                         mapping_is_guarded_stack(space, mapping)));
+                                         is_guarded_stack(space, mapping)));
     return is_stack ? mapping : NULL;
 }
 

@@ -4,18 +4,6 @@
 
 #include "base/numbers.h"
 
-bool reading_is_allowed(const AddressSpace *space, Range range) {
-    const Mapping *past = space->list + space->count;
-    for (const Mapping *mapping = address_space_after(space, range.start); range.start < range.end;
-         range.start = mapping++->range.end) {
-        if (mapping == NULL || mapping == past || mapping->range.start > range.start ||
-            !mapping->readable) {
-            return false;
-        }
-    }
-    return true;
-}
-
 typedef struct {
     void (*visit)(Range part, void *context);
     void *context;
@@ -40,8 +28,8 @@ void reading_each_part(const AddressSpace *space, Range range,
          mapping != NULL && mapping != past && mapping->range.start < range.end; mapping++) {
         Range part = {MAX(range.start, mapping->range.start), MIN(range.end, mapping->range.end)};
         if (mapping->readable && !mapping->device) {
-            address_space_each_touched(space, part, visit_if_probe_succeeds,
-                                       &(Visitor){visit, context});
+            address_space_each_filled(space, mapping, part, visit_if_probe_succeeds,
+                                      &(Visitor){visit, context});
         }
     }
 }

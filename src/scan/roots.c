@@ -2,9 +2,10 @@
 
 #include "base/sort.h"
 #include "core/thread.h"
+#include "os/kernel_words.h"
 #include "os/own_memory.h"
 #include "os/process.h"
-#include "scan/ended_threads.h"
+#include "scan/libc_state.h"
 #include "scan/root_regions.h"
 #include "trace/module.h"
 
@@ -22,11 +23,14 @@ typedef struct {
 
 static void add_hole(Range hole, void *context) {
     Roots *roots = context;
+    if (hole.start >= hole.end) {
+        return;
+    }
     Ranked *holes = arena_grow(roots->arena, roots->holes, &roots->hole_capacity,
                                roots->hole_count + 1, sizeof *holes);
     if (holes == NULL) {
         roots->lacks_holes = true;
-    } else if (hole.start < hole.end) {
+    } else {
         roots->holes = holes;
         holes[roots->hole_count++] = (Ranked){hole.start, hole.end};
     }
@@ -36,19 +40,12 @@ static void add_arena_hole(void *start, size_t size, void *roots) {
     add_hole((Range){(uintptr_t)start, (uintptr_t)start + size}, roots);
 }
 
-static void add_ended_stack(Range dead, void *context) {
-    Roots *roots = context;
-    const AddressSpace *space = roots->scanner->space;
-    if (roots->thread_of_mapping[address_space_after(space, dead.start) - space->list] == 0) {
-        add_hole(dead, roots);
-    }
-}
-
 // The arguments and the environment outlive a main thread that has ended.
 static void add_ended_main_stack(Roots *roots) {
-    const Mapping *stack = address_space_after(roots->scanner->space, process_stack_base());
-    if (stack != NULL) {
-        add_ended_stack((Range){stack->range.start, process_stack_base()}, roots);
+    const AddressSpace *space = roots->scanner->space;
+    const Mapping *stack = address_space_after(space, process_stack_base());
+    if (stack != NULL && roots->thread_of_mapping[stack - space->list] == 0) {
+        add_hole((Range){stack->range.start, process_stack_base()}, roots);
     }
 }
 
@@ -155,6 +152,10 @@ static void read_region(Range region, void *scanner) {
     scanner_read_root(scanner, region, ROOT_MAPPING, 0);
 }
 
+static void read_kernel_word(uintptr_t word, void *scanner) {
+    scanner_read_doubtful_word(scanner, word);
+}
+
 bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
                 Arena *arena) {
     const AddressSpace *space = scanner->space;
@@ -171,7 +172,8 @@ bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint
             add_thread(&roots, live_thread_stopped(space, &world->threads[i]));
         }
     }
-    ended_threads_each(space, add_ended_stack, &roots);
+    scanner->reads_dead_stacks = !libc_state_each_dead_stack(space, add_hole, &roots);
+    libc_state_skip_dropped(scanner, viewpoint, arena);
     if (world->main_has_ended) {
         add_ended_main_stack(&roots);
     }
@@ -192,6 +194,10 @@ bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint
         read_mappings(&roots, ROOT_MAPPING);
         root_regions_each(read_region, scanner);
         scanner_finish(scanner);
+    }
+    if (scanner->unreached != 0) {
+        scanner->holder = 0;
+        kernel_words_each(arena, read_kernel_word, scanner);
     }
     return true;
 }

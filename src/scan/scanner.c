@@ -8,7 +8,8 @@
 #include "scan/reading.h"
 
 #define WORD sizeof(uintptr_t)
-#define ADDRESS_BITS (((uintptr_t)1 << 48) - 1)
+#define USUAL_TOP_BIT ((uintptr_t)1 << 46) // of an address; runtimes keep tags above it
+#define LOW_TAG_LIMIT 8
 #define FETCH_AHEAD 16
 // From this size on it pays to ask which of a block's pages were ever touched.
 #define SPARSE_SIZE (64 * KIB)
@@ -40,6 +41,7 @@ bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_
     if (scanner->sieve == NULL) {
         return false;
     }
+    scanner->address_bits = UINTPTR_MAX >> (63 - floor_log2(scanner->heap.end | USUAL_TOP_BIT));
     uint32_t first_own_tally = ledger.header->first_own_tally;
     size_t cursor = 0;
     for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
@@ -88,7 +90,7 @@ static Aim aim_of_interior(const Scanner *scanner, Puddle *puddle, size_t index,
         return POINTS_INSIDE; // which is now as good as at it
     }
     bool is_readable = !scanner->has_closed_pages ||
-                       reading_is_allowed(scanner->space, (Range){start, start + size});
+                       address_space_can_read(scanner->space, (Range){start, start + size});
     return is_readable && interior_is_owning(scanner->space, block.start, size, offset) ? POINTS_AT
            : offset < size ? POINTS_INSIDE
                            : POINTS_PAST;
@@ -120,7 +122,21 @@ static void meet_doubtful(Scanner *scanner, Puddle *puddle, size_t index) {
     }
 }
 
-// `place` is where the word lay, or NULL if it was only a loose match.
+static bool is_skipped(const Scanner *scanner, uintptr_t place) {
+    size_t low = 0;
+    size_t high = scanner->skipped_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (scanner->skipped[middle].value <= place) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < scanner->skipped_count && scanner->skipped[low].key <= place;
+}
+
+// `place` is where the word lay, or NULL if it may be no pointer at all.
 FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place) {
     size_t index;
     Puddle *puddle = hash_first_probe((const void *)word);
@@ -135,7 +151,8 @@ FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place) {
         __builtin_prefetch((const void *)word);
         __builtin_prefetch((const Record *)puddle->records + index);
     }
-    if ((puddle->reach[index] & REACH_STATE) <= (int)scanner->phase) {
+    if ((puddle->reach[index] & REACH_STATE) <= (int)scanner->phase ||
+        (UNLIKELY(scanner->skipped_count != 0) && is_skipped(scanner, (uintptr_t)place))) {
         return;
     }
     size_t offset = word - (uintptr_t)puddle_block(puddle, index);
@@ -150,23 +167,47 @@ FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place) {
     }
 }
 
+void scanner_read_doubtful_word(Scanner *scanner, uintptr_t word) {
+    follow(scanner, word & scanner->address_bits, NULL);
+}
+
+// A tagged or NaN-boxed pointer. Other data could match by chance, so only a block's start counts,
+// with at most a second tag in its low bits.
+SLOW_PATH static void follow_tagged(Scanner *scanner, uintptr_t address) {
+    Block block;
+    if (block_containing(address, NULL, &block) &&
+        address - (uintptr_t)block.start < LOW_TAG_LIMIT) {
+        scanner_read_doubtful_word(scanner, address);
+    }
+}
+
 SLOW_PATH static void read_loosely(Scanner *scanner, Range range) {
     for (uintptr_t at = range.start; at + WORD <= range.end; at++) {
         uintptr_t word;
         memcpy(&word, (const void *)at, sizeof word);
-        follow(scanner, word & ADDRESS_BITS, NULL);
+        if (!is_skipped(scanner, at)) {
+            follow(scanner, word & scanner->address_bits, NULL);
+        }
     }
 }
 
 FAST_PATH void read_words(Scanner *scanner, Range range) {
     const uintptr_t lowest = scanner->heap.start;
     const size_t span = scanner->heap.end - lowest;
+    const uintptr_t address_bits = scanner->address_bits;
     const uint64_t *sieve = scanner->sieve;
     const uintptr_t *past = (const uintptr_t *)round_down(range.end, WORD);
     for (const uintptr_t *at = (const uintptr_t *)round_up(range.start, WORD); at < past; at++) {
+        uintptr_t address = *at & address_bits;
         // One branch for both tests: a collector's heap is full of words that pass only the first.
-        if (((*at - lowest < span) & (sieve[sieve_place(*at)] >> sieve_bit(*at))) != 0) {
-            follow(scanner, *at, at);
+        if (((address - lowest < span) & (sieve[sieve_place(address)] >> sieve_bit(address))) ==
+            0) {
+            continue;
+        }
+        if (LIKELY(address == *at)) {
+            follow(scanner, address, at);
+        } else {
+            follow_tagged(scanner, address);
         }
     }
     if (UNLIKELY(scanner->reads_loosely)) {

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/sort.h"
 #include "core/block.h"
 #include "os/mappings.h"
 #include "scan/holders.h"
@@ -27,7 +28,11 @@ typedef struct {
     bool has_closed_pages; // so every block must be read with care
     bool reads_loosely;    // at every alignment, and without tag bits
     Phase phase;
+    bool reads_dead_stacks; // since libc would not tell which threads have ended
     Range heap;
+    uintptr_t address_bits; // the bits above these can only be a tag
+    Ranked *skipped;        // words that are no pointers: starts and ends, in order
+    size_t skipped_count;
     uint64_t *sieve; // a bit for each granule of the heap, by the low bits of its number
     Queue queue;
     bool has_pending;
@@ -51,6 +56,7 @@ bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_
 // Each of these queues what it reaches. Only `words` are read without checking that they can be.
 void scanner_read_root(Scanner *scanner, Range range, RootKind root, int thread);
 void scanner_read_words(Scanner *scanner, Range words);
+void scanner_read_doubtful_word(Scanner *scanner, uintptr_t word); // makes its target possible
 void scanner_add(Scanner *scanner, Puddle *puddle, size_t index, uint8_t reach);
 
 // Reads one block at once.

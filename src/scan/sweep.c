@@ -1,7 +1,6 @@
 #include "scan/sweep.h"
 
 #include "core/painting.h"
-#include "scan/reading.h"
 
 // What a check reads. That leaves out a guard page.
 static Range checked_range(Puddle *puddle) {
@@ -16,7 +15,7 @@ static Range checked_range(Puddle *puddle) {
 
 static bool is_readable(const AddressSpace *space, Range range) {
     if (space->list != NULL) {
-        return reading_is_allowed(space, range);
+        return address_space_can_read(space, range);
     }
     for (uintptr_t page = round_down(range.start, page_size()); page < range.end;
          page += page_size()) {

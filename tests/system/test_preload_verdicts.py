@@ -19,8 +19,8 @@ def test_what_is_still_in_use_is_not_lost(work, words):
     assert_loses(as_without_puddle(work, "verdicts", *words.split()).log.summary, NONE)
 
 
-@pytest.mark.parametrize("case", ["keep_a_tagged_pointer", "keep_an_unaligned_pointer"])
-def test_loose_pointers_count_on_request(work, case):
+def test_unaligned_pointers_count_on_request(work):
+    case = "keep_an_unaligned_pointer"
     assert_loses(preload(work, "verdicts", case).log.summary, (40, 1))
     summary = preload(work, "verdicts", case, options="loose_pointers=on").log.summary
     assert (summary["lost"], summary["possible"]) == (NONE, (40, 1))

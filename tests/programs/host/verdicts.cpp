@@ -4,6 +4,7 @@
 
 #include <clocale>
 #include <ctime>
+#include <cxxabi.h>
 #include <iostream>
 
 #include "steps.h"
@@ -41,10 +42,6 @@ static void keep_an_array() {
 
 static void keep_an_empty_block() {
     global = malloc(0);
-}
-
-static void keep_a_tagged_pointer() {
-    global = reinterpret_cast<void *>(reinterpret_cast<uintptr_t>(malloc(40)) | 0x1234UL << 48);
 }
 
 static void keep_an_unaligned_pointer() {
@@ -89,12 +86,7 @@ static void lose_through_libc() {
 }
 
 static void lose_through_libstdcxx() {
-    descend<4>([]() -> void * {
-        static std::string text;
-        new (&text) std::string();
-        text.reserve(100);
-        return new (&text) std::string();
-    });
+    descend<4>([]() -> void * { return abi::__cxa_allocate_exception(100); });
 }
 
 static void lose_far_down() {
@@ -112,6 +104,6 @@ static void end_in_a_call() {
 }
 
 MAIN(CASE(nothing), CASE(use_the_runtimes), CASE(give_putenv_the_only_pointer), CASE(keep_an_array),
-     CASE(keep_an_empty_block), CASE(keep_a_tagged_pointer), CASE(keep_an_unaligned_pointer),
-     CASE(keep_a_pointer_in_code), CASE(lose_a_block_and_a_cycle), CASE(lose_through_libc),
-     CASE(lose_through_libstdcxx), CASE(lose_far_down), CASE(end_in_a_call))
+     CASE(keep_an_empty_block), CASE(keep_an_unaligned_pointer), CASE(keep_a_pointer_in_code),
+     CASE(lose_a_block_and_a_cycle), CASE(lose_through_libc), CASE(lose_through_libstdcxx),
+     CASE(lose_far_down), CASE(end_in_a_call))

@@ -66,12 +66,12 @@ Test(mappings, show_protection_and_touched_pages) {
 
     Range range = {(uintptr_t)start + 10 * page + 8, (uintptr_t)start + 3000 * page};
     size_t touched = 0;
-    address_space_each_touched(&space, range, add_length, &touched);
+    address_space_each_filled(&space, &guard[1], range, add_length, &touched);
     cr_assert_eq(touched, 200 * page - 8);
 
     address_space_close(&space);
     touched = 0;
-    address_space_each_touched(&space, range, add_length, &touched);
+    address_space_each_filled(&space, &guard[1], range, add_length, &touched);
     cr_assert_eq(touched, range.end - range.start, "without the page map, all may be touched");
 }
 

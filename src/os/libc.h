@@ -1,0 +1,28 @@
+// Every assumption about glibc's insides. A layout is read from what libc publishes for debuggers
+// where it does, and is checked against the process before anything is concluded from it.
+#pragma once
+
+#include "os/mappings.h"
+
+// Where the main thread's stack began: at argc, which argv and the environment follow.
+uintptr_t libc_initial_stack(void);
+
+// True if libc knows that no second thread was ever started.
+bool libc_is_single_threaded(void);
+
+// What only the layers above can find out.
+typedef struct {
+    void *(*find_export)(const char *name); // of libc; NULL if it has none of that name
+    Range libpthread_data;                  // the variables of that library, if it is loaded
+} LibcModules;
+
+// libc keeps the stacks of ended threads mapped, stale pointers and all. This calls `visit` for the
+// dead part of each: all of it, except that a thread that is yet to be joined keeps its result.
+// The other threads must hold still. False if libc's lists of threads were not recognised.
+bool libc_each_dead_stack(const LibcModules *modules, const AddressSpace *space,
+                          void (*visit)(Range dead, void *context), void *context);
+
+// exit ends by making the streams unbuffered, and so drops its pointers to the buffers that the
+// program gave to setvbuf. This calls `visit` for the words of each stream that hold them.
+void libc_each_dropped_at_exit(const LibcModules *modules, const AddressSpace *space,
+                               void (*visit)(Range words, void *context), void *context);
