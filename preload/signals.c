@@ -58,9 +58,8 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
     if (result == 0 && old != NULL && signal_stack_is_lent(old)) {
         *old = (stack_t){.ss_flags = SS_DISABLE};
     }
-    if (result == 0 && is_disabling && current_thread != NULL && current_thread != shared_thread &&
-        current_thread->signal_stack.start != 0) {
-        signal_stack_lend(current_thread);
+    if (result == 0 && is_disabling && signal_stack_of_thread().start != 0) {
+        signal_stack_borrow();
     }
     return result;
 }

@@ -7,18 +7,23 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 #include <termios.h>
 
+#include "base/compiler.h"
 #include "base/numbers.h"
+#include "os/lock.h"
+#include "os/patience.h"
 #include "os/signals.h"
 #include "os/system_call.h"
 
 #define PRIVATE_MODE 0600
+#define READER_PATIENCE (20 * SECOND)
+#define NAP (2 * MILLISECOND)
 
 // Kept descriptors go just below this, or below the limit: clear of the numbers that programs
 // choose, without making the kernel grow the table much.
 #define KEPT_CEILING 1024
-#define KEPT_ROOM 16
 
 int file_open(const char *path, int flags) {
     return (int)SYSTEM_CALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, PRIVATE_MODE);
@@ -44,14 +49,50 @@ void file_remove(const char *path) {
     SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, path, 0);
 }
 
+// Waits for a pipe, socket or terminal to take more. False if its reader does not come in time.
+static bool await_room(int descriptor) {
+    // A reader that has let one write down is not waited for again until it has read.
+    static bool has_stalled;
+    for (uint64_t waited = 0;; waited += PATIENCE_STEP) {
+        struct timespec step = {.tv_nsec = LOAD_RELAXED(has_stalled) ? 0 : PATIENCE_STEP};
+        if (SYSTEM_CALL(SYS_ppoll, (&(struct pollfd){descriptor, POLLOUT, 0}), 1, &step) != 0) {
+            STORE_RELAXED(has_stalled, false);
+            return true;
+        }
+        if (LOAD_RELAXED(has_stalled) || patience_is_over(waited, READER_PATIENCE)) {
+            STORE_RELAXED(has_stalled, true);
+            return false;
+        }
+    }
+}
+
+// The descriptor's own mode is the program's, and must stay as it is.
+static long write_to_reader(int descriptor, mode_t mode, const char *bytes, size_t size) {
+    if (!await_room(descriptor)) {
+        return -ETIMEDOUT;
+    }
+    const long at_position = -1;
+    long written = SYSTEM_CALL(SYS_pwritev2, descriptor, (&(struct iovec){(void *)bytes, size}), 1,
+                               at_position, at_position, RWF_NOWAIT);
+    if (written != -EOPNOTSUPP && written != -ENOSYS && written != -EPERM) {
+        return written;
+    }
+    // A file with any room takes PIPE_BUF bytes without waiting. A socket's message stays whole.
+    return SYSTEM_CALL(SYS_write, descriptor, bytes, S_ISSOCK(mode) ? size : MIN(size, PIPE_BUF));
+}
+
 int file_write(int descriptor, const void *bytes, size_t size) {
     SignalSet before = signals_block_all();
+    struct stat status;
+    bool has_reader = file_status(descriptor, &status) && !S_ISREG(status.st_mode);
     const char *next = bytes;
     long written = 0;
-    for (; size > 0; next += written, size -= (size_t)written) {
-        written = SYSTEM_CALL(SYS_write, descriptor, next, size);
-        if (written == -EAGAIN) {
-            SYSTEM_CALL(SYS_ppoll, (&(struct pollfd){.fd = descriptor, .events = POLLOUT}), 1);
+    for (uint64_t napped = 0; size > 0; next += written, size -= (size_t)written) {
+        written = has_reader ? write_to_reader(descriptor, status.st_mode, next, size)
+                             : SYSTEM_CALL(SYS_write, descriptor, next, size);
+        napped = written == -EAGAIN ? napped + NAP : 0;
+        if (written == -EAGAIN && !patience_is_over(napped, READER_PATIENCE)) {
+            futex_wait(&(uint32_t){0}, 0, NAP); // a sandbox may forbid any better way to wait
             written = 0;
         } else if (written <= 0) {
             break;
@@ -155,6 +196,8 @@ const char *error_name(int error) {
     case EISDIR:
     case ELOOP:
         return "something else is there";
+    case ETIMEDOUT:
+        return "nobody reads it";
     case EBADF:
         return "it was closed";
     default:
@@ -162,15 +205,18 @@ const char *error_name(int error) {
     }
 }
 
+int kept_file_lowest(void) {
+    struct rlimit limit = {KEPT_CEILING, KEPT_CEILING};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    return MAX((int)MIN(limit.rlim_cur, KEPT_CEILING) - KEPT_ROOM, 3);
+}
+
 void kept_file_hold(KeptFile *kept, int descriptor) {
     struct stat status;
     if (kept_file_descriptor(kept) >= 0 || !file_status(descriptor, &status)) {
         return;
     }
-    struct rlimit limit = {KEPT_CEILING, KEPT_CEILING};
-    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    long lowest = MAX((long)MIN(limit.rlim_cur, KEPT_CEILING) - KEPT_ROOM, 3);
-    long copy = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, lowest);
+    long copy = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, kept_file_lowest());
     if (copy < 0) {
         copy = SYSTEM_CALL(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, 3);
     }

@@ -14,7 +14,8 @@ bool file_status(int descriptor, struct stat *status);
 bool file_is_terminal(int descriptor);
 void file_remove(const char *path);
 
-// Writes everything. Returns 0 or the error. Never raises SIGPIPE or SIGXFSZ in the program.
+// Writes everything. Returns 0 or the error. Never raises SIGPIPE or SIGXFSZ in the program,
+// and gives up on a reader that has stopped reading.
 int file_write(int descriptor, const void *bytes, size_t size);
 
 // Makes `path` a file with these contents, in one step or not at all. Returns 0 or the error.
@@ -42,6 +43,10 @@ typedef struct {
     dev_t device;
     ino_t inode;
 } KeptFile;
+
+// Kept descriptors take the KEPT_ROOM numbers from this one on, where those are free.
+#define KEPT_ROOM 16
+int kept_file_lowest(void);
 
 // Holds a duplicate of `descriptor`, unless a file is held already.
 void kept_file_hold(KeptFile *kept, int descriptor);

@@ -2,10 +2,14 @@
 
 #include <time.h>
 
+#include "base/compiler.h"
 #include "os/arch.h"
+#include "os/sandbox.h"
 #include "os/system_call.h"
 
 #define KERNEL_SA_RESTORER 0x04000000UL
+
+static SignalSet claimed;
 
 bool signal_get_action(int number, SignalAction *action) {
     *action = (SignalAction){0};
@@ -17,7 +21,7 @@ bool signal_set_action(int number, const SignalAction *action) {
 }
 
 bool signal_catch(int number, SignalHandler *handler, unsigned long flags, SignalSet mask) {
-    return system_call_allowed(SYS_rt_sigreturn) &&
+    return sandbox_allows_every_thread(SYS_rt_sigreturn) &&
            signal_set_action(number,
                              &(SignalAction){.handler = handler,
                                              .flags = flags | SA_SIGINFO | KERNEL_SA_RESTORER,
@@ -44,6 +48,21 @@ SignalSet signals_block_all(void) {
 
 void signals_restore(SignalSet mask) {
     signals_block_only(mask);
+}
+
+SignalSet signals_pending(void) {
+    SignalSet pending = 0;
+    SYSTEM_CALL(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending;
+}
+
+SignalSet signals_own(void) {
+    return signal_bit(SIGNAL_REQUEST) | signal_bit(SIGNAL_STOP_THREAD) | LOAD_RELAXED(claimed);
+}
+
+void signal_claim(int number, bool is_own) {
+    SignalSet others = LOAD_RELAXED(claimed) & ~signal_bit(number);
+    STORE_RELAXED(claimed, others | (is_own ? signal_bit(number) : 0));
 }
 
 void signal_discard_pending(int number) {

@@ -44,4 +44,11 @@ SignalSet signals_block_all(void);
 SignalSet signals_block_only(SignalSet blocked);
 void signals_restore(SignalSet mask);
 
+// The blocked signals that wait for this thread or its process.
+SignalSet signals_pending(void);
+
+// The signals that are meant for Puddle alone: the two above, and any that it has since claimed.
+SignalSet signals_own(void);
+void signal_claim(int number, bool is_own);
+
 void signal_discard_pending(int number);

@@ -2,19 +2,20 @@
 
 #include <sched.h>
 #include <string.h>
-#include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/numbers.h"
 #include "os/arch.h"
 #include "os/files.h"
+#include "os/patience.h"
 #include "os/sandbox.h"
 #include "os/signals.h"
 #include "os/system_call.h"
 
 #define STACK_SIZE (128 * KIB)
-#define TIME_LIMIT_SECONDS 60
+#define TIME_LIMIT (60 * SECOND)
 
 // After unshare(CLONE_NEWPID) the next child becomes init, and its exit closes the namespace.
 static bool children_share_namespace(void) {
@@ -27,18 +28,35 @@ static bool children_share_namespace(void) {
     return strcmp(own, childrens) == 0;
 }
 
-bool spawn_apart(void (*function)(void *), void *argument, Arena *arena) {
+// Returns the child's id once it has ended or called exec, or else a negative number. With no exit
+// signal the child is invisible to wait() unless it asks for __WALL.
+static long start_apart(void (*function)(void *), void *argument, Arena *arena) {
     char *stack = arena_take(arena, STACK_SIZE, 1);
     if (stack == NULL || sandbox_is_active() || !children_share_namespace()) {
-        return false;
+        return -1;
     }
-    // With no exit signal the child is invisible to wait() unless it asks for __WALL.
-    long child = arch_clone(CLONE_VM | CLONE_VFORK, stack + STACK_SIZE, function, argument);
-    if (child < 0) {
-        return false;
+    return arch_clone(CLONE_VM | CLONE_VFORK, stack + STACK_SIZE, function, argument);
+}
+
+bool spawn_apart(void (*function)(void *), void *argument, Arena *arena) {
+    long child = start_apart(function, argument, arena);
+    if (child >= 0) {
+        SYSTEM_CALL(SYS_wait4, child, NULL, __WALL, NULL);
     }
-    SYSTEM_CALL(SYS_wait4, child, NULL, __WALL, NULL);
-    return true;
+    return child >= 0;
+}
+
+// The caller has SIGCHLD blocked, and no other child.
+static void await_filter(long child) {
+    SignalSet ended = signal_bit(SIGCHLD);
+    for (uint64_t waited = 0; SYSTEM_CALL(SYS_wait4, child, NULL, __WALL | WNOHANG, NULL) == 0;
+         waited += PATIENCE_STEP) {
+        if (patience_is_over(waited, TIME_LIMIT)) {
+            SYSTEM_CALL(SYS_kill, child, SIGKILL);
+        }
+        SYSTEM_CALL(SYS_rt_sigtimedwait, &ended, NULL, &(struct timespec){.tv_nsec = PATIENCE_STEP},
+                    sizeof ended);
+    }
 }
 
 typedef struct {
@@ -52,10 +70,6 @@ typedef struct {
 
 static void become_filter(void *argument) {
     const Filter *filter = argument;
-    signal_set_action(SIGALRM, &(SignalAction){.plain_handler = SIG_DFL});
-    SYSTEM_CALL(SYS_setitimer, ITIMER_REAL,
-                (&(struct itimerval){.it_value.tv_sec = TIME_LIMIT_SECONDS}), NULL);
-    signals_restore(~signal_bit(SIGALRM));
     SYSTEM_CALL(SYS_execve, filter->arguments[0], filter->arguments, (const char *[]){NULL});
 }
 
@@ -71,9 +85,15 @@ static void run_filter(void *argument) {
     if (SYSTEM_CALL(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) != 0) {
         file_close(STDERR_FILENO + 1); // enough for the loader, should the table be full
     }
-    if (file_write(STDIN_FILENO, filter->input, filter->input_size) == 0 &&
-        SYSTEM_CALL(SYS_lseek, STDIN_FILENO, 0, SEEK_SET) == 0 &&
-        spawn_apart(become_filter, filter, filter->arena)) {
+    if (file_write(STDIN_FILENO, filter->input, filter->input_size) != 0 ||
+        SYSTEM_CALL(SYS_lseek, STDIN_FILENO, 0, SEEK_SET) != 0) {
+        return;
+    }
+    // The program may ignore SIGCHLD, and then none would be sent.
+    signal_set_action(SIGCHLD, &(SignalAction){.plain_handler = SIG_DFL});
+    long child = start_apart(become_filter, filter, filter->arena);
+    if (child >= 0) {
+        await_filter(child);
         filter->output = file_read_all(STDOUT_FILENO, filter->arena, &filter->output_size);
     }
 }

@@ -1,25 +1,23 @@
 #include "os/world.h"
 
-#include <dirent.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/compiler.h"
 #include "base/numbers.h"
-#include "base/parse.h"
 #include "os/arch.h"
-#include "os/emulator.h"
-#include "os/files.h"
+#include "os/interruption.h"
 #include "os/lock.h"
 #include "os/process.h"
+#include "os/sandbox.h"
 #include "os/signals.h"
 #include "os/system_call.h"
+#include "os/thread_list.h"
 
 #define PATIENCE SECOND // with no thread arriving
 #define POLL_INTERVAL (2 * MILLISECOND)
 #define LINGER (2 * SECOND)
 #define LISTING_LIMIT 32
+#define SPARE_THREADS 512 // that may start while the others are being stopped
 
 typedef enum { THREAD_ASKED, THREAD_ARRIVING, THREAD_STOPPED, THREAD_GIVEN_UP } ThreadState;
 
@@ -39,13 +37,14 @@ static bool claim(StoppedThread *thread, ThreadState state) {
                                        __ATOMIC_ACQUIRE);
 }
 
-static bool check_in(size_t index, const ucontext_t *context) {
+static bool check_in(size_t index, const ucontext_t *context, KernelCall *witness) {
     __atomic_add_fetch(&visitors, 1, __ATOMIC_SEQ_CST);
     World *world = __atomic_load_n(&current, __ATOMIC_SEQ_CST);
     bool is_expected = world != NULL && index < LOAD_ACQUIRE(world->count) &&
                        world->threads[index].id == process_thread_id() &&
                        claim(&world->threads[index], THREAD_ARRIVING);
     if (is_expected) {
+        *witness = world->threads[index].call;
         world->threads[index].context = context;
         world->threads[index].thread_pointer = arch_thread_pointer();
         STORE_RELEASE(world->threads[index].state, THREAD_STOPPED);
@@ -61,7 +60,9 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     }
     uint32_t stop = LOAD_ACQUIRE(stops);
     uint32_t release = LOAD_ACQUIRE(full_releases);
-    if (!check_in((size_t)info->si_value.sival_int, context)) {
+    KernelCall witness = {0};
+    if (!check_in((size_t)info->si_value.sival_int, context, &witness)) {
+        interruption_undo(context, NULL);
         return;
     }
     ATOMIC_ADD(arrivals, 1);
@@ -69,7 +70,10 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     while (LOAD_ACQUIRE(stops) == stop) {
         futex_wait(&stops, stop, 0);
     }
-    if (LOAD_RELAXED(last_resumption) == RESUME_NONE || arch_interrupted_system_call(context)) {
+    if (LOAD_RELAXED(last_resumption) == RESUME_NONE) {
+        futex_wait(&full_releases, release, LINGER);
+    }
+    if (!interruption_undo(context, &witness)) {
         futex_wait(&full_releases, release, LINGER);
     }
 }
@@ -77,7 +81,8 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
 // The handler stays installed afterwards, for the signals that arrive late.
 static bool catch_stop_signal(void) {
     SignalAction found;
-    if (!signal_get_action(SIGNAL_STOP_THREAD, &found)) {
+    if (!sandbox_allows_every_thread(SYS_rt_sigreturn) ||
+        !signal_get_action(SIGNAL_STOP_THREAD, &found)) {
         return false;
     }
     if (found.handler == on_stop_signal) {
@@ -87,21 +92,24 @@ static bool catch_stop_signal(void) {
     return signal_catch(SIGNAL_STOP_THREAD, on_stop_signal, SA_RESTART | SA_ONSTACK, ~(SignalSet)0);
 }
 
-static bool has_ended(int pid, int thread) {
-    char path[64];
-    char status[128];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, thread);
-    if (!file_read_start(path, status, sizeof status)) {
-        return !process_thread_exists(pid, thread);
-    }
-    // A main thread that has ended stays listed as a zombie.
-    const char *after_name = strrchr(status, ')');
-    return after_name != NULL && (after_name[2] == 'Z' || after_name[2] == 'X');
+static bool has_ended(const ThreadList *list, int pid, const StoppedThread *thread) {
+    TaskState state = thread_list_state(list, thread->listed_id);
+    return state == TASK_UNKNOWN ? !process_thread_exists(pid, thread->id) : state == TASK_ENDED;
 }
 
-static void ask_to_stop(World *world, int pid, int id) {
+// Adds a listed thread to the world, and signals it if it is another thread of the program's.
+static void ask_to_stop(World *world, const ThreadList *list, int listed_id, int pid, int self) {
     StoppedThread *thread = &world->threads[world->count];
-    *thread = (StoppedThread){.id = id, .state = THREAD_ASKED};
+    int id = thread_list_id(list, listed_id);
+    if (id == 0 || id == self || thread_list_state(list, listed_id) == TASK_KERNELS_OWN) {
+        *thread = (StoppedThread){.listed_id = listed_id, .state = THREAD_GIVEN_UP};
+        STORE_RELEASE(world->count, world->count + 1);
+        return;
+    }
+    *thread = (StoppedThread){.id = id,
+                              .listed_id = listed_id,
+                              .state = THREAD_ASKED,
+                              .call = thread_list_call(list, listed_id)};
     siginfo_t info = {.si_signo = SIGNAL_STOP_THREAD, .si_code = SI_QUEUE};
     info.si_value.sival_int = (int)world->count;
     STORE_RELEASE(world->count, world->count + 1);
@@ -114,14 +122,14 @@ static void ask_to_stop(World *world, int pid, int id) {
     }
 }
 
-static void await_arrivals(World *world, int pid, size_t first) {
+static void await_arrivals(World *world, const ThreadList *list, int pid, size_t first) {
     uint64_t waited = 0;
     for (size_t i = first; i < world->count;) {
         StoppedThread *thread = &world->threads[i];
         uint32_t seen = LOAD_ACQUIRE(arrivals);
         if (LOAD_ACQUIRE(thread->state) >= THREAD_STOPPED) {
             i++;
-        } else if (waited != 0 && has_ended(pid, thread->id)) {
+        } else if (waited != 0 && has_ended(list, pid, thread)) {
             claim(thread, THREAD_GIVEN_UP);
             world->main_has_ended |= thread->id == pid;
         } else if (waited >= PATIENCE) {
@@ -133,42 +141,11 @@ static void await_arrivals(World *world, int pid, size_t first) {
     }
 }
 
-typedef struct {
-    int *ids;
-    size_t count;
-    size_t capacity;
-} ThreadList;
-
-static bool list_threads(ThreadList *list, int pid, Arena *arena) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    int directory = file_open(path, O_RDONLY | O_DIRECTORY);
-    alignas(struct dirent64) char entries[4096] = {0};
-    long size;
-    list->count = 0;
-    while ((size = SYSTEM_CALL(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)&entries[at])->d_reclen) {
-            const char *name = ((struct dirent64 *)&entries[at])->d_name;
-            int id = (int)parse_field(&name, 10);
-            int *ids = arena_grow(arena, list->ids, &list->capacity, list->count + 1, sizeof id);
-            if (id != 0 && ids != NULL) {
-                list->ids = ids;
-                list->ids[list->count++] = id;
-            }
-        }
-    }
-    file_close(directory);
-    if (list->count > 1 && kernel_traits()->has_extra_thread) {
-        list->ids[1] = list->ids[--list->count];
-    }
-    return size == 0;
-}
-
 // Listings keep their order, so the search goes on from the last match.
-static bool is_known(const World *world, size_t known, int id, size_t *cursor) {
+static bool is_known(const World *world, size_t known, int listed_id, size_t *cursor) {
     for (size_t tried = 0; tried < known; tried++) {
         *cursor = (*cursor + 1) % known;
-        if (world->threads[*cursor].id == id) {
+        if (world->threads[*cursor].listed_id == listed_id) {
             return true;
         }
     }
@@ -177,7 +154,7 @@ static bool is_known(const World *world, size_t known, int id, size_t *cursor) {
 
 static bool lists(const ThreadList *list, int id) {
     for (size_t i = 0; i < list->count; i++) {
-        if (list->ids[i] == id) {
+        if (thread_list_id(list, list->listed_ids[i]) == id) {
             return true;
         }
     }
@@ -186,12 +163,12 @@ static bool lists(const ThreadList *list, int id) {
 
 void world_stop(World *world, int pid, int self, Arena *arena) {
     *world = (World){.is_uncounted = true};
-    ThreadList list = {0};
-    // A /proc from another pid namespace lists somebody else.
-    if (!list_threads(&list, pid, arena) || !lists(&list, self)) {
+    ThreadList list = {.listed_process = pid};
+    // A /proc from an unrelated pid namespace lists somebody else.
+    if (!thread_list_read(&list, arena) || !lists(&list, self)) {
         return;
     }
-    size_t capacity = 2 * list.count + KIB;
+    size_t capacity = 2 * list.count + SPARE_THREADS;
     world->threads = arena_take(arena, capacity, sizeof *world->threads);
     __atomic_store_n(&current, world, __ATOMIC_SEQ_CST);
 
@@ -200,16 +177,16 @@ void world_stop(World *world, int pid, int self, Arena *arena) {
         size_t known = world->count;
         size_t cursor = 0;
         for (size_t i = 0; i < list.count && world->count < capacity; i++) {
-            if (list.ids[i] != self && !is_known(world, known, list.ids[i], &cursor)) {
-                ask_to_stop(world, pid, list.ids[i]);
+            if (!is_known(world, known, list.listed_ids[i], &cursor)) {
+                ask_to_stop(world, &list, list.listed_ids[i], pid, self);
             }
         }
         if (world->count == known) {
             world->is_uncounted = world->count == capacity;
             return;
         }
-        await_arrivals(world, pid, known);
-        if (!list_threads(&list, pid, arena)) {
+        await_arrivals(world, &list, pid, known);
+        if (!thread_list_read(&list, arena)) {
             return;
         }
     }

@@ -7,12 +7,17 @@
 #include <ucontext.h>
 
 #include "os/arena.h"
+#include "os/signal_frame.h"
 
 typedef struct {
     int id;
-    uint32_t state;            // private to world.c
-    const ucontext_t *context; // NULL if the thread has ended or was missed
+    const ucontext_t *context; // NULL unless the thread was stopped
     uintptr_t thread_pointer;
+
+    // Private to world.c.
+    int listed_id;
+    uint32_t state;
+    KernelCall call;
 } StoppedThread;
 
 typedef struct {
@@ -28,8 +33,8 @@ void world_stop(World *world, int pid, int self, Arena *arena);
 
 typedef enum {
     RESUME_ALL,
-    // For a process about to end. A thread whose system call the signal cut short would see an
-    // EINTR that it never would have, and might act on it, so it stays a while longer.
+    // For a process about to end. A thread whose system call cannot be taken up again would see
+    // an EINTR, and might act on it, so it stays a while longer.
     RESUME_UNDISTURBED,
     // For a process that ends at once. Every thread stays a while longer, or it could act, and even
     // exit, after the moment at which it would have been gone.

@@ -200,7 +200,7 @@ class TestSeccomp:
         run = as_without_puddle(work, "surroundings", "forbid_a_call_and_die", call, ending,
                                 *forbidden.split())
         assert run.status == {"exit": 0, "fault": -signal.SIGSEGV, "alarm": -signal.SIGALRM}[ending]
-        if ending == "exit" or reports_a_signal:
+        if ending != "alarm" or reports_a_signal:
             assert_loses(run.log.summary, LEAK)
 
 

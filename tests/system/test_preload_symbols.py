@@ -49,7 +49,9 @@ def test_it_does_not_make_the_stack_executable():
 
 
 def test_every_system_call_is_in_the_manual():
-    sources = [path for path in (SOURCE / "src").glob("*/*.c") if path.parent.name != "cli"]
+    about_the_programs_calls = {"call_shape.c", "interruption.c", "signal_frame.c"}
+    sources = [path for path in (SOURCE / "src").glob("*/*.c")
+               if path.parent.name != "cli" and path.name not in about_the_programs_calls]
     made = {name for path in sources for name in re.findall(r"\bSYS_(\w+)", path.read_text())}
     manual = (SOURCE / "docs/limits.md").read_text().partition("## System calls")[2]
     assert "mmap" in made and made - set(re.findall(r"`(\w+)`", manual)) == set()

@@ -250,7 +250,9 @@ static void by_following_a_fill(void) {
 }
 
 static void by_calling_a_fill(void) {
-    stale_holder()->call();
+    void (*function)(void) = stale_holder()->call;
+    __asm__("" : "+r"(function)); // only a fill in a register is recognised
+    function();
     abort();
 }
 

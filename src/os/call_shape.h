@@ -1,0 +1,53 @@
+// What must be known of a call to take it up again after a signal: its time limit and its bytes.
+#pragma once
+
+#include <stdint.h>
+
+#include "os/signal_frame.h"
+
+// The form of a call's time limit, if that counts from the start of the call.
+typedef enum : uint8_t {
+    TIMEOUT_NONE,
+    TIMEOUT_MILLISECONDS,
+    TIMEOUT_MICROSECONDS,
+    TIMEOUT_TIMESPEC,
+    TIMEOUT_SLEEP,   // a timespec, and then a place for what is left of it, which may be the same
+    TIMEOUT_TIMEVAL, // which the call counts down
+    TIMEOUT_TO_RECEIVE, // the socket's own
+    TIMEOUT_TO_SEND,
+    TIMEOUT_UNKNOWN, // so the call cannot go on
+} TimeoutForm;
+
+// Where the bytes are, for a call that a signal may leave half done.
+typedef enum : uint8_t {
+    PAYLOAD_NONE,
+    PAYLOAD_BYTES,   // (descriptor, bytes, size)
+    PAYLOAD_PIECES,  // (descriptor, iovecs, count)
+    PAYLOAD_MESSAGE, // (descriptor, msghdr)
+    PAYLOAD_RANDOM,  // (bytes, size)
+    PAYLOAD_FILE,    // (descriptor, source, offset, size)
+} PayloadForm;
+
+typedef struct {
+    TimeoutForm timeout;
+    uint8_t timeout_argument;
+    PayloadForm payload;
+    bool waits_for_all; // it has MSG_WAITALL
+} CallShape;
+
+// The shape of a system call. libc's function of the same name has it too, except for select and
+// ppoll: the kernel counts their limits down in place, so as system calls they have none.
+CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]);
+
+static inline bool call_shape_is_on_socket(CallShape shape) {
+    return shape.timeout == TIMEOUT_TO_RECEIVE || shape.timeout == TIMEOUT_TO_SEND;
+}
+
+// True if the arguments hold a time limit, which would start afresh if the call were made again.
+static inline bool call_shape_has_timeout(CallShape shape,
+                                          const long arguments[CALL_ARGUMENT_COUNT]) {
+    long timeout = arguments[shape.timeout_argument];
+    return shape.timeout == TIMEOUT_MILLISECONDS
+               ? (int)timeout > 0
+               : shape.timeout != TIMEOUT_NONE && !call_shape_is_on_socket(shape) && timeout != 0;
+}

@@ -1,0 +1,66 @@
+"""The program never sees Puddle's signals: a call that one strikes goes on for its own time."""
+import contextlib
+import select
+import signal
+import time
+
+import pytest
+
+from support import EMULATOR
+from support.host import host, preload
+
+SCANS = "snapshot_signal=USR2:snapshot_scan=on:snapshot_keep=1:forks=off:names=never"
+THROUGH_LIBC = ["poll", "ppoll", "select", "pselect", "epoll_wait", "sleep", "usleep", "nanosleep",
+                "nanosleep_in_place", "thrd_sleep", "sleep_until", "sigtimedwait", "sem_timedwait",
+                "semtimedop", "recv_with_timeout", "write", "writev", "send", "sendmsg",
+                "recv_of_all"]
+# An emulator's /proc shows its own system calls.
+WAYS = THROUGH_LIBC + ([] if EMULATOR else ["an_instruction"])
+
+
+def all_whole(ways):
+    return [f"{way} whole" for way in ways]
+
+
+def test_a_scan_disturbs_no_other_thread(work):
+    run = preload(work, "waits", "scan_threads", *WAYS, options=SCANS)
+    assert (run.status, run.stdout.splitlines()) == (0, all_whole(WAYS))
+    assert list(work.path.glob("*.snapshot"))
+
+
+@pytest.mark.native
+def test_nor_does_an_exec_that_the_kernel_refuses(work):
+    (work / "junk").write_bytes(b"\x7fELF, but no more than that")
+    (work / "junk").chmod(0o700)
+    run = preload(work, "waits", "refuse_execs", *WAYS, options="forks=off:names=never")
+    assert (run.status, run.stdout.splitlines()) == (0, all_whole(WAYS))
+
+
+def test_the_snapshot_signal_does_not_disturb_the_thread_that_takes_it(work):
+    with contextlib.ExitStack() as stack:
+        processes = [stack.enter_context(work.start(host("waits"), "wait_alone", way,
+                                                    env=work.preload_env(SCANS)))
+                     for way in THROUGH_LIBC]
+        assert all(process.stdout.readline() == "ready\n" for process in processes)
+        for _ in range(300):
+            waiting = [process for process in processes if process.poll() is None]
+            for process in waiting:
+                process.send_signal(signal.SIGUSR2)
+            if not waiting:
+                break
+            time.sleep(0.3)
+        assert not waiting
+        assert [process.stdout.read().strip() for process in processes] == all_whole(THROUGH_LIBC)
+
+
+def test_threads_wait_on_while_the_exit_is_slow(work):
+    with work.start(host("waits"), "exit_with_slow_output", env=work.preload_env()) as process:
+        select.select([process.stdout], [], [])
+        time.sleep(2.5)  # longer than a stopped thread can be held
+        assert len(process.stdout.read()) == 200000
+        assert process.wait() == 0
+
+
+def test_the_programs_own_signals_still_interrupt(work):
+    run = preload(work, "waits", "keep_own_interruptions", options=SCANS)
+    assert (run.status, run.stdout, run.stderr) == (0, "interrupted\n", "")
