@@ -52,3 +52,16 @@ size_t keep_largest(Ranked *list, size_t count, size_t limit, Ranked item) {
     list[place] = item;
     return count;
 }
+
+const Ranked *last_up_to(const Ranked *items, size_t count, uint64_t key) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (items[middle].key <= key) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low != 0 ? &items[low - 1] : NULL;
+}

@@ -19,3 +19,6 @@ void sort_descending(Ranked *items, size_t count);
 // Offers `item` to a list that keeps the `limit` largest keys in descending order, and returns the
 // list's new length. Meant for a short list drawn from many candidates.
 size_t keep_largest(Ranked *list, size_t count, size_t limit, Ranked item);
+
+// In an ascending list, the last item whose key is at most `key`; or NULL.
+const Ranked *last_up_to(const Ranked *items, size_t count, uint64_t key);

@@ -123,17 +123,8 @@ static void meet_doubtful(Scanner *scanner, Puddle *puddle, size_t index) {
 }
 
 static bool is_skipped(const Scanner *scanner, uintptr_t place) {
-    size_t low = 0;
-    size_t high = scanner->skipped_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (scanner->skipped[middle].value <= place) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < scanner->skipped_count && scanner->skipped[low].key <= place;
+    const Ranked *words = last_up_to(scanner->skipped, scanner->skipped_count, place);
+    return words != NULL && place < words->value;
 }
 
 // `place` is where the word lay, or NULL if it may be no pointer at all.

@@ -1,7 +1,9 @@
 #include "trace/cfi.h"
 
 #include "base/numbers.h"
+#include "trace/cfi_file.h"
 #include "trace/cfi_program.h"
+#include "trace/cfi_registered.h"
 #include "trace/module.h"
 
 // Every linker writes the index's table this way.
@@ -55,62 +57,108 @@ static Reader open_entry(uintptr_t address, Range bounds) {
     return reader_take(&reader, length);
 }
 
-static bool read_augmentation(const char *letters, Reader data, CfiProgram *program, Cfi *cfi) {
+// An FDE together with its CIE.
+typedef struct {
+    CfiProgram program;
+    size_t code_size;
+    bool is_augmented;
+    bool is_signal_frame;
+} Description;
+
+static bool read_augmentation(const char *letters, Reader data, Description *description) {
     for (; *letters != '\0'; letters++) {
         if (*letters == 'R') {
-            program->pointer_encoding = (unsigned)reader_unsigned(&data, 1);
+            description->program.pointer_encoding = (unsigned)reader_unsigned(&data, 1);
         } else if (*letters == 'P') {
             reader_pointer(&data, (unsigned)reader_unsigned(&data, 1));
         } else if (*letters == 'L') {
             reader_skip(&data, 1);
         } else if (*letters == 'S') {
-            cfi->is_signal_frame = true;
+            description->is_signal_frame = true;
         }
     }
     return !data.failed;
 }
 
-static bool read_common_entry(Reader entry, CfiProgram *program, Cfi *cfi, bool *is_augmented) {
+// What a CIE has where an FDE has the way to its CIE.
+static uint64_t common_id(const CfiSection *section) {
+    return section->is_debug_frame ? UINT32_MAX : 0;
+}
+
+static bool read_common_entry(const CfiSection *section, uintptr_t address,
+                              Description *description) {
+    Reader entry = open_entry(address, section->bounds);
     uint64_t id = reader_unsigned(&entry, 4);
     uint64_t version = reader_unsigned(&entry, 1);
     const char *letters = (const char *)entry.at;
     while (reader_unsigned(&entry, 1) != 0) {
     }
-    program->code_factor = reader_leb128(&entry, false);
-    program->data_factor = reader_leb128(&entry, true);
+    reader_skip(&entry, version >= 4 ? 2 : 0); // the sizes of an address and of a segment's number
+    description->program.code_factor = reader_leb128(&entry, false);
+    description->program.data_factor = reader_leb128(&entry, true);
     uint64_t return_column =
         version == 1 ? reader_unsigned(&entry, 1) : reader_leb128(&entry, false);
-    if (entry.failed || id != 0 || return_column != REGISTER_RETURN) {
+    if (entry.failed || id != common_id(section) || return_column != REGISTER_RETURN) {
         return false;
     }
-    *is_augmented = letters[0] == 'z';
+    description->is_augmented = letters[0] == 'z';
     bool is_understood =
-        *is_augmented
+        description->is_augmented
             ? read_augmentation(letters + 1, reader_take(&entry, reader_leb128(&entry, false)),
-                                program, cfi)
+                                description)
             : letters[0] == '\0';
-    program->common = entry;
+    description->program.common = entry;
     return is_understood;
 }
 
-bool cfi_search(uintptr_t index, Range bounds, uintptr_t pc, Cfi *cfi) {
-    cfi->is_signal_frame = false;
-    Reader entry = open_entry(search_index(index, bounds, pc), bounds);
+static bool describe(const CfiSection *section, uintptr_t address, Description *description) {
+    *description = (Description){0};
+    Reader entry = open_entry(address, section->bounds);
     uintptr_t here = entry.at;
-    uintptr_t common = here - reader_unsigned(&entry, 4);
-    CfiProgram program = {0};
-    bool is_augmented;
-    if (entry.failed ||
-        !read_common_entry(open_entry(common, bounds), &program, cfi, &is_augmented)) {
+    uint64_t link = reader_unsigned(&entry, 4);
+    uintptr_t common = section->is_debug_frame ? section->bounds.start + link : here - link;
+    if (entry.failed || link == common_id(section) ||
+        !read_common_entry(section, common, description)) {
         return false;
     }
-    program.function = cfi->function = reader_pointer(&entry, program.pointer_encoding);
-    size_t length = reader_pointer(&entry, program.pointer_encoding & ENCODING_FORMAT_MASK);
-    if (is_augmented) {
+    CfiProgram *program = &description->program;
+    uintptr_t function = reader_pointer(&entry, program->pointer_encoding);
+    program->function = function + (section->is_debug_frame ? section->bias : 0);
+    description->code_size =
+        reader_pointer(&entry, program->pointer_encoding & ENCODING_FORMAT_MASK);
+    if (description->is_augmented) {
         reader_skip(&entry, reader_leb128(&entry, false));
     }
-    program.own = entry;
-    return pc - program.function < length && cfi_program_run(&program, pc, &cfi->row);
+    program->own = entry;
+    return !entry.failed && function != 0; // which marks a function that the linker dropped
+}
+
+bool cfi_read_entry(const CfiSection *section, uintptr_t entry, uintptr_t pc, Cfi *cfi) {
+    Description description;
+    if (!describe(section, entry, &description)) {
+        return false;
+    }
+    cfi->function = description.program.function;
+    cfi->is_signal_frame = description.is_signal_frame;
+    return pc - cfi->function < description.code_size &&
+           cfi_program_run(&description.program, pc, &cfi->row);
+}
+
+void cfi_each_function(const CfiSection *section, uintptr_t first,
+                       void (*visit)(Range code, uintptr_t entry, void *context), void *context) {
+    Reader entry;
+    for (uintptr_t at = first; !(entry = open_entry(at, section->bounds)).failed; at = entry.end) {
+        Description description;
+        if (describe(section, at, &description)) {
+            uintptr_t start = description.program.function;
+            visit((Range){start, start + description.code_size}, at, context);
+        }
+    }
+}
+
+bool cfi_search(uintptr_t index, Range bounds, uintptr_t pc, Cfi *cfi) {
+    return cfi_read_entry(&(CfiSection){.bounds = bounds}, search_index(index, bounds, pc), pc,
+                          cfi);
 }
 
 static bool search_module(Module module, uintptr_t pc, Cfi *cfi) {
@@ -140,11 +188,16 @@ static bool is_loaders_entry(const Module *module, uintptr_t pc) {
 bool cfi_for_address(uintptr_t pc, Cfi *cfi) {
     Module module;
     if (!module_containing(pc, &module)) {
-        return false;
+        return cfi_registered_search(pc, cfi);
     }
     if (search_module(module, pc, cfi)) {
         return true;
     }
-    *cfi = (Cfi){.row.saved[REGISTER_RETURN] = SAVED_UNDEFINED};
-    return is_loaders_entry(&module, pc);
+    if (is_loaders_entry(&module, pc)) {
+        *cfi = (Cfi){.row.saved[REGISTER_RETURN] = SAVED_UNDEFINED};
+        return true;
+    }
+    // Only the trampolines through which signal handlers return lack tables in these.
+    bool is_system = module_is_puddle(module.map) || module_is_libc(module.map);
+    return cfi_registered_search(pc, cfi) || (!is_system && cfi_file_search(&module, pc, cfi));
 }

@@ -1,5 +1,6 @@
 // Whatever a module's .eh_frame holds, the parser stays within it and yields a usable row.
 // An input is the distance from an address back to .eh_frame_hdr, then that and .eh_frame.
+// The same bytes are also read as an .eh_frame without an index, and as .debug_frame.
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,13 @@ static void require_usable(const CfiRow *row) {
     }
 }
 
+static void read_entry(Range code, uintptr_t entry, void *section) {
+    Cfi cfi;
+    if (cfi_read_entry(section, entry, code.end - 1, &cfi)) {
+        require_usable(&cfi.row);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int32_t distance;
     if (size <= sizeof distance) {
@@ -34,6 +42,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (cfi_search(bounds.start, bounds, bounds.start - (uintptr_t)distance + 5 * i, &cfi)) {
             require_usable(&cfi.row);
         }
+    }
+    for (int is_debug_frame = 0; is_debug_frame <= 1; is_debug_frame++) {
+        CfiSection section = {bounds, is_debug_frame, 0};
+        cfi_each_function(&section, bounds.start, read_entry, &section);
     }
     free(sections);
     return 0;
