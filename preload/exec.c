@@ -1,80 +1,42 @@
-// exec ends this image, so it reports first; but not for a program that is plainly not there, as a
-// shell may try many.
+// The ways to start another program.
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <spawn.h>
 #include <stdarg.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "interpose.h"
-#include "os/process.h"
-#include "os/system_call.h"
-#include "process/ending.h"
-#include "reporting/run.h"
+#include "process/launching.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
-#define DEFAULT_SEARCH "/bin:/usr/bin"
 
 #if !__GLIBC_PREREQ(2, 34)
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags);
 #endif
 
-static bool may_run(int directory, const char *path) {
-    struct stat status = {0};
-    long result = SYSTEM_CALL(SYS_newfstatat, directory, path, &status, AT_EMPTY_PATH);
-    return result == -EPERM ||
-           (result == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111) != 0);
-}
-
-SLOW_PATH static bool may_be_found(const char *name) {
-    if (strchr(name, '/') != NULL) {
-        return may_run(AT_FDCWD, name);
+// Defines next_NAME, which passes a Launch on to libc's NAME.
+#define DEFINE_NEXT(name, ...)                                                                     \
+    static int next_##name(const Launch *launch) {                                                 \
+        return NEXT(name)(__VA_ARGS__);                                                            \
     }
-    const char *search = process_variable("PATH");
-    size_t name_size = strlen(name) + 1;
-    for (const char *item = search != NULL ? search : DEFAULT_SEARCH;; item++) {
-        char path[PATH_MAX];
-        size_t length = strcspn(item, ":");
-        if (length + 1 + name_size <= sizeof path) {
-            memcpy(path, item, length);
-            path[length] = '/';
-            memcpy(path + length + 1, name, name_size);
-            if (may_run(AT_FDCWD, length != 0 ? path : name)) {
-                return true;
-            }
-        }
-        item += length;
-        if (*item == '\0') {
-            return false;
-        }
-    }
-}
 
-static int carry_on(bool has_reported, int result) {
-    int error = errno;
-    if (has_reported) {
-        ending_take_back();
-    }
-    errno = error;
-    return result;
-}
-
-#define REPORT_AND(exec, is_likely_to_work)                                                        \
-    __extension__({                                                                                \
-        bool has_reported = process_owns_memory() && (is_likely_to_work) && ending_by_exec();      \
-        carry_on(has_reported, exec);                                                              \
-    })
+DEFINE_NEXT(execv, launch->path, launch->arguments)
+DEFINE_NEXT(execve, launch->path, launch->arguments, launch->environment)
+DEFINE_NEXT(execvp, launch->path, launch->arguments)
+DEFINE_NEXT(execvpe, launch->path, launch->arguments, launch->environment)
+DEFINE_NEXT(fexecve, launch->directory, launch->arguments, launch->environment)
+DEFINE_NEXT(execveat, launch->directory, launch->path, launch->arguments, launch->environment,
+            launch->flags)
 
 static int by_path(const char *path, char *const arguments[], char *const environment[]) {
-    return REPORT_AND(NEXT(execve)(path, arguments, environment), may_run(AT_FDCWD, path));
+    return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environment, 0}, next_execve);
 }
 
 static int by_name(const char *name, char *const arguments[], char *const environment[]) {
-    return REPORT_AND(NEXT(execvpe)(name, arguments, environment), may_be_found(name));
+    return launching_exec(&(Launch){AT_FDCWD, name, FIND_BY_NAME, arguments, environment, 0}, next_execvpe);
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -82,7 +44,7 @@ EXPORT int execve(const char *path, char *const arguments[], char *const environ
 }
 
 EXPORT int execv(const char *path, char *const arguments[]) {
-    return REPORT_AND(NEXT(execv)(path, arguments), may_run(AT_FDCWD, path));
+    return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environ, 0}, next_execv);
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[]) {
@@ -90,11 +52,11 @@ EXPORT int execvpe(const char *name, char *const arguments[], char *const enviro
 }
 
 EXPORT int execvp(const char *name, char *const arguments[]) {
-    return REPORT_AND(NEXT(execvp)(name, arguments), may_be_found(name));
+    return launching_exec(&(Launch){AT_FDCWD, name, FIND_BY_NAME, arguments, environ, 0}, next_execvp);
 }
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[]) {
-    return REPORT_AND(NEXT(fexecve)(descriptor, arguments, environment), may_run(descriptor, ""));
+    return launching_exec(&(Launch){descriptor, "", FIND_BY_PATH, arguments, environment, 0}, next_fexecve);
 }
 
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
@@ -103,8 +65,8 @@ EXPORT int execveat(int directory, const char *path, char *const arguments[],
         errno = ENOSYS;
         return -1;
     }
-    return REPORT_AND(NEXT(execveat)(directory, path, arguments, environment, flags),
-                      may_run(directory, path));
+    return launching_exec(&(Launch){directory, path, FIND_BY_PATH, arguments, environment, flags},
+                          next_execveat);
 }
 
 typedef int Exec(const char *program, char *const arguments[], char *const environment[]);
@@ -138,5 +100,34 @@ static int with_list(Exec *exec, const char *program, const char *first, va_list
 DEFINE_LIST_FORM(execl, by_path, false)
 DEFINE_LIST_FORM(execle, by_path, true)
 DEFINE_LIST_FORM(execlp, by_name, false)
+
+#define DEFINE_SPAWN(name, lookup)                                                                 \
+    EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,       \
+                    const posix_spawnattr_t *attributes, char *const arguments[],                  \
+                    char *const environment[]) {                                                   \
+        Launch launch = {AT_FDCWD, path, lookup, arguments, environment, 0};                       \
+        Forecast forecast;                                                                         \
+        pid_t unwanted;                                                                            \
+        pid = pid != NULL ? pid : &unwanted;                                                       \
+        launching_before_spawn(&forecast, &launch);                                                \
+        int error = NEXT(name)(pid, path, actions, attributes, arguments, environment);            \
+        if (error == 0) {                                                                          \
+            launching_after_spawn(&forecast, &launch, *pid);                                       \
+        }                                                                                          \
+        return error;                                                                              \
+    }
+
+DEFINE_SPAWN(posix_spawn, FIND_BY_PATH)
+DEFINE_SPAWN(posix_spawnp, FIND_BY_NAME)
+
+EXPORT int system(const char *command) {
+    launching_before_shell();
+    return NEXT(system)(command);
+}
+
+EXPORT FILE *popen(const char *command, const char *mode) {
+    launching_before_shell();
+    return NEXT(popen)(command, mode);
+}
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -6,6 +6,8 @@
 
 #include "interpose.h"
 #include "lifetime.h"
+#include "process/confinement.h"
+#include "process/ending.h"
 #include "process/forking.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
@@ -26,9 +28,9 @@ void register_fork_handlers(void) {
 }
 
 EXPORT int daemon(int keeps_directory, int keeps_streams) {
-    forking_expect_heir(true);
+    forking_before_daemon();
     int result = NEXT(daemon)(keeps_directory, keeps_streams);
-    forking_expect_heir(false);
+    forking_after_daemon();
     return result;
 }
 
@@ -41,10 +43,9 @@ EXPORT pid_t _Fork(void) {
         errno = ENOSYS;
         return -1;
     }
+    forking_prepare_bare(0);
     pid_t child = NEXT(_Fork)();
-    if (child == 0) {
-        forking_begin_bare_child();
-    }
+    (child == 0 ? forking_begin_child : forking_resume_parent)();
     return child;
 }
 
@@ -53,10 +54,11 @@ typedef struct {
     void *argument;
 } Task;
 
+// When the function returns, libc ends the child by a bare system call.
 static int begin_clone(void *context) {
     const Task *task = context;
-    forking_begin_bare_child();
-    return task->function(task->argument);
+    forking_begin_child();
+    return ending_by_exit(task->function(task->argument), 0);
 }
 
 EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...) {
@@ -68,8 +70,14 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     va_end(rest);
     Task task = {function, argument};
     bool copies = function != NULL && (flags & (CLONE_VM | CLONE_SETTLS)) == 0;
-    return NEXT(clone)(copies ? begin_clone : function, stack, flags, copies ? &task : argument,
-                       parent_id, tls, child_id);
+    confinement_before_clone((unsigned)flags);
+    if (!copies) {
+        return NEXT(clone)(function, stack, flags, argument, parent_id, tls, child_id);
+    }
+    forking_prepare_bare((unsigned)flags);
+    int child = NEXT(clone)(begin_clone, stack, flags, &task, parent_id, tls, child_id);
+    forking_resume_parent();
+    return child;
 }
 
 // NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)

@@ -44,16 +44,12 @@ EXPORT int chroot(const char *path) {
 }
 
 EXPORT int unshare(int flags) {
-    if ((flags & (CLONE_NEWNS | CLONE_NEWUSER)) != 0) {
-        confinement_prepare();
-    }
+    confinement_before_namespaces((unsigned)flags);
     return NEXT(unshare)(flags);
 }
 
 EXPORT int setns(int descriptor, int kinds) {
-    if (kinds == 0 || (kinds & (CLONE_NEWNS | CLONE_NEWUSER)) != 0) {
-        confinement_prepare();
-    }
+    confinement_before_namespaces(kinds != 0 ? (unsigned)kinds : ~0U);
     return NEXT(setns)(descriptor, kinds);
 }
 

@@ -1,5 +1,6 @@
 // syscall() and prctl(): the way to seccomp, and a way round the other wrappers. Both are variadic
 // in libc's headers, which are left out here; whole words are passed the same either way.
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
@@ -11,6 +12,7 @@
 #include "process/confinement.h"
 #include "process/ending.h"
 #include "process/forking.h"
+#include "process/launching.h"
 
 #define LANDLOCK_RESTRICT_SELF 446 // on every architecture; older headers lack it
 #define CLONE3 435                 // likewise
@@ -54,40 +56,80 @@ SLOW_PATH static long call_seccomp(long operation, long flags, long filter) {
     return result;
 }
 
-static bool copies_memory(long number, long first) {
+// False unless this is a call that makes a process.
+static bool read_clone_flags(long number, long first, unsigned long *flags) {
+    *flags = 0;
 #ifdef SYS_fork
     if (number == SYS_fork) {
         return true;
     }
 #endif
-    return (number == SYS_clone && (first & CLONE_VM) == 0) ||
-           (number == CLONE3 && pages_readable((uintptr_t)first) &&
-            (*(const uint64_t *)first & CLONE_VM) == 0);
+    bool is_clone3 = number == CLONE3 && pages_readable((uintptr_t)first);
+    *flags = is_clone3 ? *(const uint64_t *)first : (unsigned long)first;
+    return is_clone3 || number == SYS_clone;
 }
 
-SLOW_PATH static long call_fork(long number, long a, long b, long c, long d, long e) {
+SLOW_PATH static long call_fork(unsigned long flags, long number, long a, long b, long c, long d, long e) {
+    forking_prepare_bare(flags);
     long child = next_syscall()(number, a, b, c, d, e, 0);
-    if (child == 0) {
-        forking_begin_bare_child();
-    }
+    (child == 0 ? forking_begin_child : forking_resume_parent)();
     return child;
 }
 
+static int next_exec(const Launch *launch) {
+    long path = (long)launch->path;
+    long arguments = (long)launch->arguments;
+    long environment = (long)launch->environment;
+    return (int)(launch->directory == AT_FDCWD && launch->flags == 0
+                     ? next_syscall()(SYS_execve, path, arguments, environment, 0, 0, 0)
+                     : next_syscall()(SYS_execveat, launch->directory, path, arguments, environment,
+                                      launch->flags, 0));
+}
+
+SLOW_PATH static long call_exec(long directory, long path, long arguments, long environment, long flags) {
+    return launching_exec(&(Launch){(int)directory, (const char *)path, FIND_BY_PATH, (char **)arguments,
+                                    (char **)environment, (int)flags},
+                          next_exec);
+}
+
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
-    if (number == SYS_seccomp) {
+    unsigned long flags;
+    if (read_clone_flags(number, a, &flags)) {
+        confinement_before_clone(flags);
+        if ((flags & CLONE_VM) == 0) {
+            return call_fork(flags, number, a, b, c, d, e);
+        }
+    }
+    switch (number) {
+    case SYS_seccomp:
         return call_seccomp((unsigned)a, (unsigned)b, c);
-    }
-    if (number == SYS_prctl && (int)a == PR_SET_SECCOMP) {
-        return wrap_prctl(PR_SET_SECCOMP, b, c, d, e);
-    }
-    if (copies_memory(number, a)) {
-        return call_fork(number, a, b, c, d, e);
-    }
-    if (number == SYS_exit_group) {
+    case SYS_prctl:
+        if ((int)a == PR_SET_SECCOMP) {
+            return wrap_prctl(PR_SET_SECCOMP, b, c, d, e);
+        }
+        break;
+    case SYS_execve:
+        return call_exec(AT_FDCWD, a, b, c, 0);
+    case SYS_execveat:
+        return call_exec(a, b, c, d, e);
+    case SYS_exit_group:
         a = ending_by_exit((int)a, 0);
-    } else if (number == SYS_chroot || number == SYS_pivot_root ||
-               number == LANDLOCK_RESTRICT_SELF) {
+        break;
+    case SYS_chroot:
+    case SYS_pivot_root:
         confinement_prepare();
+        break;
+    case SYS_unshare:
+        confinement_before_namespaces((unsigned)a);
+        break;
+    case SYS_setns:
+        confinement_before_namespaces((int)b != 0 ? (unsigned)b : ~0U);
+        break;
+    case LANDLOCK_RESTRICT_SELF: // it can bar files and abstract sockets alike
+        confinement_before_namespaces(CLONE_NEWNS);
+        break;
+    default:
+        break;
     }
     return next_syscall()(number, a, b, c, d, e, f);
 }

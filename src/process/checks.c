@@ -8,6 +8,7 @@
 #include "reporting/run.h"
 #include "reporting/section.h"
 #include "reporting/snapshots.h"
+#include "reporting/survey.h"
 #include "scan/sweep.h"
 
 // They are reported once the other threads run again, since that takes the ledger's lock.
@@ -75,7 +76,7 @@ static void find_leaks(const Reporter *reporter, void *context) {
     heap_pause_end(&survey.pause, RESUME_ALL);
     if (check->lost >= (check->logging == LOG_ALWAYS ? 0 : 1) && !run.is_silent) {
         survey_add_memory_breakdown(&survey);
-        section_write(&survey);
+        section_deliver(EVENT_SECTION, &survey.snapshot, survey.logged_errors);
     }
 }
 

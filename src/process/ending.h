@@ -10,9 +10,13 @@ int ending_by_exit(int status, uintptr_t last_call);
 
 void ending_by_signal(const siginfo_t *info, const ucontext_t *context);
 
-// True if a report was made, which must then be taken back should the exec fail.
-bool ending_by_exec(void);
-void ending_take_back(void);
+// In the parent that daemon() is about to end. Its child takes over its records.
+void ending_by_daemon(void);
+
+// True if a report was made, which must then be withdrawn should the exec fail. With `is_last`, no
+// later program in this process will load Puddle.
+bool ending_by_exec(bool is_last);
+void ending_withdraw(void);
 
 // The program has had its leak check early, or wants none. `reason` becomes a note.
 void ending_skip_leak_scan(const char *reason, bool has_found_leaks);

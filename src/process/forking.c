@@ -1,21 +1,13 @@
 #include "process/forking.h"
 
-#include <string.h>
+#include <linux/sched.h>
 
 #include "core/core.h"
-#include "ledger/ledger.h"
-#include "options/active.h"
-#include "os/mappings.h"
+#include "os/files.h"
 #include "os/process.h"
-#include "os/world.h"
 #include "process/ending.h"
-#include "process/handlers.h"
 #include "process/life.h"
-#include "reporting/identity.h"
-#include "reporting/log_file.h"
-#include "reporting/reporter.h"
-#include "reporting/run.h"
-#include "reporting/snapshots.h"
+#include "reporting/announce.h"
 
 // The lock on the list of streams, which fork takes after the handlers. Its holder may be waiting
 // for malloc, so it must come first. It is recursive.
@@ -25,66 +17,73 @@ void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 // NOLINTEND(bugprone-reserved-identifier)
 
-static THREAD_LOCAL bool has_locked;
-static THREAD_LOCAL bool expects_heir;
-static bool is_inside_allocator;
+// The fork that this thread is making.
+static THREAD_LOCAL struct {
+    int connection; // from announce_expect_child
+    bool has_locked;
+    bool shares_descriptors;
+    int daemon_parent; // the pid that called daemon(), or 0
+} forking;
+
+static bool is_allocator_busy; // only a child looks, and it has one thread
+
+void forking_prepare_bare(unsigned long flags) {
+    life_expect_others();
+    forking.has_locked = false;
+    forking.shares_descriptors = (flags & CLONE_FILES) != 0;
+    forking.connection =
+        life_has_started() && !forking.shares_descriptors ? announce_expect_child() : -1;
+}
 
 // A single thread takes no locks, so that it can fork in a handler that interrupted malloc.
 void forking_prepare(void) {
-    has_locked = life_start() && !process_is_single_threaded();
-    if (has_locked) {
+    forking_prepare_bare(0);
+    forking.has_locked = life_has_started() && !process_is_single_threaded();
+    if (forking.has_locked) {
         _IO_list_lock();
         core_each_lock(lock_acquire);
     }
 }
 
 void forking_resume_parent(void) {
-    if (has_locked) {
+    if (forking.has_locked) {
         core_each_lock(lock_release);
         _IO_list_unlock();
     }
-}
-
-void forking_expect_heir(bool is_expected) {
-    expects_heir = is_expected;
-}
-
-static void wipe_variables(void) {
-    extern char __start_zeroed_by_fork[], __stop_zeroed_by_fork[];
-    memset(__start_zeroed_by_fork, 0, (size_t)(__stop_zeroed_by_fork - __start_zeroed_by_fork));
-}
-
-void forking_begin_bare_child(void) {
-    if (life_has_started()) {
-        ledger_detach(NULL);
-        wipe_variables();
+    file_close(forking.connection);
+    if (forking.daemon_parent != 0) {
+        ending_by_daemon();
     }
 }
 
 static void note_if_held(Lock *lock) {
-    is_inside_allocator |= lock->state != LOCK_FREE;
+    is_allocator_busy |= lock->state != LOCK_FREE;
 }
 
 void forking_begin_child(void) {
-    if (has_locked) {
+    if (forking.has_locked) {
         core_each_lock(lock_release);
         _IO_list_resetlock();
     }
-    is_inside_allocator = false;
-    core_each_lock(note_if_held);
-    if (is_inside_allocator || !life_has_started()) {
-        forking_begin_bare_child();
+    if (!life_has_started()) {
         return;
     }
-    bool was_init = process_own_id() == 1;
-    run_note_fork();
-    run.is_silent |= !active_options.forks && !expects_heir;
-    wipe_variables();
-    log_note_fork();
-    address_space_drop_kept();
-    identity_move_ledger(expects_heir);
-    core_note_fork(expects_heir);
-    if (was_init || process_own_id() == 1) {
-        handlers_start();
+    is_allocator_busy = false;
+    core_each_lock(note_if_held);
+    if (is_allocator_busy || forking.shares_descriptors) {
+        life_begin_untracked_child(forking.connection);
+    } else {
+        life_begin_child(forking.daemon_parent != 0, forking.connection);
     }
+}
+
+void forking_before_daemon(void) {
+    forking.daemon_parent = process_id();
+}
+
+void forking_after_daemon(void) {
+    if (forking.daemon_parent == process_id() && life_move(LIFE_ENDED, LIFE_RUNNING)) {
+        announce_resumption(); // the fork failed
+    }
+    forking.daemon_parent = 0;
 }

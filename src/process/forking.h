@@ -1,13 +1,15 @@
-// The three fork handlers. They must be registered before any others, so that every other handler
-// runs while the heap is unlocked.
+// Carries the allocator across a fork. The three handlers must be registered before any others, so
+// that every other handler runs while the heap is unlocked.
 #pragma once
 
 void forking_prepare(void);
 void forking_resume_parent(void);
 void forking_begin_child(void);
 
-// While this is set, a child of this thread answers for its parent, which leaves without a report.
-void forking_expect_heir(bool is_expected);
+// For the ways to fork that run no handlers. They may be used where no lock can be waited for, so
+// the child reports only if the allocator happened to be idle. `flags` are clone's.
+void forking_prepare_bare(unsigned long flags);
 
-// For a child that was made without the handlers. It makes no report.
-void forking_begin_bare_child(void);
+// Around daemon(), whose child answers for its parent, which leaves without a report.
+void forking_before_daemon(void);
+void forking_after_daemon(void);

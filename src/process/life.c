@@ -11,6 +11,8 @@
 #include "options/active.h"
 #include "os/arch.h"
 #include "os/clock.h"
+#include "os/files.h"
+#include "os/mappings.h"
 #include "os/process.h"
 #include "os/sandbox.h"
 #include "process/handlers.h"
@@ -24,16 +26,15 @@
 #include "reporting/library_path.h"
 #include "reporting/log_file.h"
 #include "reporting/reporter.h"
+#include "reporting/ledger_file.h"
 #include "reporting/run.h"
+#include "reporting/run_files.h"
 #include "reporting/snapshots.h"
-#include "scan/ended_threads.h"
 #include "trace/exports.h"
 #include "trace/module.h"
 
-typedef enum { STATE_COLD, STATE_RUNNING, STATE_FAILED } State;
-
-static Lock lock;
-static State state;
+static Lock start_lock;
+static LifeState state;
 
 static void read_options(void) {
     const char *text = getauxval(AT_SECURE) == 0 ? process_variable("PUDDLE_OPTIONS") : NULL;
@@ -55,8 +56,9 @@ static bool start(void) {
     find_clock();
     library_path();
     run_start(identity_program());
-    if (!run.is_silent || run.is_first_image) {
-        log_start();
+    log_start();
+    if (run_has(RUN_HAS_GATE)) {
+        run_files_create();
     }
     if (!identity_start_ledger()) {
         return false;
@@ -69,25 +71,62 @@ static bool start(void) {
     return core_start();
 }
 
+bool life_move(LifeState from, LifeState to) {
+    return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
 bool life_start(void) {
-    if (UNLIKELY(LOAD_ACQUIRE(state) == STATE_COLD)) {
-        lock_acquire(&lock);
-        if (state == STATE_COLD) {
-            STORE_RELEASE(state, start() ? STATE_RUNNING : STATE_FAILED);
+    if (UNLIKELY(LOAD_ACQUIRE(state) < LIFE_FAILED)) {
+        lock_acquire(&start_lock);
+        if (life_move(LIFE_COLD, LIFE_STARTING)) {
+            life_move(LIFE_STARTING, start() ? LIFE_RUNNING : LIFE_FAILED);
         }
-        lock_release(&lock);
+        lock_release(&start_lock);
     }
     return life_has_started();
 }
 
 bool life_has_started(void) {
-    return LOAD_ACQUIRE(state) == STATE_RUNNING;
+    return LOAD_ACQUIRE(state) >= LIFE_RUNNING;
 }
 
 void life_finish_starting(void) {
     thread_leave(thread_enter(CALL_API)); // the main thread needs its signal stack
     run_export();
     requests_listen();
+}
+
+static void leave_parent(void) {
+    // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for the section's bounds
+    extern char __start_zeroed_by_fork[], __stop_zeroed_by_fork[];
+    memset(__start_zeroed_by_fork, 0, (size_t)(__stop_zeroed_by_fork - __start_zeroed_by_fork));
+    STORE_RELEASE(state, LIFE_RUNNING);
+}
+
+void life_begin_child(bool is_heir, int connection) {
+    bool was_init = process_own_id() == 1;
+    leave_parent();
+    address_space_drop_kept();
+    identity_follow_fork(is_heir, connection);
+    log_follow_fork();
+    core_note_fork(is_heir);
+    if (was_init || process_own_id() == 1) {
+        handlers_start(); // the first process of a namespace takes signals differently
+    }
+}
+
+void life_begin_untracked_child(int connection) {
+    leave_parent();
+    file_close(connection);
+    ledger_file_forget();
+    ledger_detach(NULL);
+}
+
+void life_expect_others(void) {
+    if (life_start()) {
+        STORE_RELAXED(run.has_started_others, true);
+        run_files_create();
+    }
 }
 
 void host_start(void) {
@@ -100,7 +139,6 @@ void host_thread_starts(Thread *thread) {
 
 void host_thread_ends(Thread *thread) {
     signal_stack_take_back(thread);
-    ended_threads_note(thread->id);
     requests_listen(); // libc takes the signal over when it first cancels a thread
 }
 

@@ -15,6 +15,3 @@ bool active_rules_exist(void);
 // Names the frames of the findings and hides those that match: see suppressions_apply. Only for the
 // reporter.
 void active_rules_apply(Snapshot *snapshot);
-
-// Drops the second argument that reporting/survey.c and error_log.c still pass.
-#define active_rules_apply(snapshot, ...) active_rules_apply(snapshot)

@@ -8,7 +8,8 @@ const char *identity_program(void);
 bool identity_start_ledger(void);
 
 // In a fork child. An heir takes its parent's place, and so removes the parent's file.
-void identity_move_ledger(bool is_heir);
+// `connection` leads to the collector, or is -1.
+void identity_follow_fork(bool is_heir, int connection);
 
 // DIR/PID.START.`suffix`. NULL if this process keeps no such files. The buffer is shared: it is for
 // start-up and the reporter.

@@ -10,6 +10,8 @@
 #include "os/process.h"
 #include "os/system_call.h"
 #include "reporting/run.h"
+#include "reporting/run_files.h"
+#include "text/log_entry.h"
 
 #define PRIVATE_MODE 0600
 
@@ -19,7 +21,7 @@ static char path[PATH_MAX];
 static char fallback_path[PATH_MAX];
 static const char *location;
 static KeptFile kept;
-static KeptFile terminal; // only its identity
+static KeptFile first_stderr; // only its identity
 static char terminal_path[64];
 
 static void name_default(char buffer[PATH_MAX], const char *directory, const char *program,
@@ -31,27 +33,16 @@ static void name_default(char buffer[PATH_MAX], const char *directory, const cha
     }
 }
 
-static void name_chosen(const char *pattern) {
-    size_t length = 0;
-    if (pattern[0] != '/' && run_path(path, "")) {
-        length = strlen(path);
-    }
-    for (; *pattern != '\0' && length + 16 < sizeof path; pattern++) {
-        if (pattern[0] == '%' && pattern[1] == 'p') {
-            length += (size_t)snprintf(path + length, 16, "%d", process_own_id());
-            pattern++;
-        } else {
-            path[length++] = *pattern;
-        }
-    }
-    path[*pattern == '\0' ? length : 0] = '\0';
-}
-
 static void name_log(void) {
     if (is_chosen) {
-        name_chosen(active_options.log);
+        // The fallback's buffer is not in use yet.
+        if (!log_name_expand(fallback_path, PATH_MAX, active_options.log,
+                             (uint32_t)process_own_id()) ||
+            !run_path(path, fallback_path)) {
+            path[0] = '\0';
+        }
     } else if (active_options.output[0] == '\0') {
-        name_default(path, run.directory, run.first_program, run.first_pid);
+        name_default(path, run.ticket.directory, run.ticket.first_program, run.ticket.first_pid);
     } else if (!run_path(path, active_options.output) ||
                !file_join_path(path, sizeof path, path, "puddle.log")) {
         path[0] = '\0';
@@ -80,30 +71,28 @@ static int open_log(const char *name, bool is_users_choice, int flags) {
 static void start_afresh(void) {
     int descriptor = open_log(path, is_chosen, is_chosen ? O_CREAT : 0);
     if (descriptor >= 0 && SYSTEM_CALL(SYS_ftruncate, descriptor, 0) == 0 && is_chosen) {
-        static const char preface[] =
-            "Puddle log. A process with no summary line did not finish, and was not checked.\n\n";
-        file_write(descriptor, preface, sizeof preface - 1);
+        file_write(descriptor, LOG_PREFACE, strlen(LOG_PREFACE));
     }
     file_close(descriptor);
 }
 
-static void remember_terminal(void) {
+static void remember_stderr(void) {
     struct stat status;
-    if (run.is_first && run.wants_findings && file_is_terminal(STDERR_FILENO) &&
-        file_status(STDERR_FILENO, &status)) {
-        terminal = (KeptFile){.device = status.st_dev, .inode = status.st_ino};
+    if (file_status(STDERR_FILENO, &status)) {
+        first_stderr = (KeptFile){.device = status.st_dev, .inode = status.st_ino};
+    }
+    if (run.is_first && run_has(RUN_HAS_TERMINAL)) {
         file_read_link("/proc/self/fd/2", terminal_path, sizeof terminal_path);
     }
 }
 
 void log_start(void) {
     is_chosen = active_options.log[0] != '\0';
-    is_stderr =
-        strcmp(active_options.log, "stderr") == 0 || strcmp(active_options.log, "/dev/stderr") == 0;
-    remember_terminal();
+    is_stderr = log_name_is_stderr(active_options.log);
+    remember_stderr();
     if (is_stderr) {
         // Many programs close stderr on their way out.
-        kept_file_hold(&kept, STDERR_FILENO);
+        kept_file_hold(&kept, run.is_silent && !run.is_first ? -1 : STDERR_FILENO);
         return;
     }
     name_log();
@@ -113,9 +102,26 @@ void log_start(void) {
     }
 }
 
+// Where the last write to a file ended, so that it can be withdrawn.
+static struct {
+    KeptFile file; // only its identity
+    long end;
+    size_t size;
+} last_write;
+
+static int write_and_remember(int descriptor, const char *text, size_t size) {
+    int result = file_write(descriptor, text, size);
+    struct stat status;
+    file_status(descriptor, &status);
+    last_write.file = (KeptFile){.device = status.st_dev, .inode = status.st_ino};
+    last_write.end = SYSTEM_CALL(SYS_lseek, descriptor, 0, SEEK_CUR);
+    last_write.size = result == 0 ? size : 0;
+    return result;
+}
+
 static int append(const char *name, bool is_users_choice, const char *text, size_t size) {
     int descriptor = open_log(name, is_users_choice, O_CREAT);
-    int result = descriptor >= 0 ? file_write(descriptor, text, size) : descriptor;
+    int result = descriptor >= 0 ? write_and_remember(descriptor, text, size) : descriptor;
     struct stat status;
     if (result != 0 && !is_users_choice && file_status(descriptor, &status) &&
         status.st_size == 0) {
@@ -132,8 +138,8 @@ static bool append_elsewhere(int cause, const char *text, size_t size) {
     for (size_t attempt = 0; attempt < 2 * COUNT_OF(directories); attempt++) {
         bool is_shared = attempt % 2 == 0;
         name_default(fallback_path, directories[attempt / 2],
-                     is_shared ? run.first_program : run.program,
-                     is_shared ? run.first_pid : process_own_id());
+                     is_shared ? run.ticket.first_program : run.program,
+                     is_shared ? run.ticket.first_pid : process_own_id());
         char excuse[96];
         int length =
             snprintf(excuse, sizeof excuse,
@@ -152,7 +158,7 @@ void log_write(const char *text, size_t size) {
     if (descriptor < 0 && is_stderr && kept_file_is(&kept, STDERR_FILENO)) {
         descriptor = STDERR_FILENO;
     }
-    int result = descriptor >= 0 ? file_write(descriptor, text, size)
+    int result = descriptor >= 0 ? write_and_remember(descriptor, text, size)
                  : is_stderr     ? -EBADF
                                  : append(path, is_chosen, text, size);
     if (result == 0) {
@@ -160,6 +166,63 @@ void log_write(const char *text, size_t size) {
     } else {
         location = result != -EPIPE && append_elsewhere(result, text, size) ? fallback_path : NULL;
     }
+}
+
+// The first process may take the spool away at any moment, or may have died without doing so.
+void log_write_later(const char *text, size_t size) {
+    int spool = kept.descriptor == 0 && SYSTEM_CALL(SYS_kill, run.ticket.first_pid, 0) != -ESRCH
+                    ? run_file_open(RUN_FILE_SPOOL)
+                    : -1;
+    struct stat status;
+    if (spool < 0 || write_and_remember(spool, text, size) != 0 || !file_status(spool, &status) ||
+        status.st_nlink == 0) {
+        log_write(text, size);
+    }
+    run_file_close(spool);
+}
+
+void log_end_spool(Arena *arena) {
+    if (!run_files_may_exist()) {
+        return;
+    }
+    int spool = run_file_open(RUN_FILE_SPOOL);
+    run_file_remove(RUN_FILE_SPOOL);
+    size_t size;
+    const char *text = spool >= 0 ? file_read_all(spool, arena, &size) : NULL;
+    run_file_close(spool);
+    if (text != NULL && size != 0) {
+        log_write(text, size);
+    }
+}
+
+// Others may have appended since, so the text is overwritten where it stands.
+static bool overwrite_last(int descriptor, const char *notice, Arena *arena) {
+    size_t size = last_write.size;
+    char *blank = kept_file_is(&last_write.file, descriptor) && size > strlen(notice)
+                      ? arena_take(arena, size, 1)
+                      : NULL;
+    bool is_done = blank != NULL && SYSTEM_CALL(SYS_fcntl, descriptor, F_SETFL, 0) == 0 &&
+                   SYSTEM_CALL(SYS_lseek, descriptor, last_write.end - (long)size, SEEK_SET) >= 0;
+    if (is_done) {
+        memset(blank, ' ', size);
+        memcpy(blank, notice, strlen(notice) - 1);
+        blank[size - 1] = '\n';
+        is_done = file_write(descriptor, blank, size) == 0;
+    }
+    file_close(descriptor);
+    return is_done;
+}
+
+void log_withdraw(Arena *arena) {
+    char notice[96];
+    snprintf(notice, sizeof notice, "The exec of pid %d failed, so its report was withdrawn.\n",
+             process_own_id());
+    if (last_write.size != 0 && !overwrite_last(run_file_open(RUN_FILE_SPOOL), notice, arena) &&
+        (is_stderr || location == NULL ||
+         !overwrite_last(open_log(location, is_chosen, 0), notice, arena))) {
+        log_write(notice, strlen(notice));
+    }
+    last_write.size = 0;
 }
 
 const char *log_location(void) {
@@ -170,7 +233,7 @@ const char *log_directory(void) {
     static char directory[PATH_MAX];
     const char *slash = strrchr(path, '/');
     if (slash == NULL || strncmp(path, "/dev/", strlen("/dev/")) == 0) {
-        return run.directory;
+        return run.ticket.directory;
     }
     snprintf(directory, sizeof directory, "%.*s/", (int)(slash - path), path);
     return directory;
@@ -180,7 +243,8 @@ void log_keep_open(void) {
     if (!is_stderr) {
         int descriptor = open_log(path, is_chosen, O_CREAT);
         if (descriptor < 0) {
-            name_default(path, run_temporary_directory(), run.first_program, run.first_pid);
+            name_default(path, run_temporary_directory(), run.ticket.first_program,
+                         run.ticket.first_pid);
             descriptor = open_log(path, false, O_CREAT);
         }
         kept_file_hold(&kept, descriptor);
@@ -188,8 +252,7 @@ void log_keep_open(void) {
     }
 }
 
-void log_note_fork(void) {
-    terminal = (KeptFile){0};
+void log_follow_fork(void) {
     if (is_chosen && !is_stderr && strstr(active_options.log, "%p") != NULL) {
         name_log();
         // One that was kept is better than none, if this child may not create its own.
@@ -202,14 +265,14 @@ void log_note_fork(void) {
     }
 }
 
-bool log_has_terminal(void) {
-    return terminal.inode != 0;
+bool log_is_stderr(void) {
+    return is_stderr;
 }
 
-void log_write_terminal(const char *text, size_t size) {
-    bool is_open = kept_file_is(&terminal, STDERR_FILENO);
+void log_write_stderr(const char *text, size_t size) {
+    bool is_open = kept_file_is(&first_stderr, STDERR_FILENO);
     int descriptor = is_open ? STDERR_FILENO : file_open(terminal_path, O_WRONLY | O_NONBLOCK);
-    if (kept_file_is(&terminal, descriptor)) {
+    if (kept_file_is(&first_stderr, descriptor)) {
         file_write(descriptor, text, size);
     }
     if (!is_open) {

@@ -5,10 +5,19 @@
 
 #include <stddef.h>
 
+#include "os/arena.h"
+
 void log_start(void);
 
 // Falls back on the temporary directory, and says so there.
 void log_write(const char *text, size_t size);
+
+// For text that can wait until the first process ends, and calls log_end_spool.
+void log_write_later(const char *text, size_t size);
+void log_end_spool(Arena *arena);
+
+// Takes back the last write, which was a report for an exec that has failed.
+void log_withdraw(Arena *arena);
 
 // Where the last write went, or else the first will go. NULL if there was nowhere.
 const char *log_location(void);
@@ -17,8 +26,11 @@ const char *log_location(void);
 const char *log_directory(void);
 
 void log_keep_open(void);
-void log_note_fork(void);
 
-// Writes to the terminal that stderr was at the start, even if the program has closed it.
-bool log_has_terminal(void);
-void log_write_terminal(const char *text, size_t size);
+// In a fork child, which has a log of its own if the name holds %p.
+void log_follow_fork(void);
+
+bool log_is_stderr(void);
+
+// Writes to what stderr was at the start, if it still is. A terminal is reached even once closed.
+void log_write_stderr(const char *text, size_t size);

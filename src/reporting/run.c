@@ -1,131 +1,100 @@
 #include "reporting/run.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "base/numbers.h"
 #include "base/parse.h"
 #include "options/active.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/sandbox.h"
 #include "os/system_call.h"
 #include "reporting/environment.h"
-
-#define RUN_VARIABLE "PUDDLE_RUN"
-
-enum { WANTS_FINDINGS = 1, BEGAN_SANDBOXED = 2 };
+#include "reporting/library_path.h"
+#include "snapshot/vocabulary_names.h"
 
 Run run;
 
-// A descendant that is given another log is a run of its own.
-static uint32_t destination_hash(void) {
-    return (uint32_t)(hash_text(hash_text(1, active_options.log), active_options.output) >> 32);
-}
-
-static void copy_safe_name(char name[PROGRAM_NAME_LIMIT], const char *text, size_t length) {
-    length = MIN(length, PROGRAM_NAME_LIMIT - 1);
-    for (size_t i = 0; i < length; i++) {
-        char letter = text[i];
-        bool is_plain = ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') ||
-                        (letter >= '0' && letter <= '9') || strchr("+-.", letter) != NULL;
-        name[i] = (char)(is_plain ? letter : '_');
-    }
-    name[length] = '\0';
-}
-
-// PID:TOKEN:FLAGS:DESTINATION:PROGRAM:DIRECTORY
+// A descendant of `puddle run` that sets options of its own, and names no other log, stays in it.
 static bool join(const char *text) {
-    run.first_pid = (int)parse_field(&text, 10);
-    run.token = parse_field(&text, 16);
-    uint64_t flags = parse_field(&text, 16);
-    run.wants_findings = (flags & WANTS_FINDINGS) != 0;
-    run.began_sandboxed = (flags & BEGAN_SANDBOXED) != 0;
-    if (parse_field(&text, 16) != destination_hash() || strchr(text, ':') == NULL) {
-        return false;
-    }
-    size_t length = strcspn(text, ":");
-    copy_safe_name(run.first_program, text, length);
-    return file_join_path(run.directory, sizeof run.directory, "", text + length + 1);
+    const char *log = active_options.log;
+    const char *output = active_options.output;
+    return text != NULL && run_ticket_read(&run.ticket, text) &&
+           (run.ticket.destination == run_destination(log, output) ||
+            (run_has(RUN_HAS_COLLECTOR) && log[0] == '\0' && output[0] == '\0'));
 }
 
 static void begin(void) {
     run.is_first_image = true;
-    run.first_pid = process_own_id();
+    RunTicket *ticket = &run.ticket;
     // Not from AT_RANDOM, which is also the stack protector's secret.
-    SYSTEM_CALL(SYS_getrandom, &run.token, sizeof run.token, 1 /* GRND_NONBLOCK */);
-    run.wants_findings = active_options.output[0] == '\0' &&
-                         (active_options.exitcode != 0 || file_is_terminal(STDERR_FILENO));
-    run.began_sandboxed = sandbox_is_inherited();
-    memcpy(run.first_program, run.program, sizeof run.program);
-    if (!file_current_directory(run.directory, sizeof run.directory)) {
-        file_join_path(run.directory, sizeof run.directory, "", run_temporary_directory());
+    uint64_t random[2] = {run.started_at, run.started_at};
+    SYSTEM_CALL(SYS_getrandom, random, sizeof random, 1 /* GRND_NONBLOCK */);
+    ticket->name = random[0];
+    ticket->secret = random[1];
+    ticket->first_pid = process_own_id();
+    ticket->owner = (uint32_t)SYSTEM_CALL(SYS_geteuid);
+    ticket->flags = (active_options.exitcode != 0 ? RUN_HAS_GATE : 0U) |
+                    (file_is_terminal(STDERR_FILENO) ? RUN_HAS_TERMINAL : 0U) |
+                    (sandbox_is_inherited() ? RUN_BEGAN_SANDBOXED : 0U);
+    ticket->destination = run_destination(active_options.log, active_options.output);
+    memcpy(ticket->first_program, run.program, sizeof run.program);
+    if (!file_current_directory(ticket->directory, sizeof ticket->directory)) {
+        file_join_path(ticket->directory, sizeof ticket->directory, "", run_temporary_directory());
     }
 }
 
 void run_start(const char *program) {
     process_note_own_id();
-    copy_safe_name(run.program, program, strlen(program));
-    const char *inherited = getauxval(AT_SECURE) == 0 ? process_variable(RUN_VARIABLE) : NULL;
-    if (inherited == NULL || !join(inherited)) {
+    run.started_at = clock_since_1970();
+    run_copy_safe_name(run.program, program, strlen(program));
+    if (!join(getauxval(AT_SECURE) == 0 ? process_variable(RUN_VARIABLE) : NULL)) {
         begin();
     }
-    run.is_first = process_own_id() == run.first_pid;
-    run.is_silent = active_options.programs[0] != '\0' &&
-                    !options_list_matches(active_options.programs, program);
+    run.is_first = run.ticket.first_pid ==
+                   (run_has(RUN_HAS_COLLECTOR) ? process_parent_id() : process_own_id());
+    run.has_started_others = !run.is_first_image;
+    run.began_sandboxed = run_has(RUN_BEGAN_SANDBOXED);
+    run.is_silent = !run_counts(program);
 }
 
 void run_export(void) {
-    static char entry[PATH_MAX + 2 * PROGRAM_NAME_LIMIT + sizeof RUN_VARIABLE];
+    static char entry[sizeof RUN_VARIABLE + RUN_TICKET_TEXT_LIMIT];
     if (run.is_first_image) {
-        snprintf(entry, sizeof entry, RUN_VARIABLE "=%d:%lx:%x:%x:%s:%s", run.first_pid, run.token,
-                 (run.wants_findings ? WANTS_FINDINGS : 0) |
-                     (run.began_sandboxed ? BEGAN_SANDBOXED : 0),
-                 destination_hash(), run.first_program, run.directory);
+        run_ticket_write(&run.ticket, stpcpy(entry, RUN_VARIABLE "="));
         environment_export(entry);
     }
 }
 
-void run_note_fork(void) {
-    process_note_own_id();
-    run.is_first = run.is_first_image = false;
+bool run_counts(const char *program) {
+    return active_options.programs[0] == '\0' ||
+           options_list_matches(active_options.programs, program);
+}
+
+static const char *value_of(char *const *environment, const char *prefix) {
+    for (; environment != NULL && *environment != NULL; environment++) {
+        if (strncmp(*environment, prefix, strlen(prefix)) == 0) {
+            return *environment + strlen(prefix);
+        }
+    }
+    return "";
+}
+
+bool run_is_passed_on(char *const *environment) {
+    const char *ticket = value_of(environment, RUN_VARIABLE "=");
+    parse_field(&ticket, 10);
+    parse_field(&ticket, 16);
+    return parse_field(&ticket, 16) == run.ticket.name &&
+           strstr(value_of(environment, "LD_PRELOAD="), path_base_name(library_path())) != NULL;
 }
 
 bool run_path(char buffer[PATH_MAX], const char *path) {
-    return file_join_path(buffer, PATH_MAX, run.directory, path);
+    return file_join_path(buffer, PATH_MAX, run.ticket.directory, path);
 }
 
 const char *run_temporary_directory(void) {
     const char *chosen = getauxval(AT_SECURE) == 0 ? process_variable("TMPDIR") : NULL;
     return chosen != NULL && chosen[0] == '/' ? chosen : "/tmp";
-}
-
-// One byte for each descendant with findings. Its place must not depend on a descendant's
-// environment, and nobody outside the run can guess its name.
-static const char *findings_path(void) {
-    static char path[sizeof "/tmp/puddle-findings." + 32];
-    snprintf(path, sizeof path, "/tmp/puddle-findings.%d.%lx", run.first_pid, run.token);
-    return path;
-}
-
-void run_report_findings(void) {
-    if (run.wants_findings && SYSTEM_CALL(SYS_kill, run.first_pid, 0) != -ESRCH) {
-        int descriptor =
-            file_open(findings_path(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
-        file_write(descriptor, "!", 1);
-        file_close(descriptor);
-    }
-}
-
-size_t run_collect_findings(void) {
-    struct stat status = {0};
-    if (run.wants_findings && run.is_first) {
-        int descriptor = file_open(findings_path(), O_PATH | O_NOFOLLOW);
-        file_status(descriptor, &status);
-        file_close(descriptor);
-        file_remove(findings_path());
-    }
-    return (size_t)status.st_size;
 }

@@ -2,76 +2,74 @@
 
 #include "core/block.h"
 #include "options/active.h"
+#include "os/process.h"
+#include "reporting/announce.h"
+#include "reporting/collector_link.h"
 #include "reporting/log_file.h"
 #include "reporting/naming.h"
 #include "reporting/run.h"
-#include "text/text.h"
 
 // Starting the command takes tens of milliseconds, which a clean run this small is spared.
 #define ALLOCATIONS_WORTH_NAMING 10000
 
-bool section_is_brief(const Snapshot *snapshot) {
-    const SnapshotProcess *process = &snapshot->process;
-    return (process->is_descendant || process->ending == ENDING_EXEC) &&
-           verdict_of(snapshot).outcome < OUTCOME_CRASHED;
+// For the same reason, errors after this many make do with the modules' symbol tables.
+#define FULLY_NAMED_ERROR_LIMIT 100
+
+static bool is_worth_full_names(const LogEntry *entry) {
+    static unsigned errors;
+    const Snapshot *snapshot = entry->snapshot;
+    if (!entry->has_section) {
+        return errors++ < FULLY_NAMED_ERROR_LIMIT;
+    }
+    return verdict_of(snapshot).outcome >= OUTCOME_CRASHED ||
+           (snapshot->process.allocations >= ALLOCATIONS_WORTH_NAMING && is_checking() &&
+            naming_program_has_symbols(snapshot));
 }
 
-// Under `puddle run` the command names the frames of the whole tree once.
-static Naming choose_naming(const Snapshot *snapshot) {
-    bool is_worth_it = active_options.names == NAMES_ALWAYS ||
-                       (active_options.output[0] == '\0' &&
-                        (verdict_of(snapshot).outcome >= OUTCOME_CRASHED ||
-                         (snapshot->process.allocations >= ALLOCATIONS_WORTH_NAMING &&
-                          is_checking() && naming_program_has_symbols(snapshot))));
-    return is_worth_it ? NAME_IN_FULL : NAME_FROM_SYMBOLS;
+// The collector finds files and lines, but a binary may be gone by then, or out of its sight.
+static void name_frames(const LogEntry *entry, bool is_for_collector) {
+    const bool *wanted = log_entry_wanted_frames(entry);
+    bool in_full = !is_for_collector &&
+                   (active_options.names == NAMES_ALWAYS ||
+                    (active_options.output[0] == '\0' && is_worth_full_names(entry)));
+    if (wanted != NULL) {
+        naming_apply(entry->snapshot, wanted, in_full ? NAME_IN_FULL : NAME_FROM_SYMBOLS);
+    }
 }
 
-static void name_frames(Survey *survey, const TextStyle *style) {
-    Snapshot *snapshot = &survey->snapshot;
-    bool *wanted = arena_take(snapshot->arena, snapshot->frames.count, sizeof *wanted);
-    if (wanted == NULL) {
+// What was found must not vanish without a word.
+static void tell_stderr_of_lost_log(const Snapshot *snapshot) {
+    Buffer line = {.arena = snapshot->arena};
+    buffer_format(&line, "puddle: %s (pid %d): ", run.program, process_own_id());
+    text_verdict(&line, snapshot);
+    buffer_append_text(&line, ". The log could not be written\n");
+    log_write_stderr(line.bytes, line.size);
+}
+
+static void write_to_log(const LogEntry *entry) {
+    Buffer text = {.arena = entry->snapshot->arena};
+    log_entry_append(&text, entry);
+    if (log_entry_is_brief(entry)) {
+        log_write_later(text.bytes, text.size);
         return;
     }
-    text_want_frames(snapshot, style, wanted);
-    for (size_t i = survey->logged_errors; i < snapshot->errors.count; i++) {
-        naming_want_error(snapshot, &snapshot->errors.rows[i], wanted);
-    }
-    naming_apply(snapshot, wanted, choose_naming(snapshot));
-}
-
-void section_write(Survey *survey) {
-    const Snapshot *snapshot = &survey->snapshot;
-    TextStyle style = {.brief = section_is_brief(snapshot), .errors_logged = true};
-    if (!style.brief) {
-        name_frames(survey, &style);
-    }
-    Buffer text = {.arena = snapshot->arena};
-    for (size_t i = survey->logged_errors; i < snapshot->errors.count; i++) {
-        if (!snapshot->errors.rows[i].is_hidden) {
-            text_error(&text, snapshot, &snapshot->errors.rows[i], &style);
-        }
-    }
-    text_section(&text, snapshot, &style);
     log_write(text.bytes, text.size);
+    if (log_location() == NULL && entry->has_section && !log_is_stderr() &&
+        !(run.is_first && run_has(RUN_HAS_TERMINAL)) &&
+        verdict_of(entry->snapshot).outcome >= OUTCOME_CRASHED) {
+        tell_stderr_of_lost_log(entry->snapshot);
+    }
 }
 
-void section_tell_terminal(const Snapshot *snapshot, size_t others, Arena *arena) {
-    const char *location = log_location();
-    if (!log_has_terminal() || (snapshot == NULL && others == 0)) {
-        return;
+bool section_deliver(EventKind kind, Snapshot *snapshot, size_t logged_errors) {
+    LogEntry entry = {snapshot, logged_errors, .has_section = kind != EVENT_ERROR};
+    bool is_collected = announce_is_collected();
+    if (!log_entry_is_brief(&entry)) {
+        name_frames(&entry, is_collected && !log_is_stderr());
     }
-    Buffer line = {.arena = arena};
-    buffer_format(&line, "puddle: %s: ", run.program);
-    if (snapshot != NULL) {
-        text_verdict(&line, snapshot);
-    } else {
-        buffer_append_text(&line, "left out by the options");
+    is_collected = is_collected && collector_send_snapshot(kind, logged_errors, snapshot);
+    if (!is_collected || log_is_stderr()) {
+        write_to_log(&entry);
     }
-    if (others != 0) {
-        buffer_format(&line, "; findings in %zu other process%s", others, others == 1 ? "" : "es");
-    }
-    buffer_append_text(&line, location != NULL ? ". Log: " : ". The log could not be written");
-    buffer_append_escaped(&line, location != NULL ? location : "");
-    buffer_append_text(&line, "\n");
-    log_write_terminal(line.bytes, line.size);
+    return is_collected;
 }

@@ -1,12 +1,9 @@
-// A survey's way into the log, and the one line for the terminal. Only for the reporter.
+// A snapshot's way out of the process: to the collector of `puddle run`, or else into the log. Only
+// for the reporter.
 #pragma once
 
-#include "reporting/survey.h"
+#include "snapshot/run_protocol.h"
+#include "text/log_entry.h"
 
-// True of a clean process that is not the one that the user started and waits for.
-bool section_is_brief(const Snapshot *snapshot);
-
-void section_write(Survey *survey);
-
-// `snapshot` is NULL if this process does not report. `others` had findings too.
-void section_tell_terminal(const Snapshot *snapshot, size_t others, Arena *arena);
+// `kind` is EVENT_ERROR, EVENT_SECTION or EVENT_REPORT. Returns true if the collector has it.
+bool section_deliver(EventKind kind, Snapshot *snapshot, size_t logged_errors);

@@ -46,18 +46,6 @@ static bool note_gaps(Snapshot *snapshot, const World *world, size_t closed_pudd
     return world->missed == 0 && !world->is_uncounted && closed_puddles == 0;
 }
 
-static void hide(Survey *survey, Scanner *scanner) {
-    Snapshot *snapshot = &survey->snapshot;
-    if (!active_rules_exist()) {
-        return;
-    }
-    bool *suppressed = arena_take(snapshot->arena, snapshot->sites.count, sizeof *suppressed);
-    active_rules_apply(snapshot, suppressed);
-    if (suppressed != NULL && snapshot->process.scan != SCAN_NONE) {
-        leaks_hide_held(scanner, &survey->capture, suppressed);
-    }
-}
-
 static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,
                  const Viewpoint *viewpoint, int self) {
     Snapshot *snapshot = &survey->snapshot;
@@ -105,7 +93,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
     } else if (depth == SURVEY_LEAKS) {
         snapshot->process.scan = SCAN_COMPLETE;
     }
-    hide(survey, &scanner);
+    active_rules_apply(snapshot);
     note_refusals(snapshot, &survey->pause.space);
     return true;
 }

@@ -8,6 +8,3 @@
 // The scanner has been started and the capture is complete. False if memory ran out.
 bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Viewpoint *viewpoint,
                 int self);
-
-// Rules now hide owned blocks by themselves. This goes with its last caller, reporting/survey.c.
-#define leaks_hide_held(scanner, capture, suppressed) (void)(scanner)

@@ -88,28 +88,36 @@ static void append_findings(Buffer *out, const Snapshot *snapshot) {
     }
 }
 
-static void append_processes(Buffer *out, size_t count) {
-    buffer_format(out, "%s process%s", figure_count(count).text, count == 1 ? "" : "es");
+void text_incidents(Buffer *out, const Snapshot *snapshot) {
+    size_t counts[INCIDENT_KINDS] = {};
+    for (size_t i = 0; i < snapshot->incidents.count; i++) {
+        const SnapshotIncident *incident = &snapshot->incidents.rows[i];
+        if (incident->kind != INCIDENT_FINDINGS || incident->reason == 0) {
+            counts[incident->kind]++;
+        } else if (i == 0) {
+            buffer_append_text(out, "; findings in ");
+            buffer_append_shortened(out, snapshot_text(snapshot, incident->reason), NOTE_BYTES);
+        }
+    }
+    static const char words[INCIDENT_KINDS][20] = {"a crash in", "no verdict from", "findings in"};
+    for (IncidentKind kind = 0; kind < INCIDENT_KINDS; kind++) {
+        if (counts[kind] != 0 && !(kind == INCIDENT_CRASH && snapshot->process.is_merged)) {
+            buffer_format(out, "; %s %s %sprocess%s", words[kind], figure_count(counts[kind]).text,
+                          snapshot->process.is_merged ? "" : "other ", counts[kind] == 1 ? "" : "es");
+        }
+    }
 }
 
 void text_verdict(Buffer *out, const Snapshot *snapshot) {
-    Verdict verdict = verdict_of(snapshot);
-    bool is_of_several = snapshot->incidents.count != 0;
-    if (verdict.incidents[INCIDENT_CRASH] != 0) {
-        if (is_of_several) {
-            append_processes(out, verdict.incidents[INCIDENT_CRASH]);
-        }
-        buffer_append_text(out, is_of_several ? " crashed; " : "crashed; ");
+    size_t crashes = verdict_of(snapshot).incidents[INCIDENT_CRASH];
+    Incident own;
+    if (snapshot->process.is_merged && crashes != 0) {
+        buffer_format(out, "%zu process%s crashed; ", crashes, crashes == 1 ? "" : "es");
+    } else if (verdict_incident(snapshot, 0, &own) && own.signal != 0) {
+        buffer_append_text(out, "crashed; ");
     }
     append_findings(out, snapshot);
-    if (verdict.incidents[INCIDENT_FINDINGS] != 0) {
-        size_t count = verdict.incidents[INCIDENT_FINDINGS];
-        buffer_format(out, "; findings in %zu other process%s", count, count == 1 ? "" : "es");
-    }
-    if (is_of_several && verdict.incidents[INCIDENT_NO_VERDICT] != 0) {
-        buffer_append_text(out, "; no verdict from ");
-        append_processes(out, verdict.incidents[INCIDENT_NO_VERDICT]);
-    }
+    text_incidents(out, snapshot);
 }
 
 Ink verdict_ink(const Snapshot *snapshot) {

@@ -6,5 +6,9 @@
 
 Ink verdict_ink(const Snapshot *snapshot);
 
+// The end of text_verdict's phrase, which speaks of other processes: "; findings in 2 other
+// processes".
+void text_incidents(Buffer *out, const Snapshot *snapshot);
+
 // Each process that crashed, with its stack; or else where a signal that was no crash arrived.
 void text_crashes(Page *page);

@@ -1,4 +1,6 @@
 """Fixtures for the system tests. PUDDLE_BUILD names the build folder; the default is build/."""
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -10,6 +12,13 @@ from support import COMMAND, EMULATOR, Workspace  # noqa: E402
 def work(tmp_path):
     """An empty folder to run programs in."""
     return Workspace(tmp_path)
+
+
+def pytest_runtest_logreport(report):
+    """scripts/test counts the skips of all files together."""
+    if report.skipped and "PUDDLE_SKIPS" in os.environ:
+        with open(os.environ["PUDDLE_SKIPS"], "a") as skips:
+            print(report.longrepr[2], file=skips)
 
 
 def pytest_runtest_setup(item):

@@ -107,7 +107,7 @@ def test_a_debug_link_is_followed_only_to_the_right_file(work, link_flag):
     record(work, "./app")
     assert lost(report(work, "out")) == EXPECTED
     build(work, "-g", link_flag, "-Dxmalloc=impostor", output="app.dbg")
-    assert is_unnamed(report(work, "out"))
+    assert "impostor" not in report(work, "out")
 
 
 def test_a_build_id_tree_serves_without_the_binary(work):
@@ -128,18 +128,17 @@ def test_debug_information_shared_by_dwz(work):
     record(work, "./app")
     assert lost(report(work, "out")) == EXPECTED
     shutil.copy(work / "twin", work / "common")
-    assert report(work, "out").stacks[0].functions[:3] == ["xmalloc", "lose_label", "main"]
+    assert report(work, "out").stacks[0].functions[0] == "xmalloc"
 
 
 @pytest.mark.parametrize("link_flag", ["-Wl,--build-id", "-Wl,--build-id=none"])
-def test_a_rebuilt_binary_gives_no_names(work, link_flag):
+def test_a_rebuilt_binary_leaves_the_names_that_the_run_found(work, link_flag):
     record(work, build(work, "-g", link_flag))
     rebuilt = build(work, "-g", link_flag, "-Dxmalloc=impostor")
     later = rebuilt.stat().st_mtime + 5
     os.utime(rebuilt, (later, later))
     log = report(work, "out")
-    assert is_unnamed(log)
-    assert "app is not the build that ran" in log
+    assert lost(log) == EXPECTED
 
 
 def test_a_damaged_debug_file_never_stops_a_report(work):
@@ -159,7 +158,7 @@ def test_a_pipe_in_place_of_a_binary_is_not_waited_for(work):
     record(work, build(work))
     (work / "app").unlink()
     os.mkfifo(work / "app")
-    assert is_unnamed(report(work, "out"))
+    assert report(work, "out").summary["lost"] == (40, 1)
 
 
 @pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n")])

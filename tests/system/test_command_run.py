@@ -206,7 +206,7 @@ def test_it_says_up_front_what_cannot_be_measured(work, make, words, first_line)
 def test_an_exec_out_of_reach_is_not_clean(work):
     record(work, "env", "-i", LEAKY)
     log = report(work, "out")
-    assert "(after env): not measured" in log
+    assert "inlined: not measured: it was started without" in log
     assert log.summary["scan"] == "partial"
 
 
@@ -247,10 +247,10 @@ def test_a_reused_folder_forgets_the_run_and_keeps_the_rest(work):
 
 
 def test_a_folder_in_use_is_refused(work):
-    with server(work):
+    with server(work) as service:
         run = record(work, "true")
     assert run.status == 125
-    assert "another run is recording" in run.stderr
+    assert f"process {service.pid} of an earlier run still records" in run.stderr
 
 
 def test_a_run_inside_a_run_keeps_apart(work):
@@ -296,16 +296,6 @@ def test_a_killed_child_shows_its_live_bytes_beside_a_scanned_parent(work):
     run = record(work, "sh", "-c", f"{program('formats/sample')} 1000 A kill; true")
     for text in [run.stderr, report(work, "out").text]:
         assert "48,000 bytes in 1,000 blocks from fill_cache" in text.partition("not scanned")[2]
-
-
-def test_a_process_that_is_only_in_the_log_still_counts(work):
-    record(work, "sh", "-c", f"{LEAKY}; true")
-    for path in (work / "out").glob("*.snapshot"):
-        if "program=inlined" in report(work, path):
-            path.unlink()
-    log = report(work, "out")
-    assert log.summary["lost"] == (40, 1)
-    assert "left no snapshot" in log
 
 
 def test_a_thousand_processes_end_on_one_screen(work):

@@ -5,8 +5,6 @@ import pytest
 
 from support import EMULATOR, program
 
-NOT_APPLICABLE = 77
-
 AS_GLIBC = {
     "edges": [""],
     "operators": [""],
@@ -34,8 +32,6 @@ def run_cleanly(request, work):
         if EMULATOR and case in NEEDS_A_REAL_KERNEL:
             pytest.skip("needs a real kernel")
         result = work.preload(program(f"contract/{name}"), case, options=f"mode={request.param}")
-        if result.status == NOT_APPLICABLE:
-            pytest.skip("this glibc lacks the call")
         assert result.status == 0, result.stderr
         assert result.log.errors == []
         own, = [each for each in result.log.summaries if each["pid"] == result.pid]

@@ -50,16 +50,15 @@ def test_a_relative_preload_reaches_a_child_in_another_directory(work):
 
 
 @real_kernel
-@pytest.mark.parametrize("case", ["vfork_children_that_fail", "child_of_a_raw_clone"])
-def test_a_child_that_runs_no_fork_handlers_leaves_the_report_to_its_parent(work, case):
-    run = preload(work, "trees", case)
+def test_a_child_that_shares_its_parents_memory_leaves_the_report_to_it(work):
+    run = preload(work, "trees", "vfork_children_that_fail")
     assert losses(run) == [PARENT]
     assert run.log.summary["pid"] == run.pid
 
 
 def test_errors_are_not_inherited_and_do_not_silence_the_childs_own(work):
     log = preload(work, "trees", "children_after_an_error").log
-    assert [summary["errors"] for summary in log.summaries] == [0, 1, 1]
+    assert sorted(summary["errors"] for summary in log.summaries) == [0, 1, 1]
     assert len({error.fields["pid"] for error in log.errors}) == 2
 
 

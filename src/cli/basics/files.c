@@ -40,6 +40,23 @@ int file_open_regular(const char *path) {
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+void stream_give_up(int stream) {
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing != stream) {
+        dup2(nothing, stream);
+        close(nothing);
+    }
+}
+
+int descriptor_clear_of_streams(int descriptor) {
+    if (descriptor < 0 || descriptor > STDERR_FILENO) {
+        return descriptor;
+    }
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return copy;
+}
+
 static bool read_stream(Contents *contents, Arena *arena, int file) {
     char *bytes = NULL;
     size_t capacity = 0;

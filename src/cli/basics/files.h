@@ -16,6 +16,13 @@ bool path_is_folder(const char *path);
 // Opens a regular file to read, without ever waiting on a pipe or device of that name. Or -1.
 int file_open_regular(const char *path);
 
+// Points a standard stream at /dev/null, so that whoever is at its other end notices when the
+// program closes it.
+void stream_give_up(int stream);
+
+// Moves a descriptor above the standard ones, any of which may have been closed.
+int descriptor_clear_of_streams(int descriptor);
+
 typedef struct {
     const char *bytes;
     size_t size;

@@ -18,7 +18,7 @@
 
 typedef struct {
     const char *operand;
-    pid_t pid;
+    LiveTree tree;
     uint64_t interval;
     Namer namer;
     TopView view;
@@ -45,7 +45,7 @@ static const struct argp *parser(void) {
     static const struct argp_child children[] = {{.argp = &SYMBOLS_FLAGS}, {0}};
     static const struct argp argp = {
         flags, parse_flag, "PID",
-        "Watch the sites of a process that runs under puddle run. The keys l, g and r sort by live "
+        "Watch the sites of a process that runs under puddle run, and of its descendants. The keys l, g and r sort by live "
         "bytes, growth and rate of calls; z counts growth from now; the arrows choose a site; q "
         "quits.",
         .children = children};
@@ -66,7 +66,7 @@ static Arena *unused_arena(Top *top) {
 
 static void look(Top *top) {
     TopView *view = &top->view;
-    Snapshot *fresh = live_read(unused_arena(top), top->pid);
+    Snapshot *fresh = live_look(unused_arena(top), &top->tree, 0, 0);
     view->has_ended = fresh == NULL;
     if (fresh == NULL) {
         return;
@@ -139,13 +139,10 @@ static int top_main(int argc, char **argv) {
     Arena arena = {0};
     Top top = {.interval = SECOND, .namer = {.arena = &arena, .search.is_quick = true}};
     argp_parse(parser(), argc, argv, 0, NULL, &top);
-    top.pid = live_choose(top.operand);
+    top.tree = live_choose(top.operand);
+    look(&top);
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
         die("top needs a terminal; in a script, use `puddle snapshot` and `puddle diff`");
-    }
-    look(&top);
-    if (top.view.latest == NULL) {
-        die("process %d no longer keeps a ledger that can be read", top.pid);
     }
     progress_disable();
     setlocale(LC_CTYPE, "");

@@ -1,97 +1,13 @@
 #include "cli/launch/inspect.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <gelf.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
-#include <unistd.h>
 
-#include "base/numbers.h"
-#include "cli/basics/files.h"
+#include "cli/basics/messages.h"
 #include "cli/names/binary.h"
-
-#define SCRIPT_DEPTH_LIMIT 8
-#define FIRST_LINE_LIMIT 256 // as the kernel has it
-#define BLANKS " \t\r\n"
-
-static const char *search_path(Arena *arena, const char *program) {
-    if (strchr(program, '/') != NULL) {
-        return program;
-    }
-    const char *list = getenv("PATH");
-    char *folders = path_format(arena, "%s", list != NULL ? list : "/bin:/usr/bin");
-    for (const char *folder; (folder = strsep(&folders, ":")) != NULL;) {
-        const char *path = path_format(arena, "%s/%s", folder[0] ? folder : ".", program);
-        if (access(path, X_OK) == 0 && !path_is_folder(path)) {
-            return path;
-        }
-    }
-    return "";
-}
-
-// The program that a script's first line runs, or NULL.
-static const char *script_interpreter(Arena *arena, const char *path) {
-    char line[FIRST_LINE_LIMIT + 1] = {0};
-    int file = file_open_regular(path);
-    if (file < 0) {
-        return NULL;
-    }
-    bool is_script = read(file, line, FIRST_LINE_LIMIT) > 2 && strncmp(line, "#!", 2) == 0;
-    close(file);
-    *strchrnul(line, '\n') = '\0';
-    char *rest;
-    const char *word = is_script ? strtok_r(line + 2, BLANKS, &rest) : NULL;
-    if (word == NULL || strcmp(basename(word), "env") != 0) {
-        return word != NULL ? path_format(arena, "%s", word) : NULL;
-    }
-    do {
-        word = strtok_r(NULL, BLANKS, &rest);
-    } while (word != NULL && (word[0] == '-' || strchr(word, '=') != NULL));
-    return word != NULL ? search_path(arena, path_format(arena, "%s", word)) : NULL;
-}
-
-// The loader ignores LD_PRELOAD in a program that starts with more rights than its caller.
-static bool gains_privileges(const char *path) {
-    struct stat status;
-    struct statvfs mount;
-    if (stat(path, &status) != 0 || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ||
-        (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID) != 0)) {
-        return false;
-    }
-    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
-           ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) ||
-           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
-}
-
-static bool is_other_architecture(Elf *program, const char *library_path) {
-    ElfFile library = {0};
-    GElf_Ehdr ours;
-    GElf_Ehdr theirs;
-    bool differs =
-        elf_file_open(&library, library_path) && gelf_getehdr(library.elf, &ours) &&
-        gelf_getehdr(program, &theirs) &&
-        (ours.e_machine != theirs.e_machine || ours.e_ident[EI_CLASS] != theirs.e_ident[EI_CLASS]);
-    elf_file_close(&library);
-    return differs;
-}
-
-// The path of the program's loader, or NULL.
-static const char *find_loader(Arena *arena, Elf *elf) {
-    size_t size;
-    const char *bytes = elf_rawfile(elf, &size);
-    GElf_Phdr segment;
-    for (int i = 0; bytes != NULL && gelf_getphdr(elf, i, &segment) != NULL; i++) {
-        if (segment.p_type == PT_INTERP && segment.p_offset < size) {
-            int length = (int)MIN(size - segment.p_offset, PATH_MAX);
-            return path_format(arena, "%.*s", length, bytes + segment.p_offset);
-        }
-    }
-    return NULL;
-}
+#include "os/executable.h"
+#include "snapshot/run_protocol.h"
 
 typedef struct {
     bool is_library; // such as the loader itself, which can be run
@@ -146,52 +62,29 @@ static Linkage read_linkage(Elf *elf) {
     return linkage;
 }
 
-static Inspection inspect_elf(Arena *arena, Elf *elf, const char *library) {
-    if (is_other_architecture(elf, library)) {
-        return (Inspection){.obstacle = "is built for another architecture",
-                            .rejects_preload = true};
-    }
-    const char *loader = find_loader(arena, elf);
-    Linkage linkage = read_linkage(elf);
-    if (loader == NULL && !linkage.is_library) {
-        return (Inspection){.obstacle = "is statically linked"};
-    }
-    if (loader != NULL && strstr(loader, "ld-musl") != NULL) {
-        return (Inspection){.obstacle = "is built for musl, not glibc", .rejects_preload = true};
-    }
+static void look_for_allocators(Executable *found) {
+    ElfFile file = {};
+    Linkage linkage = elf_file_open(&file, found->path) ? read_linkage(file.elf) : (Linkage){};
+    elf_file_close(&file);
     if (linkage.has_sanitizer) {
-        return (Inspection){.obstacle = "is built with a sanitizer, which has its own allocator",
-                            .rejects_preload = true};
+        found->obstacle = "is built with a sanitizer, which has its own allocator";
+        found->rejects_preload = true;
+    } else if (linkage.defines_malloc && !linkage.is_library) {
+        found->obstacle = "has its own allocator: it defines malloc";
     }
-    if (linkage.defines_malloc && loader != NULL) {
-        return (Inspection){.obstacle = "has its own allocator: it defines malloc"};
-    }
-    return (Inspection){0};
 }
 
-Inspection inspect_program(Arena *arena, const char *program, const char *library) {
-    const char *path = search_path(arena, program);
-    if (access(path, F_OK) != 0) {
-        return (Inspection){.start_error = errno};
+Inspection inspect_program(Arena *arena, const char *program) {
+    Executable found;
+    executable_inspect(&found, AT_FDCWD, program, FIND_THROUGH_ENV);
+    bool stays_silent = found.obstacle != NULL && !found.is_behind_env;
+    if (found.error == 0 && found.obstacle == NULL) {
+        look_for_allocators(&found);
     }
-    int depth = 0;
-    for (const char *next; depth < SCRIPT_DEPTH_LIMIT && (next = script_interpreter(arena, path));
-         depth++) {
-        path = next;
-    }
-    Inspection found = {0};
-    ElfFile file = {0};
-    if (elf_file_open(&file, path)) {
-        found = inspect_elf(arena, file.elf, library);
-        elf_file_close(&file);
-    }
-    if (found.obstacle == NULL && gains_privileges(path)) {
-        found.obstacle = "is setuid, setgid or has capabilities, so the loader ignores preloads";
-    }
+    char *obstacle = NULL;
     if (found.obstacle != NULL) {
-        found.obstacle = depth > 0
-                             ? path_format(arena, "its interpreter %s %s", path, found.obstacle)
-                             : path_format(arena, "it %s", found.obstacle);
+        obstacle = must(arena_take(arena, EVENT_REASON_LIMIT, 1));
+        executable_explain(&found, obstacle, EVENT_REASON_LIMIT);
     }
-    return found;
+    return (Inspection){found.error, obstacle, found.rejects_preload, stays_silent || found.rejects_preload};
 }

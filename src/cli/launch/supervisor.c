@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/basics/files.h"
 #include "cli/basics/messages.h"
-#include "cli/records/process.h"
 
 #define STATUS_SIGNAL_BASE 128
 
@@ -22,15 +22,6 @@ static sigset_t only_signal(int number) {
     sigemptyset(&set);
     sigaddset(&set, number);
     return set;
-}
-
-// Whoever reads the program's output or feeds its input must notice when the program closes them.
-static void give_up(int descriptor) {
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (nothing != descriptor) {
-        dup2(nothing, descriptor);
-        close(nothing);
-    }
 }
 
 static pid_t fork_or_die(void) {
@@ -47,9 +38,9 @@ static pid_t fork_or_die(void) {
 }
 
 [[noreturn]] static void serve_as_witness(int line) {
-    prctl(PR_SET_NAME, WITNESS_NAME);
-    give_up(STDIN_FILENO);
-    give_up(STDOUT_FILENO);
+    prctl(PR_SET_NAME, "signal-witness");
+    stream_give_up(STDIN_FILENO);
+    stream_give_up(STDOUT_FILENO);
     for (int number; recv(line, &number, sizeof number, 0) == sizeof number;) {
         sigset_t asked = only_signal(number);
         bool saw_it = sigtimedwait(&asked, NULL, &(struct timespec){0}) == number;
@@ -63,11 +54,8 @@ static void start_witness(Supervisor *supervisor) {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         die("cannot make a socket pair: %m");
     }
-    // Clear of the standard descriptors, any of which may have been closed.
-    supervisor->witness_line = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    int other_end = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(ends[0]);
-    close(ends[1]);
+    supervisor->witness_line = descriptor_clear_of_streams(ends[0]);
+    int other_end = descriptor_clear_of_streams(ends[1]);
     supervisor->witness = fork_or_die();
     if (supervisor->witness == 0) {
         close(supervisor->witness_line);
@@ -114,8 +102,8 @@ Supervisor supervisor_start(char *const *argv) {
         supervisor.start_error = 0;
     }
     close(failure[0]);
-    give_up(STDIN_FILENO);
-    give_up(STDOUT_FILENO);
+    stream_give_up(STDIN_FILENO);
+    stream_give_up(STDOUT_FILENO);
     return supervisor;
 }
 

@@ -1,111 +1,126 @@
 #include "cli/records/live.h"
 
-#include <errno.h>
-#include <signal.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/numbers.h"
 #include "cli/basics/messages.h"
 #include "cli/records/process.h"
-#include "cli/records/recording.h"
-#include "cli/records/run_folder.h"
+#include "cli/records/wire.h"
 #include "options/values.h"
-#include "os/clock.h"
-#include "os/signals.h"
-#include "snapshot/figures.h"
 
-#define POLL_MICROSECONDS 2000
+// For a collector to send its reply, which may have to wait for another's scan.
+#define USUAL_PATIENCE (60 * SECOND)
 
-static const char *require_ledger(Arena *arena, pid_t pid) {
-    const char *ledger = process_ledger_path(arena, pid);
-    int error = errno;
-    if (!process_is_alive(pid)) {
-        die("there is no process %d", pid);
+Reply live_ask(Recording *recording, int connection, RunEvent question, const char **complaint) {
+    static Message message;
+    Bytes snapshot = {};
+    Reply reply = REPLY_REFUSED;
+    *complaint = "the run's collector does not answer";
+    for (bool is_asked = wire_send(connection, question, "", 0);
+         is_asked && wire_receive(connection, &message, 0) == WIRE_MESSAGE;) {
+        if (message.event.kind == EVENT_DONE) {
+            reply = message.event.detail;
+            *complaint = message.event.size == 0 ? NULL
+                                                 : path_format(recording->arena, "%.*s",
+                                                               (int)message.event.size, message.payload);
+            break;
+        }
+        bytes_append(&snapshot, message.payload, message.event.size);
+        if (message.event.kind != EVENT_PIECE) {
+            recording_read_contents(recording, "a process's record",
+                                    &(Contents){.bytes = snapshot.start, .size = snapshot.size});
+            bytes_free(&snapshot);
+        }
     }
-    if (ledger == NULL && error != 0) {
-        die("cannot look into process %d: %s; only its owner may", pid, strerror(error));
-    }
-    if (ledger == NULL) {
-        die("process %d keeps no ledger: start it with `puddle run`", pid);
-    }
-    if (access(ledger, R_OK) != 0) {
-        die("cannot read %s, the ledger of process %d: %m", ledger, pid);
-    }
-    return ledger;
+    bytes_free(&snapshot);
+    return reply;
 }
 
-pid_t live_choose(const char *argument) {
+// Anybody can listen at an abstract name, so only this user's and `owner`'s collectors are asked.
+static Reply ask_at(Recording *recording, const RunAddress *place, uid_t owner, RunEvent question,
+                    const char **complaint) {
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    wire_set_patience(connection, USUAL_PATIENCE + question.time);
+    struct ucred peer;
+    Reply reply = REPLY_NOT_IN_RUN;
+    if (connect(connection, (const struct sockaddr *)&place->address, place->size) == 0 &&
+        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+        (peer.uid == geteuid() || (peer.uid == owner && geteuid() == 0))) {
+        reply = live_ask(recording, connection, question, complaint);
+    }
+    close(connection);
+    return reply;
+}
+
+// The folder's own path may be too long for a socket's.
+void live_add_running(Recording *recording, const char *folder) {
+    struct stat status;
+    int handle = open(folder, O_PATH | O_CLOEXEC);
+    if (handle >= 0 && fstat(handle, &status) == 0) {
+        RunAddress place = run_folder_address(path_format(recording->arena, "/proc/self/fd/%d", handle));
+        ask_at(recording, &place, status.st_uid, (RunEvent){.kind = EVENT_ASK_LOOK}, &(const char *){});
+    }
+    if (handle >= 0) {
+        close(handle);
+    }
+}
+
+LiveTree live_choose(const char *argument) {
     uint64_t number;
     if (!value_parse_count(span_trim(span_of(argument)), &number) || number == 0 ||
         number > INT_MAX) {
         die("'%s' is not a process id", argument);
     }
-    pid_t pid = process_behind_run((pid_t)number);
-    Arena arena = {0};
-    require_ledger(&arena, pid);
-    arena_release(&arena);
-    return pid;
+    if (!process_is_alive((pid_t)number)) {
+        die("there is no process %" PRIu64, number);
+    }
+    return (LiveTree){.pid = (pid_t)number};
 }
 
-Snapshot *live_read(Arena *arena, pid_t pid) {
-    const char *ledger = process_ledger_path(arena, pid);
-    Recording recording = {.arena = arena};
-    Contents contents;
-    if (ledger == NULL || !contents_open(&contents, arena, ledger)) {
-        return NULL;
-    }
-    bool is_read = recording_read_contents(&recording, ledger, &contents);
-    contents_close(&contents);
-    return is_read ? recording.processes[0] : NULL;
-}
-
-// The signal's default action would kill the process.
-static void send_request(pid_t pid, int number) {
-    char value[64];
-    if (process_status(pid, "State", value, sizeof value) && strchr("Tt", value[0]) != NULL) {
-        die("process %d is stopped, so it cannot scan; a plain snapshot still works", pid);
-    }
-    if (!process_status(pid, "SigCgt", value, sizeof value) ||
-        (strtoull(value, NULL, 16) & signal_bit(SIGNAL_REQUEST)) == 0) {
-        die("process %d takes no requests for a scan; a plain snapshot still works", pid);
-    }
-    siginfo_t request = {.si_signo = SIGNAL_REQUEST, .si_code = SI_QUEUE};
-    request.si_pid = getpid();
-    request.si_uid = getuid();
-    request.si_value.sival_int = number;
-    if (syscall(SYS_rt_sigqueueinfo, pid, SIGNAL_REQUEST, &request) != 0) {
-        die("cannot signal process %d: %m", pid);
-    }
-}
-
-Snapshot *live_scan(Arena *arena, pid_t pid, uint64_t patience) {
-    const char *ledger = require_ledger(arena, pid);
-    int number = getpid(); // unique among those who ask at the same time
-    const char *answer =
-        run_file_sibling(arena, ledger, path_format(arena, "%d.requested", number));
-    unlink(answer);
-    send_request(pid, number);
-    uint64_t start = clock_monotonic();
-    for (bool is_there = true; access(answer, F_OK) != 0; usleep(POLL_MICROSECONDS)) {
-        uint64_t waited = clock_monotonic() - start;
-        if (!is_there) {
-            die("process %d ended before it answered", pid);
+// The kernel lists the abstract names, and each collector knows its own processes.
+static void ask_each_collector(Recording *recording, LiveTree *tree, RunEvent question) {
+    uid_t owner = (uid_t)process_status_number(tree->pid, "Uid");
+    FILE *sockets = fopen("/proc/net/unix", "re");
+    Reply reply = REPLY_NOT_IN_RUN;
+    const char *complaint = NULL;
+    for (char line[512]; sockets != NULL && reply == REPLY_NOT_IN_RUN && fgets(line, sizeof line, sockets);) {
+        const char *name = strstr(line, " @" RUN_ABSTRACT_PREFIX);
+        if (name != NULL && strstr(line, " 00010000 ") != NULL) { // it listens
+            tree->collector = run_abstract_address(strtoull(strchr(name, '.') + 1, NULL, 16));
+            reply = ask_at(recording, &tree->collector, owner, question, &complaint);
         }
-        if (waited > patience) {
-            die("process %d did not answer within %s; see --timeout, or take a plain snapshot", pid,
-                figure_time(patience).text);
-        }
-        progress_show("seconds spent waiting for the scan", waited / SECOND, patience / SECOND);
-        is_there = process_is_alive(pid) && access(ledger, F_OK) == 0;
     }
+    if (sockets != NULL) {
+        fclose(sockets);
+    }
+    if (reply == REPLY_REFUSED) {
+        die("%s", complaint);
+    }
+    if (reply == REPLY_NOT_IN_RUN && geteuid() != 0 && owner != geteuid()) {
+        die("cannot look into process %d: only its owner may", tree->pid);
+    }
+    if (recording->count == 0) {
+        die("process %d keeps no ledger: start it with `puddle run`", tree->pid);
+    }
+}
+
+Snapshot *live_look(Arena *arena, LiveTree *tree, AskFlags flags, uint64_t patience) {
     Recording recording = {.arena = arena};
-    bool is_read = recording_read(&recording, answer);
-    unlink(answer);
-    if (!is_read) {
-        die("the answer of process %d could not be read", pid);
+    RunEvent question = {.time = patience,
+                         .pid = (uint32_t)tree->pid,
+                         .kind = EVENT_ASK_LOOK,
+                         .detail = (uint16_t)flags};
+    if (tree->collector.size == 0) {
+        ask_each_collector(&recording, tree, question);
+    } else {
+        ask_at(&recording, &tree->collector, (uid_t)process_status_number(tree->pid, "Uid"), question,
+               &(const char *){});
     }
-    return recording.processes[0];
+    recording_put_in_order(&recording);
+    return recording.count != 0 ? recording_merge(&recording) : NULL;
 }

@@ -1,17 +1,28 @@
-// Snapshots of a process that is running under `puddle run`, taken from outside it.
+// Snapshots of processes that are running under `puddle run`, which its collector gives to their
+// owner and to root.
 #pragma once
 
 #include <sys/types.h>
 
-#include "snapshot/snapshot.h"
+#include "cli/records/recording.h"
+#include "snapshot/run_protocol.h"
 
-// Reads a pid from the command line. That of a `puddle run` stands for the program that it runs.
-// Dies, saying why, unless the process keeps a ledger that this user may read.
-pid_t live_choose(const char *argument);
+// Asks on a connection, and adds the snapshots of the reply. `*complaint` is set if there is one.
+// A collector that does not answer counts as having refused.
+Reply live_ask(Recording *recording, int connection, RunEvent question, const char **complaint);
 
-// Reads the ledger, which the process does not notice. NULL if it no longer keeps one.
-Snapshot *live_read(Arena *arena, pid_t pid);
+// Adds the processes that are still running in the run that records into this folder, if any.
+void live_add_running(Recording *recording, const char *folder);
 
-// Asks the process for a leak scan and a wall check, and waits up to `patience` nanoseconds. Dies,
-// saying why, if there is no answer.
-Snapshot *live_scan(Arena *arena, pid_t pid, uint64_t patience);
+typedef struct {
+    pid_t pid;
+    RunAddress collector; // found by the first look
+} LiveTree;
+
+// Reads a pid from the command line. It stands for that process and its descendants, and that of a
+// `puddle run` for its whole run.
+LiveTree live_choose(const char *argument);
+
+// The tree's processes, merged. Without ASK_SCAN, they do not notice. With it, they get `patience`
+// nanoseconds to answer. The first look dies, saying why, if it fails; a later one gives NULL.
+Snapshot *live_look(Arena *arena, LiveTree *tree, AskFlags flags, uint64_t patience);

@@ -9,13 +9,14 @@
 #include "base/numbers.h"
 #include "cli/basics/messages.h"
 #include "cli/basics/row_index.h"
-#include "cli/records/log_summaries.h"
+#include "cli/records/live.h"
 #include "cli/records/merge.h"
-#include "cli/records/process.h"
 #include "cli/records/run_folder.h"
 #include "os/clock.h"
 #include "snapshot/capture.h"
 #include "snapshot/saved_form.h"
+#include "snapshot/secrets.h"
+#include "snapshot/verdict.h"
 
 Snapshot *recording_add(Recording *recording) {
     Arena *arena = recording->arena;
@@ -35,12 +36,28 @@ static Decoded read_ledger(Snapshot *snapshot, const char *path, const Contents 
     }
     SnapshotProcess *process = &snapshot->process;
     uint64_t now = clock_since_1970();
-    if (!process_keeps_ledger((pid_t)process->pid, path)) {
+    if (!run_file_is_in_use(path)) {
         process->ending = ENDING_UNFINISHED;
     } else if (now > process->started_at) {
         process->duration = MAX(process->duration, now - process->started_at);
     }
     return *problem == NULL ? DECODED_WHOLE : DECODED_PART;
+}
+
+// The library masks them, but the one that saved version 1 did not.
+static void mask_secrets(Snapshot *snapshot) {
+    TextId old = snapshot->process.command;
+    char *command = snapshot->text.rows + old;
+    if (strstr(snapshot_text(snapshot, snapshot->process.options), "show_data=on") != NULL) {
+        return;
+    }
+    size_t capacity = 2 * strlen(command) + 1;
+    char *masked = must(arena_take(snapshot->arena, capacity, 1));
+    secrets_join_masked(masked, capacity, (char *[]){command, NULL});
+    if (strcmp(masked, command) != 0) {
+        memset(command, 0, strlen(command));
+        snapshot->process.command = snapshot_save_text(snapshot, masked);
+    }
 }
 
 bool recording_read_contents(Recording *recording, const char *path, const Contents *contents) {
@@ -49,6 +66,9 @@ bool recording_read_contents(Recording *recording, const char *path, const Conte
     Decoded decoded = capture_is_ledger(contents->bytes, contents->size)
                           ? read_ledger(snapshot, path, contents, &problem)
                           : snapshot_decode(snapshot, contents->bytes, contents->size, &problem);
+    if (decoded != DECODED_NOTHING) {
+        mask_secrets(snapshot);
+    }
     must_be_whole(recording->arena);
     if (decoded != DECODED_WHOLE) {
         say("%s: %s", path, problem);
@@ -124,6 +144,10 @@ void recording_put_in_order(Recording *recording) {
     recording->count = last + 1;
 }
 
+static uint64_t image_key(uint32_t pid, uint64_t started_at) {
+    return hash_step(hash_step(0, pid), started_at);
+}
+
 static void read_run_files(Recording *recording, const char *folder) {
     const char **paths = run_folder_list(recording->arena, folder);
     if (paths == NULL) {
@@ -136,56 +160,24 @@ static void read_run_files(Recording *recording, const char *folder) {
         total++;
     }
     RowIndex seen = {.arena = recording->arena};
+    for (size_t i = 0; i < recording->count; i++) {
+        const SnapshotProcess *process = &recording->processes[i]->process;
+        *row_index_at(&seen, image_key(process->pid, process->started_at)) = true;
+    }
     for (size_t i = 0; i < total; i++) {
         progress_show("reading files", i, total);
         RunFile file = run_file_parse(paths[i]);
         if (file.kind == RUN_FILE_SNAPSHOT || file.kind == RUN_FILE_LEDGER) {
-            uint64_t key = hash_step(hash_step(0, (uint64_t)file.pid), file.started_at);
-            if ((*row_index_at(&seen, key))++ == 0) {
+            if ((*row_index_at(&seen, image_key((uint32_t)file.pid, file.started_at)))++ == 0) {
                 read_process(recording, paths[i]);
             }
         }
     }
 }
 
-// A program that does not load the library leaves nothing but its predecessor's exec.
-static void add_unseen_successors(Recording *recording) {
-    RowIndex later_images = {.arena = recording->arena};
-    for (size_t i = recording->count; i-- > 0;) {
-        const Snapshot *image = recording->processes[i];
-        const SnapshotProcess *before = &image->process;
-        if ((*row_index_at(&later_images, before->pid))++ != 0 || before->ending != ENDING_EXEC ||
-            strstr(snapshot_text(image, before->options), "programs=") != NULL) {
-            continue;
-        }
-        Snapshot *unseen = recording_add(recording);
-        const char *name =
-            path_format(recording->arena, "(after %s)", snapshot_text(image, before->program));
-        unseen->process = (SnapshotProcess){
-            .pid = before->pid,
-            .parent_pid = before->parent_pid,
-            .program = snapshot_save_text(unseen, name),
-            .unmeasured_reason = snapshot_save_text(
-                unseen, "it is static or setuid, or was started without Puddle's variables"),
-            .ending = ENDING_UNFINISHED,
-            .is_descendant = before->is_descendant,
-            .started_at = before->started_at + before->duration + 1};
-    }
-    recording_put_in_order(recording);
-}
-
 bool recording_read_run(Recording *recording, const char *folder) {
-    // Before the listing, so that a process which ends meanwhile is not counted twice.
-    Contents log = {0};
-    const char *log_path = path_format(recording->arena, "%s/" RUN_LOG_NAME, folder);
-    if (!has_content(log_path) || !contents_open(&log, recording->arena, log_path)) {
-        log = (Contents){0};
-    }
     read_run_files(recording, folder);
     recording_put_in_order(recording);
-    log_summaries_add(recording, (Span){log.bytes, log.size});
-    contents_close(&log);
-    add_unseen_successors(recording);
     return recording->count > 0;
 }
 
@@ -209,6 +201,7 @@ bool recording_read(Recording *recording, const char *path) {
     if (!path_is_folder(path)) {
         return read_file(recording, path);
     }
+    live_add_running(recording, path);
     return recording_read_run(recording, path) ||
            (recording->unreadable == 0 && read_loose_snapshots(recording, path));
 }
@@ -221,6 +214,8 @@ Snapshot *recording_merge(const Recording *recording) {
     if (recording->unreadable != 0) {
         snapshot_note(whole, "%zu of the run's files could not be read, so figures may be short.",
                       recording->unreadable);
+        verdict_add_incident(whole, &(Incident){INCIDENT_NO_VERDICT, .program = "a process",
+                                                .reason = "its file could not be read"});
         whole->process.scan = MIN(whole->process.scan, SCAN_PARTIAL);
     }
     return whole;

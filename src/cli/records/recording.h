@@ -18,7 +18,8 @@ typedef struct {
 bool recording_read(Recording *recording, const char *path);
 bool recording_read_contents(Recording *recording, const char *path, const Contents *contents);
 
-// Only the files of a run, of which there may be none; it says nothing about that.
+// Only the files of a run, of which there may be none; it says nothing about that. It passes over
+// those of the processes that the recording has already.
 bool recording_read_run(Recording *recording, const char *folder);
 
 // Appends an empty snapshot.

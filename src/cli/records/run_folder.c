@@ -1,6 +1,5 @@
 #include "cli/records/run_folder.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +12,9 @@
 #include "base/numbers.h"
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
-#include "cli/records/process.h"
+#include "cli/records/live.h"
 #include "options/span.h"
+#include "snapshot/run_protocol.h"
 
 // No process starts this soon after 1970, so a user's "1.20270102.snapshot" is not taken for a
 // run's.
@@ -23,7 +23,6 @@
 RunFile run_file_parse(const char *path) {
     Span name = span_of(basename(path));
     uint64_t pid;
-    uint64_t request;
     RunFile file = {.kind = RUN_FILE_OTHER};
     if (!span_take_number(&name, 10, &pid) || pid > INT_MAX || !span_take(&name, ".") ||
         !span_take_number(&name, 10, &file.started_at) || file.started_at < EARLIEST_START ||
@@ -35,14 +34,21 @@ RunFile run_file_parse(const char *path) {
         file.kind = RUN_FILE_SNAPSHOT;
     } else if (span_is(name, "ledger")) {
         file.kind = RUN_FILE_LEDGER;
-    } else if (span_take_number(&name, 10, &request) && span_is(name, ".requested")) {
-        file.kind = RUN_FILE_REQUESTED;
     }
     return file;
 }
 
 const char *run_file_sibling(Arena *arena, const char *path, const char *suffix) {
     return path_format(arena, "%.*s.%s", (int)(strrchr(path, '.') - path), path, suffix);
+}
+
+bool run_file_is_in_use(const char *path) {
+    int file = file_open_regular(path);
+    bool is_in_use = file >= 0 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (file >= 0) {
+        close(file);
+    }
+    return is_in_use;
 }
 
 const char **run_folder_list(Arena *arena, const char *folder) {
@@ -65,21 +71,13 @@ const char **run_folder_list(Arena *arena, const char *folder) {
     return paths;
 }
 
-const char *harmless_name(Arena *arena, const char *program) {
-    char *name = path_format(arena, "%.40s", basename(program));
-    for (char *at = name; *at != '\0'; at++) {
-        if (!isalnum((unsigned char)*at) && strchr("+-.", *at) == NULL) {
-            *at = '_';
-        }
-    }
-    return name;
-}
-
 // Not the current folder: the program would see it there, in `ls` or `git status`.
 static const char *make_temporary(Arena *arena, const char *program) {
     const char *parent = getenv("TMPDIR");
     parent = parent != NULL && parent[0] != '\0' ? parent : P_tmpdir;
-    char *path = path_format(arena, "%s/puddle.%s.XXXXXX", parent, harmless_name(arena, program));
+    char name[PROGRAM_NAME_LIMIT];
+    run_copy_safe_name(name, basename(program), strlen(basename(program)));
+    char *path = path_format(arena, "%s/puddle.%s.XXXXXX", parent, name);
     if (mkdtemp(path) == NULL) {
         die("cannot make a folder in %s: %m; name another with --output", parent);
     }
@@ -97,6 +95,11 @@ static void make_with_parents(Arena *arena, const char *wanted) {
     }
 }
 
+[[noreturn]] static void refuse_folder(const char *folder, pid_t pid) {
+    die("process %d of an earlier run still records into %s; end it or name another folder", pid,
+        folder);
+}
+
 static void remove_earlier_run(Arena *arena, const char *folder) {
     const char **paths = run_folder_list(arena, folder);
     if (paths == NULL) {
@@ -104,21 +107,21 @@ static void remove_earlier_run(Arena *arena, const char *folder) {
     }
     for (const char **path = paths; *path != NULL; path++) {
         RunFile file = run_file_parse(*path);
-        if (file.kind == RUN_FILE_LEDGER && process_keeps_ledger(file.pid, *path)) {
-            die("process %d of an earlier run still records into %s; end it or name another folder",
-                file.pid, folder);
+        if (file.kind == RUN_FILE_LEDGER && run_file_is_in_use(*path)) {
+            refuse_folder(folder, file.pid);
         }
     }
     for (const char **path = paths; *path != NULL; path++) {
         bool is_ours = run_file_parse(*path).kind != RUN_FILE_OTHER ||
-                       strcmp(basename(*path), RUN_LOG_NAME) == 0;
+                       strcmp(basename(*path), RUN_LOG_NAME) == 0 ||
+                       strcmp(basename(*path), RUN_SOCKET_NAME) == 0;
         if (is_ours && unlink(*path) != 0) {
             die("cannot remove %s, which an earlier run left: %m", *path);
         }
     }
 }
 
-const char *run_folder_claim(Arena *arena, const char *wanted, const char *program) {
+const char *run_folder_claim(Arena *arena, const char *wanted, const char *program, int *claim) {
     if (wanted[0] == '\0') {
         wanted = make_temporary(arena, program);
     }
@@ -129,8 +132,14 @@ const char *run_folder_claim(Arena *arena, const char *wanted, const char *progr
         die("cannot record into %s: %m", wanted);
     }
     if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        Recording running = {.arena = arena};
+        live_add_running(&running, folder);
+        if (running.count != 0) {
+            refuse_folder(folder, (pid_t)running.processes[0]->process.pid);
+        }
         die("another run is recording into %s", folder);
     }
     remove_earlier_run(arena, folder);
+    *claim = lock;
     return folder;
 }

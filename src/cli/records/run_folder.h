@@ -12,7 +12,6 @@
 typedef enum {
     RUN_FILE_SNAPSHOT,  // PID.START.snapshot
     RUN_FILE_LEDGER,    // PID.START.ledger
-    RUN_FILE_REQUESTED, // PID.START.N.requested
     RUN_FILE_OTHER,
 } RunFileKind;
 
@@ -27,12 +26,12 @@ RunFile run_file_parse(const char *path);
 // The path of the file of the same process that ends in `.suffix`.
 const char *run_file_sibling(Arena *arena, const char *path, const char *suffix);
 
+// True of the ledger of a process that is running: its keeper holds a lock on it.
+bool run_file_is_in_use(const char *path);
+
 // The paths of all that is in a folder, ending in NULL. NULL, with errno set, on failure.
 const char **run_folder_list(Arena *arena, const char *folder);
 
 // Makes `wanted`, or a temporary folder if that is empty, ready for a new run, and holds it against
-// other runs until this process ends. Returns its absolute path, or dies saying why.
-const char *run_folder_claim(Arena *arena, const char *wanted, const char *program);
-
-// `program`, cut and with only such characters as are harmless in a file's name.
-const char *harmless_name(Arena *arena, const char *program);
+// other runs while the descriptor `*claim` is open. Returns its absolute path, or dies saying why.
+const char *run_folder_claim(Arena *arena, const char *wanted, const char *program, int *claim);

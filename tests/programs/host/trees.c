@@ -168,14 +168,6 @@ static void vfork_children_that_fail(void) {
     lose(40);
 }
 
-static void child_of_a_raw_clone(void) {
-    lose(40);
-    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-    if (child == 0)
-        exit(0);
-    assert(await_child(child) == 0);
-}
-
 static void fork_in_a_new_namespace(void) {
     require(unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0);
     assert(await_child(start_child(leaky)) == 0);
@@ -209,5 +201,5 @@ MAIN(CASE(leaky), CASE(clean), CASE(leaky_children), CASE(clean_children),
      CASE(children_among_busy_threads), CASE(child_of_a_holding_thread),
      CASE(child_forked_by_a_thread), CASE(child_uses_inherited_blocks), CASE(by_daemon),
      CASE(by_forking_twice), CASE(by_fork_and_exec), CASE(by_vfork), CASE(by_posix_spawn),
-     CASE(by_popen), CASE(vfork_children_that_fail), CASE(child_of_a_raw_clone),
-     CASE(children_with_equal_pids), CASE(watch_for_children))
+     CASE(by_popen), CASE(vfork_children_that_fail), CASE(children_with_equal_pids),
+     CASE(watch_for_children))

@@ -6,7 +6,6 @@ import pytest
 from .log import Log
 from .workspace import EMULATOR, TIME_LIMIT, program
 
-NOT_PERMITTED = 77
 NONE = (0, 0)
 
 both_modes = pytest.mark.parametrize("mode", ["debug", "fast"])
@@ -19,10 +18,7 @@ def host(name):
 
 def preload(work, name, *words, **how):
     """Runs a host program under Puddle, and skips the test if this machine forbids its case."""
-    run = work.preload(host(name), *words, **how)
-    if run.status == NOT_PERMITTED:
-        pytest.skip("this machine does not permit it")
-    return run
+    return work.preload(host(name), *words, **how)
 
 
 def as_without_puddle(work, name, *words, options="", **how):

@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from .log import Log
 
 SOURCE = Path(__file__).resolve().parents[3]
@@ -15,6 +17,7 @@ COMMAND = BUILD / "puddle"
 EMULATOR = os.environ.get("PUDDLE_EMULATOR", "").split()
 
 TIME_LIMIT = 120
+NOT_PERMITTED = 77  # the status of a case that this machine or its glibc rules out
 PLAIN_ENVIRONMENT = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "LC_ALL": "C", "TZ": "UTC"}
 
 
@@ -55,7 +58,16 @@ class Workspace:
 
     def preload(self, *argv, options="", library=LIBRARY, env=None, **how):
         """Runs a program to its end under the bare preload."""
-        return self.run(*argv, env={**self.preload_env(options, library), **(env or {})}, **how)
+        run = self.run(*argv, env={**self.preload_env(options, library), **(env or {})}, **how)
+        if run.status == NOT_PERMITTED:
+            self.skip_unless_permitted(*argv, env=env, **how)
+            pytest.fail(f"it is permitted, but not under Puddle\n{run.stderr}")
+        return run
+
+    def skip_unless_permitted(self, *argv, **how):
+        """Only a run without Puddle may decide a skip, or a fault of Puddle's could hide as one."""
+        if self.run(*argv, **how).status == NOT_PERMITTED:
+            pytest.skip("this machine does not permit it")
 
     def puddle(self, *arguments, **how):
         """Runs the puddle command to its end."""
