@@ -1,0 +1,1 @@
+class Sum { static int Of(int a, int b) { return a + b; } }

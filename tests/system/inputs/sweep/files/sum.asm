@@ -1,0 +1,2 @@
+add eax, ebx
+ret

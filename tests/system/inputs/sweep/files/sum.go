@@ -1,0 +1,2 @@
+package sum
+func Of(a,b int)int{return a+b}

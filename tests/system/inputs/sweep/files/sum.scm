@@ -1,0 +1,1 @@
+(display (apply + (iota 50000))) (collect)
