@@ -56,10 +56,10 @@ int launching_exec(const Launch *launch, int (*exec)(const Launch *launch)) {
     bool needs_stand_in = is_last && run_has(RUN_HAS_GATE);
     bool is_announced = announce(&forecast, launch, process_id());
     bool has_reported = ending_by_exec(is_last && !needs_stand_in);
-    requests_ignore();
+    SignalAction on_request = requests_ignore();
     int result = needs_stand_in ? stand_in_for(launch, exec) : exec(launch);
     int error = errno;
-    requests_heed();
+    requests_heed(&on_request);
     if (has_reported) {
         ending_withdraw();
     }

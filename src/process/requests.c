@@ -1,25 +1,74 @@
 #include "process/requests.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
 
+#include "os/files.h"
 #include "os/process.h"
-#include "os/signals.h"
-#include "reporting/announce.h"
+#include "os/system_call.h"
 #include "reporting/collector_link.h"
 #include "reporting/run.h"
 #include "reporting/survey.h"
+#include "snapshot/saved_form.h"
 
 static SignalAction displaced;
 
-static void answer(const Reporter *reporter, void *viewpoint) {
+// So many askers can be served at once. An answer that nobody takes stays until it is displaced.
+#define ANSWER_LIMIT 4
+
+typedef struct {
+    Viewpoint viewpoint;
+    RequestKind kind;
+    unsigned number;
+} Asking;
+
+static struct {
+    KeptFile file;
+    unsigned number;
+} answers[ANSWER_LIMIT];
+
+// An answer that could not be written is left empty, which spares the asker its wait.
+static void leave_answer(const Snapshot *snapshot, unsigned number) {
+    static unsigned next;
+    char name[32];
+    snprintf(name, sizeof name, ANSWER_PREFIX "%u", number);
+    int file = (int)SYSTEM_CALL(SYS_memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    Buffer bytes = {.arena = snapshot->arena};
+    snapshot_encode(snapshot, &bytes);
+    if (bytes.is_cut || file_write(file, bytes.bytes, bytes.size) != 0) {
+        SYSTEM_CALL(SYS_ftruncate, file, 0);
+    }
+    SYSTEM_CALL(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_WRITE);
+    next = (next + 1) % ANSWER_LIMIT;
+    kept_file_drop(&answers[next].file);
+    kept_file_hold(&answers[next].file, file);
+    answers[next].number = number;
+    file_close(file);
+}
+
+static void release(const Reporter *, void *asking) {
+    for (size_t i = 0; i < ANSWER_LIMIT; i++) {
+        if (answers[i].number == ((const Asking *)asking)->number) {
+            kept_file_drop(&answers[i].file);
+        }
+    }
+}
+
+static void answer(const Reporter *reporter, void *context) {
+    const Asking *asking = context;
     Survey survey;
-    bool is_taken = survey_take(&survey, reporter, SURVEY_LEAKS, SURVEY_TO_SAVE, viewpoint);
-    if (is_taken) {
+    bool is_taken =
+        survey_take(&survey, reporter, asking->kind == REQUEST_LOOK ? SURVEY_COUNTS : SURVEY_LEAKS,
+                    SURVEY_TO_SAVE, &asking->viewpoint);
+    if (is_taken && asking->kind != REQUEST_LOOK) {
         survey_add_memory_breakdown(&survey);
     }
     heap_pause_end(&survey.pause, RESUME_ALL);
-    if (is_taken) {
+    if (is_taken && asking->kind == REQUEST_SCAN_FOR_COLLECTOR) {
         collector_send_snapshot(EVENT_ANSWER, 0, &survey.snapshot);
+    } else if (is_taken) {
+        leave_answer(&survey.snapshot, asking->number);
     }
 }
 
@@ -30,30 +79,31 @@ static void on_request(int number, siginfo_t *info, void *context) {
     }
     int saved_errno = errno;
     if (process_owns_memory()) {
-        reporter_run(answer, &(Viewpoint){.context = context});
+        unsigned value = (unsigned)info->si_value.sival_int;
+        Asking asking = {{.context = context}, value % REQUEST_KINDS, value / REQUEST_KINDS};
+        reporter_run(asking.kind == REQUEST_RELEASE ? release : answer, &asking);
     }
     errno = saved_errno;
 }
 
-static SignalAction before_exec;
-
-void requests_ignore(void) {
-    if (announce_is_collected() && process_owns_memory() &&
-        signal_get_action(SIGNAL_REQUEST, &before_exec)) {
+SignalAction requests_ignore(void) {
+    SignalAction before;
+    if (signal_get_action(SIGNAL_REQUEST, &before) && before.handler == on_request) {
         signal_set_action(SIGNAL_REQUEST, &(SignalAction){.plain_handler = SIG_IGN});
     }
+    return before;
 }
 
-void requests_heed(void) {
-    if (announce_is_collected() && process_owns_memory()) {
-        signal_set_action(SIGNAL_REQUEST, &before_exec);
+void requests_heed(const SignalAction *before) {
+    if (before->handler == on_request) {
+        signal_set_action(SIGNAL_REQUEST, before);
     }
 }
 
 void requests_listen(void) {
     SignalAction found;
-    if (announce_is_collected() && !run.is_silent &&
-        signal_get_action(SIGNAL_REQUEST, &found) && found.handler != on_request) {
+    if (!run.is_silent && signal_get_action(SIGNAL_REQUEST, &found) &&
+        found.handler != on_request) {
         displaced = found;
         // Not on the alternate stack: libc's handler unwinds the thread from there.
         signal_catch(SIGNAL_REQUEST, on_request, SA_RESTART, 0);

@@ -1,10 +1,13 @@
-// Answers `puddle snapshot --scan`, for which the run's collector sends SIGNAL_REQUEST. The snapshot
-// goes to the collector, whoever sent the signal.
+// Answers `puddle snapshot` and `top`, which send SIGNAL_REQUEST: see snapshot/run_protocol.h. Only
+// the process's owner and root can send it a signal.
 #pragma once
 
-// Does nothing outside `puddle run`. May be repeated.
+#include "os/signals.h"
+
+// May be repeated.
 void requests_listen(void);
 
-// Around an exec. A request that arrived during it would kill the next program.
-void requests_ignore(void);
-void requests_heed(void);
+// Around an exec, during which a request would kill the next program. The first returns what the
+// second restores.
+SignalAction requests_ignore(void);
+void requests_heed(const SignalAction *before);

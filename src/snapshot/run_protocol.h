@@ -15,9 +15,9 @@
 
 enum {
     RUN_HAS_COLLECTOR = 1,
-    RUN_BEGAN_SANDBOXED = 2, // under a seccomp filter
-    RUN_HAS_GATE = 4,        // the first process accounts for every other, for `exitcode`
-    RUN_HAS_TERMINAL = 8,    // it tells a terminal how many others had findings
+    RUN_BEGAN_SANDBOXED = 2,    // under a seccomp filter
+    RUN_HAS_GATE = 4,           // the first process accounts for every other, for `exitcode`
+    RUN_HAS_TERMINAL = 8,       // it tells a terminal how many others had findings
     RUN_SHARES_NO_LEDGERS = 16, // the collector's own limit on file sizes leaves no room for them
 };
 
@@ -74,7 +74,7 @@ typedef enum {
     EVENT_ANSWER,  // to a request for a scan
     // The command asks these of the collector, which sends back saved snapshots.
     EVENT_ASK_LOOK,       // at the tree from `pid` down, or all if that is 0; `detail` is AskFlags,
- // and `time` is how long a scan may take
+                          // and `time` is how long a scan may take
     EVENT_ASK_CONCLUSION, // the first process has ended, and `detail` is its wait status
     EVENT_DONE, // ends the collector's reply; `detail` is a Reply, and the payload a complaint
     EVENT_KINDS
@@ -88,6 +88,20 @@ typedef enum { ENDED_WELL, ENDED_CRASHED, ENDED_WITHOUT_VERDICT, ENDED_WITH_FIND
 typedef enum { REPLY_GIVEN, REPLY_NOT_IN_RUN, REPLY_REFUSED } Reply;
 
 typedef enum { ASK_SCAN = 1, ASK_ONE_PROCESS = 2 } AskFlags;
+
+// The value that comes with SIGNAL_REQUEST is one of these, plus REQUEST_KINDS times a number of
+// the asker's choosing. A process with no collector leaves its answer in a sealed file in memory,
+// named ANSWER_PREFIX and that number, which its owner and root can open through /proc in any
+// namespace.
+typedef enum {
+    REQUEST_SCAN_FOR_COLLECTOR,
+    REQUEST_LOOK,
+    REQUEST_SCAN,
+    REQUEST_RELEASE, // the answer has been taken
+    REQUEST_KINDS
+} RequestKind;
+
+#define ANSWER_PREFIX "puddle-answer."
 
 typedef struct {
     uint64_t secret;
