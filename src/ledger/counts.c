@@ -1,5 +1,8 @@
 #include "ledger/counts.h"
 
+#include "ledger/timeline.h"
+#include "os/process.h"
+
 // With several threads, a peak is looked for only this far above the last, so that a growing heap
 // does not have them all write one cache line at every free.
 #define SHARED_PEAK_GRAIN_LOG2 8
@@ -21,6 +24,10 @@ void counts_settle(LedgerThread *thread) {
     uint64_t balance = thread->allocated - thread->freed;
     uint64_t change = balance - thread->told_balance;
     thread->told_balance = balance;
+    // Small blocks come and go without a look at the clock, until they add up to this.
+    if (MIN(change, -change) >= LEDGER_BALANCE_STEP) {
+        timeline_advance(ledger_read_clock());
+    }
     // Negative while one thread has told of frees, and another not yet of their allocations.
     int64_t total = (int64_t)ATOMIC_ADD(header->told_balance, change);
     int64_t peak = (int64_t)LOAD_RELAXED(header->peak);
@@ -116,6 +123,11 @@ void counts_thread_arrives(LedgerThread *thread, int id) {
     counts_settle(thread);
 }
 
+static void keep_ended_thread(size_t index, ThreadRow row) {
+    ledger.header->ended[index] = row;
+    process_thread_name(0, (int)row.id, ledger.header->ended_names[index], THREAD_NAME_SIZE);
+}
+
 void counts_thread_leaves(LedgerThread *thread) {
     counts_settle(thread);
     STORE_RELAXED(present_threads, present_threads - 1);
@@ -125,7 +137,7 @@ void counts_thread_leaves(LedgerThread *thread) {
 
     LedgerHeader *header = ledger.header;
     if (header->ended_count < LEDGER_ENDED_LIMIT) {
-        header->ended[header->ended_count] = row;
+        keep_ended_thread(header->ended_count, row);
         STORE_RELEASE(header->ended_count, header->ended_count + 1);
         return;
     }
@@ -135,6 +147,6 @@ void counts_thread_leaves(LedgerThread *thread) {
                                                                                          : idlest;
     }
     if (row.allocations + row.frees > idlest->allocations + idlest->frees) {
-        *idlest = row;
+        keep_ended_thread((size_t)(idlest - header->ended), row);
     }
 }

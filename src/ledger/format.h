@@ -123,6 +123,7 @@ typedef struct {
 #define LEDGER_NOTE_LIMIT 16
 #define LEDGER_POINT_LIMIT 64
 #define LEDGER_ENDED_LIMIT 32
+#define THREAD_NAME_SIZE 16 // the kernel's limit, with the NUL
 
 typedef struct {
     char magic[8];
@@ -157,6 +158,10 @@ typedef struct {
     ThreadRow ended[LEDGER_ENDED_LIMIT]; // the busiest threads that have ended
     uint8_t chunk_tables[LEDGER_CHUNK_LIMIT];
     PointRow points[LEDGER_POINT_LIMIT];
+
+    // These are zero in version 1.
+    uint64_t stirred_at;                                    // the heap has hardly changed since
+    char ended_names[LEDGER_ENDED_LIMIT][THREAD_NAME_SIZE]; // of `ended`
 } LedgerHeader;
 
 static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");

@@ -1,7 +1,9 @@
 #include "os/process.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
@@ -21,6 +23,21 @@ extern void *__libc_stack_end __attribute__((weak)); // NOLINT(bugprone-reserved
 
 // From glibc 2.32 on.
 extern char __libc_single_threaded __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
+
+void process_thread_name(int pid, int thread, char *name, size_t capacity) {
+    name[0] = '\0';
+    if (pid == 0 && thread == process_thread_id()) {
+        char own[16] = "";
+        SYSTEM_CALL(SYS_prctl, PR_GET_NAME, own);
+        snprintf(name, capacity, "%s", own);
+        return;
+    }
+    char path[sizeof "/proc/-2147483648/task/-2147483648/comm"];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", pid != 0 ? pid : process_id(), thread);
+    if (file_read_start(path, name, capacity)) {
+        name[strcspn(name, "\n")] = '\0';
+    }
+}
 
 bool process_is_single_threaded(void) {
     if (&__libc_single_threaded != NULL) {

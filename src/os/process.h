@@ -1,6 +1,7 @@
 // Facts about this process. They hold from the first malloc on, before libc is initialised.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 // Each is 0 where a sandbox forbids asking.
@@ -16,6 +17,9 @@ int process_own_id(void);
 bool process_owns_memory(void);
 
 bool process_thread_exists(int pid, int thread);
+
+// The name of a thread of process `pid`, or of this one if that is 0. Empty if it cannot be had.
+void process_thread_name(int pid, int thread, char *name, size_t capacity);
 
 // True if libc knows that no second thread was ever started.
 bool process_is_single_threaded(void);

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "ledger/counts.h"
 #include "snapshot/capture_choice.h"
+#include "snapshot/capture_trends.h"
 
 #define THREAD_ROW_LIMIT 256
 
@@ -121,8 +122,6 @@ uint32_t capture_site(Capture *capture, uint32_t site) {
     row->mark = from.mark;
     row->pool = from.pool <= snapshot->pools.count ? from.pool : 0;
     row->mean_lifetime = UNMEASURED;
-    row->rising_time =
-        capture->view->header->point_count != 0 ? from.rising_milliseconds * MILLISECOND : 0;
     return capture->site_rows[site] = (uint32_t)(row - snapshot->sites.rows);
 }
 
@@ -139,16 +138,17 @@ SnapshotError *capture_error(Capture *capture, const ErrorRow *error) {
     return row;
 }
 
-static void add_thread_row(Snapshot *snapshot, ThreadRow thread) {
+static void add_thread_row(Snapshot *snapshot, ThreadRow counts, const char *name) {
     SnapshotThread *row =
         snapshot->threads.count < THREAD_ROW_LIMIT ? snapshot_add_threads(snapshot, 1) : NULL;
     for (size_t i = 0; row == NULL && i < snapshot->threads.count; i++) {
-        row = snapshot->threads.rows[i].allocations < thread.allocations
+        row = snapshot->threads.rows[i].counts.allocations < counts.allocations
                   ? &snapshot->threads.rows[i]
                   : NULL;
     }
     if (row != NULL) {
-        *row = thread;
+        *row = (SnapshotThread){.counts = counts};
+        memcpy(row->name, name, strnlen(name, sizeof row->name - 1));
     }
 }
 
@@ -174,11 +174,11 @@ static void sum_threads(Capture *capture) {
             process->sizes[bucket] += thread->sizes[bucket];
         }
         if (thread->arrival.id != 0) {
-            add_thread_row(capture->snapshot, counts_of_present_thread(thread));
+            add_thread_row(capture->snapshot, counts_of_present_thread(thread), "");
         }
     }
     for (size_t i = 0; i < MIN(header->ended_count, LEDGER_ENDED_LIMIT); i++) {
-        add_thread_row(capture->snapshot, header->ended[i]);
+        add_thread_row(capture->snapshot, header->ended[i], header->ended_names[i]);
     }
     process->live = (Amount){at_least_zero(process->allocated - freed),
                              at_least_zero(process->allocations - process->frees)};
@@ -292,18 +292,6 @@ static void copy_errors(Capture *capture) {
     }
 }
 
-static void copy_timeline(Capture *capture) {
-    const LedgerHeader *header = capture->view->header;
-    size_t count = MIN(header->point_count, LEDGER_POINT_LIMIT);
-    SnapshotPoint *points = snapshot_add_timeline(capture->snapshot, count);
-    for (size_t i = 0; points != NULL && i < count; i++) {
-        points[i] = header->points[i];
-        for (size_t place = 0; place < POINT_SITES; place++) {
-            points[i].sites[place] = capture_site(capture, points[i].sites[place]);
-        }
-    }
-}
-
 void capture_everything(Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
     SnapshotProcess *process = &snapshot->process;
@@ -325,5 +313,5 @@ void capture_everything(Capture *capture) {
         process->temporary = process->remote_frees = UNMEASURED;
     }
     copy_errors(capture);
-    copy_timeline(capture);
+    capture_trends(capture);
 }

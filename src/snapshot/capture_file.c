@@ -45,7 +45,7 @@ bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, con
         return false;
     }
     view->header = memcpy(header, image, sizeof *header);
-    if (header->version != LEDGER_VERSION) {
+    if (header->version == 0 || header->version > LEDGER_VERSION) {
         *problem = header->version > LEDGER_VERSION ? "the ledger was written by a newer Puddle"
                                                     : "the ledger's header is damaged";
         return false;
@@ -61,6 +61,6 @@ bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, con
         snapshot_note(snapshot,
                       "The ledger is truncated, or its disk was full: some sites are missing.");
     }
-    *problem = NULL;
+    *problem = is_whole ? NULL : "the ledger is truncated";
     return true;
 }

@@ -1,6 +1,5 @@
-// Which frames of a stack tell people something. The headline is the first call that is not an
-// allocation wrapper such as xmalloc, g_malloc, strdup or a std:: allocator, or in libc: the real
-// caller.
+// Which frames of a stack tell people something. The headline is the first call that is not in an
+// allocation wrapper such as xmalloc, a language's own library, or a container: the real caller.
 #pragma once
 
 #include "snapshot/buffer.h"
@@ -13,23 +12,24 @@ typedef struct {
     const SnapshotSymbol *via;    // the outermost wrapper with a name that was passed, or NULL
 } Headline;
 
+// Where the stack has nothing but wrappers, it is the outermost one with a name.
 Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site);
 
 // The innermost of a frame's symbols is at `inlined` 0. NULL if the frame has no name.
 const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFrame *frame,
                                       size_t inlined);
 
+// Moves `*inlined` outwards to the first of the frame's symbols that is no wrapper. False if there
+// is none. A frame without a name counts as having one symbol.
+bool headline_skip_wrappers(const Snapshot *snapshot, const SnapshotFrame *frame, size_t *inlined);
+
+// True of the frames of libc's start-up code, below main.
+bool headline_is_start_up(const Snapshot *snapshot, const SnapshotFrame *frame);
+
 // Appends "function file:line", "function (MODULE)" or "MODULE+0xOFFSET via strdup": short, and
 // escaped.
 void headline_append(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
-
-// The same, followed by ", from CALLER" if that is known, to tell similar sites apart in a table.
-void headline_append_with_caller(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site);
-
-// True if the two have the same headline, caller and mark, so that a table could not tell them
-// apart.
-bool headline_reads_alike(const Snapshot *snapshot, const SnapshotSite *one,
-                          const SnapshotSite *other);
+void headline_append_found(Buffer *out, const Snapshot *snapshot, const Headline *headline);
 
 // How many of a site's frames to show: all but libc's start-up code below main. Fewer than
 // `frame_count` means that the stack is whole, even if it `is_cut`.

@@ -3,11 +3,6 @@
 #include "base/numbers.h"
 #include "options/span.h"
 
-// Any program's heap rises while it starts up, so a shorter run shows nothing.
-#define SHORTEST_GROWING_RUN SECOND
-#define LEAST_RISING_PERCENT 50
-#define LEAST_GROWTH_STEPS 8
-
 const char *measure_name(Measure measure) {
     static const char names[MEASURE_KINDS][sizeof "temporary"] = {
         "lost", "live", "peak", "calls", "temporary", "allocated"};
@@ -55,14 +50,6 @@ uint64_t measure_of_process(const Snapshot *snapshot, Measure measure) {
     return process->unmeasured_reason == 0 ? figures[measure] : UNMEASURED;
 }
 
-bool site_grew_steadily(const Snapshot *snapshot, const SnapshotSite *site) {
-    uint64_t duration = snapshot->process.duration;
-    return duration >= SHORTEST_GROWING_RUN &&
-           site->rising_time >= duration / 100 * LEAST_RISING_PERCENT && site->live.bytes != 0 &&
-           site->live.bytes >= site->at_peak / 2 &&
-           site->live.blocks + site->grows >= LEAST_GROWTH_STEPS;
-}
-
 // The mean of two means, each weighed by the blocks that were freed.
 static uint64_t joint_lifetime(const SnapshotSite *one, const SnapshotSite *other) {
     if (one->mean_lifetime == UNMEASURED || other->mean_lifetime == UNMEASURED) {
@@ -81,6 +68,8 @@ void site_add_counters(SnapshotSite *site, const SnapshotSite *from) {
     }
     site->mean_lifetime = joint_lifetime(site, from);
     site->rising_time = MAX(site->rising_time, from->rising_time);
+    site->rose_at = MAX(site->rose_at, from->rose_at);
+    site->gained += from->gained;
     site->allocations += from->allocations;
     site->allocated += from->allocated;
     amount_add(&site->live, from->live);

@@ -61,10 +61,6 @@ static inline uint64_t measure_of_site(const SnapshotSite *site, Measure measure
     }
 }
 
-// True if the site's live bytes kept setting new highs through most of a run that was long enough
-// to tell, and are still live: the mark of a leak that a pointer still holds.
-bool site_grew_steadily(const Snapshot *snapshot, const SnapshotSite *site);
-
 // How many hundredths of `whole` that `part` is, rounded down and at most 100.
 unsigned percent_of(uint64_t part, uint64_t whole);
 

@@ -137,6 +137,9 @@ static void repair_statistics(Repair *repair) {
     EACH_ROW(pool, snapshot->pools) {
         keep_text(repair, &pool->name);
     }
+    EACH_ROW(thread, snapshot->threads) {
+        thread->name[sizeof thread->name - 1] = '\0';
+    }
     EACH_ROW(point, snapshot->timeline) {
         for (size_t i = 0; i < POINT_SITES; i++) {
             keep_site(repair, &point->sites[i]);

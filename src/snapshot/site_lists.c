@@ -2,11 +2,10 @@
 
 #include "base/numbers.h"
 
-// The last three are tables, in which several sites may come to share a row.
 static const uint8_t USUAL_LIMITS[LIST_KINDS] = {
     [LIST_LOST] = 20,   [LIST_INDIRECT] = 5,  [LIST_POSSIBLE] = 3,
     [LIST_GROWING] = 5, [LIST_UNSCANNED] = 5, [LIST_HELD] = 3,
-    [LIST_PEAK] = 24,   [LIST_BUSY] = 32,     [LIST_REALLOC] = 8,
+    [LIST_PEAK] = 8,    [LIST_BUSY] = 8,      [LIST_REALLOC] = 3,
 };
 
 // In a merged run, some processes may have been scanned and others not.
@@ -23,25 +22,36 @@ static Amount unscanned(const SnapshotProcess *process, const SnapshotSite *site
     return process->scan == SCAN_PARTIAL && sorted < process->live.blocks ? rest : (Amount){0};
 }
 
-static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *site, ListKind list) {
-    Amount amount = site_leaks(site, LEAK_INDIRECT);
+// Lost blocks are findings of their own, and are left out of a site's growth.
+static Amount growth(const SnapshotProcess *process, const SnapshotSite *site, uint64_t gained) {
+    Amount kept = site_leaks(site, LEAK_POSSIBLE);
+    amount_add(&kept, site->leaks[LEAK_REACHABLE]);
+    amount_add(&kept, unscanned(process, site));
+    kept = process->scan != SCAN_NONE ? kept : site->live;
+    return (Amount){MIN(gained, kept.bytes), kept.blocks};
+}
+
+// `gained` is the site's share of its headline's gain.
+FAST_PATH Amount amount_in(const SiteLists *chosen, uint32_t index, ListKind list,
+                           uint64_t gained) {
+    const SnapshotProcess *process = &chosen->headlines.snapshot->process;
+    const SnapshotSite *site = &chosen->headlines.snapshot->sites.rows[index];
+    const Amount none = {0};
+    bool has_scan = process->scan != SCAN_NONE;
+    bool has_lost = site_leaks(site, LEAK_LOST).blocks != 0;
     switch (list) {
     case LIST_LOST:
-        amount_add(&amount, site_leaks(site, LEAK_LOST));
-        return amount;
+        return has_scan && has_lost ? credits_of(&chosen->credits, index) : none;
     case LIST_INDIRECT:
-        return amount;
+        return has_scan && !has_lost ? site_leaks(site, LEAK_INDIRECT) : none;
     case LIST_POSSIBLE:
-        return site_leaks(site, LEAK_POSSIBLE);
+        return has_scan && gained == 0 ? site_leaks(site, LEAK_POSSIBLE) : none;
     case LIST_GROWING:
-        amount = site_leaks(site, LEAK_POSSIBLE);
-        amount_add(&amount, site->leaks[LEAK_REACHABLE]);
-        amount_add(&amount, unscanned(&snapshot->process, site));
-        return snapshot->process.scan != SCAN_NONE ? amount : site->live;
+        return gained != 0 ? growth(process, site, gained) : none;
     case LIST_UNSCANNED:
-        return unscanned(&snapshot->process, site);
+        return process->scan != SCAN_COMPLETE && gained == 0 ? unscanned(process, site) : none;
     case LIST_HELD:
-        return site->leaks[LEAK_REACHABLE];
+        return has_scan && gained == 0 ? site->leaks[LEAK_REACHABLE] : none;
     case LIST_PEAK:
         return (Amount){site->at_peak, site->at_peak != 0};
     case LIST_BUSY:
@@ -51,56 +61,60 @@ static inline Amount amount_in(const Snapshot *snapshot, const SnapshotSite *sit
     }
 }
 
-Amount site_lists_amount(const Snapshot *snapshot, const SnapshotSite *site, ListKind list) {
-    return amount_in(snapshot, site, list);
+Amount site_lists_amount(const SiteLists *chosen, uint32_t site, ListKind list) {
+    uint64_t gained = list < LIST_PEAK ? gains_share(&chosen->headlines, chosen->gains, site) : 0;
+    return amount_in(chosen, site, list, gained);
 }
 
-FAST_PATH void offer(SiteLists *chosen, const Snapshot *snapshot, uint32_t site, ListKind list) {
-    Amount amount = amount_in(snapshot, &snapshot->sites.rows[site], list);
-    if (amount.blocks != 0) {
-        bool by_count = list == LIST_BUSY || list == LIST_REALLOC;
-        uint64_t key = by_count ? amount.blocks : amount.bytes + 1; // empty blocks leak too
-        shortlist_offer(&chosen->lists[list], key, site, amount);
+bool site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena, size_t limit) {
+    Headlines *headlines = &chosen->headlines;
+    chosen->gains = headlines_open(headlines, snapshot, arena) ? gains_find(headlines) : NULL;
+    if (chosen->gains == NULL) {
+        return false;
     }
-}
-
-static void offer_live_blocks(SiteLists *chosen, const Snapshot *snapshot, uint32_t index) {
-    const SnapshotSite *site = &snapshot->sites.rows[index];
-    bool grew = site->rising_time != 0 && site_grew_steadily(snapshot, site);
-    if (snapshot->process.scan != SCAN_NONE) {
-        offer(chosen, snapshot, index,
-              site->leaks[LEAK_LOST].blocks != 0 ? LIST_LOST : LIST_INDIRECT);
-        if (!grew) {
-            offer(chosen, snapshot, index, LIST_POSSIBLE);
-            offer(chosen, snapshot, index, LIST_HELD);
+    chosen->credits = credits_open(snapshot, arena);
+    for (ListKind list = 0; list < LIST_KINDS; list++) {
+        chosen->lists[list] = ranking_open(arena, headlines->count, list >= LIST_BUSY);
+    }
+    bool has_sites = measure_missing_reason(snapshot, MEASURE_LIVE) == NULL;
+    for (uint32_t site = 0; has_sites && site < snapshot->sites.count; site++) {
+        uint64_t gained = gains_share(headlines, chosen->gains, site);
+#pragma GCC unroll 9
+        for (ListKind list = 0; list < LIST_KINDS; list++) {
+            ranking_add(&chosen->lists[list], headlines->numbers[site], site,
+                        amount_in(chosen, site, list, gained));
         }
     }
-    offer(chosen, snapshot, index, grew ? LIST_GROWING : LIST_UNSCANNED);
-}
-
-void site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena, size_t limit) {
-    size_t site_count = 0;
-    if (measure_missing_reason(snapshot, MEASURE_LIVE) == NULL) {
-        site_count = snapshot->sites.count;
-    }
-    for (ListKind list = 0; list < LIST_KINDS; list++) {
-        size_t length = limit != 0 ? limit : USUAL_LIMITS[list];
-        chosen->lists[list] = shortlist_open(arena, MIN(length, site_count));
-    }
-    chosen->advice_count = 0;
-    for (uint32_t site = 0; site < site_count; site++) {
-        offer_live_blocks(chosen, snapshot, site);
-        offer(chosen, snapshot, site, LIST_PEAK);
-        offer(chosen, snapshot, site, LIST_BUSY);
-        offer(chosen, snapshot, site, LIST_REALLOC);
-        chosen->advice_count =
-            advice_consider(snapshot, site, chosen->advice, chosen->advice_count);
-    }
-    chosen->lists[LIST_BUSY].offered += snapshot->folded.sites;
+    chosen->lists[LIST_BUSY].site_count += snapshot->folded.sites;
     amount_add(&chosen->lists[LIST_BUSY].total, snapshot->folded.calls);
-    chosen->lists[LIST_REALLOC].offered += snapshot->folded.growing_sites;
+    chosen->lists[LIST_REALLOC].site_count += snapshot->folded.growing_sites;
     amount_add(&chosen->lists[LIST_REALLOC].total, snapshot->folded.growth);
     for (ListKind list = 0; list < LIST_KINDS; list++) {
-        shortlist_close(&chosen->lists[list]);
+        ranking_close(&chosen->lists[list], arena, limit != 0 ? limit : USUAL_LIMITS[list]);
     }
+    return true;
+}
+
+typedef struct {
+    const SiteLists *chosen;
+    ListKind list;
+} ListChoice;
+
+static Amount amount_of_choice(const void *context, uint32_t site) {
+    const ListChoice *choice = context;
+    return site_lists_amount(choice->chosen, site, choice->list);
+}
+
+Ranking site_lists_callers(SiteLists *chosen, ListKind list, const RankingRow *row, size_t limit) {
+    Weighing weighing = {amount_of_choice, &(ListChoice){chosen, list},
+                         chosen->lists[list].is_by_blocks};
+    return ranking_of_callers(&chosen->headlines, chosen->headlines.numbers[row->heaviest],
+                              weighing, limit);
+}
+
+Shortlist site_lists_sites(const SiteLists *chosen, ListKind list, const RankingRow *row,
+                           size_t limit) {
+    Weighing weighing = {amount_of_choice, &(ListChoice){chosen, list},
+                         chosen->lists[list].is_by_blocks};
+    return ranking_of_sites(&chosen->headlines, row, weighing, limit);
 }

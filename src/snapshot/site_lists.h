@@ -1,15 +1,15 @@
-// The sites that a text section names, chosen in one pass. The choice never depends on frames'
-// names, so it can be made before they are known.
+// The lists of a text section, each with a row for a headline, chosen in one pass over the sites.
 #pragma once
 
-#include "snapshot/advice.h"
-#include "snapshot/shortlist.h"
+#include "snapshot/credits.h"
+#include "snapshot/gains.h"
+#include "snapshot/ranking.h"
 
 typedef enum {
-    LIST_LOST,     // sites with directly lost blocks
+    LIST_LOST,     // sites with directly lost blocks, with the indirect ones that those hold
     LIST_INDIRECT, // sites whose lost blocks are all held by other lost blocks
     LIST_POSSIBLE,
-    LIST_GROWING,   // with their possibly lost blocks, which LIST_POSSIBLE then leaves out
+    LIST_GROWING,   // its amounts are bytes gained, and live blocks. The others leave its sites out
     LIST_UNSCANNED, // the other live sites of processes that had no scan
     LIST_HELD,      // the other reachable sites
     LIST_PEAK,
@@ -19,13 +19,19 @@ typedef enum {
 } ListKind;
 
 typedef struct {
-    Shortlist lists[LIST_KINDS];
-    Advice advice[ADVICE_LIMIT];
-    size_t advice_count;
+    Headlines headlines;
+    Credits credits;
+    const Gain *gains;
+    Ranking lists[LIST_KINDS];
 } SiteLists;
 
-// `limit` is the length of each list, or 0 for lengths that suit a log.
-void site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena, size_t limit);
+// `limit` is the length of each list, or 0 for lengths that suit a log. False if memory ran out.
+bool site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena, size_t limit);
 
-// What a site counts for in a list.
-Amount site_lists_amount(const Snapshot *snapshot, const SnapshotSite *site, ListKind list);
+// What a site counts for in a list; no blocks if it is not in it.
+Amount site_lists_amount(const SiteLists *chosen, uint32_t site, ListKind list);
+
+// These open a row of a list into its largest callers, or its largest sites.
+Ranking site_lists_callers(SiteLists *chosen, ListKind list, const RankingRow *row, size_t limit);
+Shortlist site_lists_sites(const SiteLists *chosen, ListKind list, const RankingRow *row,
+                           size_t limit);

@@ -107,6 +107,7 @@ typedef struct {
     uint32_t first_symbol; // innermost inlined call first, the containing function last
     uint32_t symbol_count; // 0: no name is known
     uint32_t is_data;
+    uint64_t function; // without a name: the offset at which its function starts; 0 if unknown
 } SnapshotFrame;
 
 typedef struct {
@@ -141,8 +142,12 @@ typedef struct {
     uint64_t grown_blocks;  // blocks that began to grow here
     uint64_t moves;
     uint64_t copied;
-    uint64_t rising_time; // for how much of the run its live bytes kept setting new highs
+    uint64_t rising_time; // for how long its live bytes had been setting new highs at `rose_at`
     Amount leaks[LEAK_KINDS];
+    // Zero unless it set a new high late in the run. Version 1 had only `rising_time`, for the
+    // whole run.
+    uint64_t rose_at;
+    uint64_t gained; // live bytes, during `rising_time`
 } SnapshotSite;
 
 typedef enum {
@@ -217,7 +222,10 @@ typedef struct {
     TextId slots;  // one SLOT_MAP character per slot
 } SnapshotPuddle;
 
-typedef ThreadRow SnapshotThread;
+typedef struct {
+    ThreadRow counts;
+    char name[16]; // as the kernel has it, with a NUL; empty if unknown
+} SnapshotThread;
 
 typedef PointRow SnapshotPoint;
 

@@ -19,12 +19,32 @@ static const char OTHER_NAMES[] =
     "palloc palloc0 luaM_* l_alloc Perl_safesys* PyMem_* PyObject_?alloc "
     "pymalloc_* jv_mem_*alloc* "
     "sqlite3DbMalloc* sqlite3DbStr*Dup dbMallocRawFinish mallocWithAlarm sdsnew sdsnewlen sdsdup "
-    "sdsempty sdsMakeRoomFor* rust_*alloc* rdl_*alloc* puddle_pool_alloc puddle_reserve ";
+    "sdsempty sdsMakeRoomFor* rust_*alloc* rdl_*alloc* rustc::*alloc* puddle_pool_alloc "
+    "puddle_reserve "
+    "g_type_create_instance g_object_new* g_hash_table_* g_list_* g_slist_* g_array_* "
+    "g_ptr_array_* "
+    "g_string_* PyObject_New* PyObject_GC_* PyType_GenericAlloc PyType_AllocNoTrack gc_alloc "
+    "talloc_* ";
 
-static const char NAMESPACES[] = "std:: __gnu_cxx:: alloc:: core:: <alloc:: <std:: <core:: "
-                                 "_ZNSt _ZNKSt _ZSt _ZNSa _ZNSs _ZN9__gnu_cxx _Znw _Zna ";
+// The languages' own libraries and well-known containers, demangled and not.
+static const char NAMESPACES[] =
+    "std:: __gnu_cxx:: boost::container:: boost::unordered:: absl::container_internal:: "
+    "llvm::SmallVector QArrayData:: "
+    "_ZNSt _ZNKSt _ZZNSt _ZSt _ZNSa _ZNSs _ZN9__gnu_cxx _Znw _Zna _ZN5boost9container "
+    "_ZN5boost9unordered _ZN10QArrayData _ZN3std _ZN9hashbrown ";
+static const char RUST_CRATES[] = "alloc core std hashbrown ";
 
-static const char RUNTIME_MODULES[] = "libc.so libc-2. ld-linux ld-2. libstdc++.so libc++.so ";
+static const char LIBRARY_SOURCES[] =
+    "/include/c++/ /usr/include/ /rustc/ /rust/deps/ /usr/src/rustc- "
+    "/rustlib/src/ /hashbrown- ";
+
+static const char GROWTH_METHODS[] =
+    "_M_realloc_ _M_default_append _M_range_insert _M_insert_aux "
+    "_M_mutate _M_rehash _back_slow_path __grow_by reserve_rehash ";
+
+// GLib's containers and objects allocate through functions that have no name once it is stripped.
+static const char RUNTIME_MODULES[] = "libc.so libc-2. ld-linux ld-2. libstdc++.so libc++.so "
+                                      "libc++abi.so libstd- libglib-2.0.so libgobject-2.0.so ";
 
 // No wrapper's own name is longer.
 #define WORD_LIMIT 48
@@ -82,7 +102,47 @@ static const char *skip_return_type(const char *name) {
     return start;
 }
 
+static bool starts_with_crate(Span name, const char *separator) {
+    return take_any(&name, RUST_CRATES) && span_take(&name, separator);
+}
+
+// A path starts with its crate. In <Type as Trait>::method, the type's crate has the code, unless
+// the type is a parameter or built in.
+static bool is_in_rust_library(const char *name) {
+    const char *separator = "::";
+    const char *as = " as ";
+    if (strncmp(name, "_R", 2) == 0) { // the first crate is "Cs", a hash, "_" and a counted name
+        const char *crate = strstr(name, "Cs");
+        crate = crate != NULL ? strchr(crate, '_') : NULL;
+        return crate != NULL &&
+               take_any(&(Span){crate + 1, strlen(crate + 1)}, "5alloc 4core 3std 9hashbrown ");
+    }
+    if (strncmp(name, "_ZN", 3) == 0) { // the older scheme ends with a hash, as C++ does not
+        const char *hash = strstr(name, "17h");
+        Span rest = span_of(name + 3);
+        if (hash == NULL || take_any(&rest, "5alloc 4core ")) {
+            return hash != NULL;
+        }
+        name += 3 + strspn(name + 3, "0123456789_");
+        separator = "..";
+        as = "$u20$as$u20$";
+    } else if (strchr(name, '(') != NULL && name[0] != '<') {
+        return false; // C++, whose programs may well have a namespace called core
+    }
+    Span rest = span_of(name);
+    if (!take_any(&rest, "< $LT$ ")) {
+        return starts_with_crate(rest, separator);
+    }
+    const char *trait = strstr(name, as);
+    const char *path = strstr(name, separator);
+    return starts_with_crate(trait != NULL && path > trait ? span_of(trait + strlen(as)) : rest,
+                             separator);
+}
+
 bool wrapper_is_function(const char *name) {
+    if (is_in_rust_library(name)) {
+        return true;
+    }
     name = skip_return_type(name);
     Span rest = span_of(name);
     if (take_any(&rest, NAMESPACES) || strstr(name, "operator new") != NULL) {
@@ -94,11 +154,31 @@ bool wrapper_is_function(const char *name) {
            (is_named_like_a_wrapper(word) || matches_any(word, OTHER_NAMES));
 }
 
+static bool contains_any(const char *text, const char *words) {
+    size_t size = strlen(text);
+    for (Span rest = span_of(words); size != 0 && rest.size != 0;) {
+        Span word = span_take_until(&rest, ' ');
+        if (memmem(text, size, word.start, word.size) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool wrapper_is_source(const char *file) {
-    return strstr(file, "/include/c++/") != NULL || strstr(file, "/rustc/") != NULL;
+    return contains_any(file, LIBRARY_SOURCES);
+}
+
+bool wrapper_grows_container(const char *name) {
+    return contains_any(name, GROWTH_METHODS);
 }
 
 bool wrapper_is_module(const char *path) {
     Span name = span_of(path_base_name(path));
     return take_any(&name, RUNTIME_MODULES);
+}
+
+bool wrapper_is_system_library(const char *path) {
+    Span rest = span_of(path);
+    return take_any(&rest, "/lib/ /lib64/ /usr/lib/ /usr/lib64/ ") && strstr(path, ".so") != NULL;
 }

@@ -4,8 +4,15 @@
 // Takes a demangled or a mangled name.
 bool wrapper_is_function(const char *name);
 
-// The source of a language's standard library, whose inlined calls often lack their namespace.
+// A system header or the source of a language's library, whose inlined calls often lack their
+// namespace.
 bool wrapper_is_source(const char *file);
 
-// libc, the loader and the C++ runtimes.
+// The methods by which the C++ and Rust containers move to a larger block.
+bool wrapper_grows_container(const char *name);
+
+// libc, the loader, the C++ and Rust runtimes, and GLib.
 bool wrapper_is_module(const char *path);
+
+// A library that came with the system. It may get the blame, but the user cannot change it.
+bool wrapper_is_system_library(const char *path);

@@ -4,9 +4,13 @@
 
 #include "base/numbers.h"
 #include "snapshot/marks.h"
+#include "snapshot/short_name.h"
+#include "snapshot/thread_names.h"
+#include "text/owned.h"
 
 #define CHAIN_LIMIT 8
-#define MINOR_BYTES (64 * KIB)
+#define USUAL_CALLERS 3
+#define USUAL_LOST_STACKS 5
 #define USUAL_ROW_LIMIT 40
 
 static void put_global(Page *page, uint32_t frame) {
@@ -16,7 +20,7 @@ static void put_global(Page *page, uint32_t frame) {
     } else {
         const SnapshotSymbol *variable = &page->snapshot->symbols.rows[row->first_symbol];
         page_put(page, "the global ");
-        page_put_text(page, variable->name);
+        short_name_append(page->out, snapshot_text(page->snapshot, variable->name));
         if (variable->line != 0) {
             buffer_format(page->out, "+%" PRIu32, variable->line);
         }
@@ -34,6 +38,11 @@ static void put_root(Page *page, const SnapshotHolder *root) {
     case ROOT_THREAD:
         buffer_format(page->out, "the stack, registers or variables of thread %" PRIu32,
                       root->where);
+        if (thread_name(page->snapshot, root->where)[0] != '\0') {
+            page_put(page, " (");
+            buffer_append_escaped(page->out, thread_name(page->snapshot, root->where));
+            page_put(page, ")");
+        }
         break;
     case ROOT_MAPPING:
         page_put(page, "memory that the program mapped itself");
@@ -48,7 +57,7 @@ static void put_root(Page *page, const SnapshotHolder *root) {
 }
 
 // A long chain keeps the links that are nearest to the site.
-static void put_holders(Page *page, const SnapshotSite *site) {
+void text_blocks_holders(Page *page, const SnapshotSite *site) {
     const SnapshotHolder *holders = page->snapshot->holders.rows;
     if (site->holder == 0) {
         return;
@@ -80,38 +89,122 @@ static void put_holders(Page *page, const SnapshotSite *site) {
 
 void text_holders(Buffer *out, const Snapshot *snapshot, const SnapshotSite *site,
                   const TextStyle *style) {
-    put_holders(&(Page){.out = out, .snapshot = snapshot, .style = style}, site);
+    text_blocks_holders(&(Page){.out = out, .snapshot = snapshot, .style = style}, site);
 }
 
-static void put_entry(Page *page, const SnapshotSite *site, ListKind kind) {
-    const Snapshot *snapshot = page->snapshot;
-    Amount amount = site_lists_amount(snapshot, site, kind);
-    page_put(page, "\n  ");
-    page_ink(page, INK_BOLD);
-    page_put(page, figure_amount(kind == LIST_LOST ? site->leaks[LEAK_LOST] : amount).text);
-    page_put(page, " from ");
-    page_headline(page, site);
-    page_ink(page, INK_PLAIN);
-    page_put(page, "\n");
-    if (kind == LIST_LOST && site->leaks[LEAK_INDIRECT].blocks != 0) {
-        buffer_format(page->out, "  and %s more, lost indirectly\n",
-                      figure_amount(site->leaks[LEAK_INDIRECT]).text);
+// "41,773 bytes (19,968 direct) in 312 blocks", where some of them are lost only indirectly.
+static void put_credited(Page *page, Amount amount, uint64_t direct) {
+    page_put(page, figure_bytes(amount.bytes).text);
+    if (direct != amount.bytes) {
+        buffer_format(page->out, " (%s direct)", figure_bytes(direct).text);
     }
-    if (kind == LIST_GROWING && site_leaks(site, LEAK_POSSIBLE).blocks != 0) {
+    buffer_format(page->out, " in %s", figure_counted(amount.blocks, "block").text);
+}
+
+// The figures of an entry that its amount does not give.
+typedef struct {
+    Amount live;
+    uint64_t lost;
+    uint64_t possible;
+} EntrySums;
+
+static EntrySums sum_entry(const SiteLists *chosen, ListKind kind, const RankingRow *row) {
+    EntrySums sums = {0};
+    EACH_SITE_OF_HEADLINE(index, &chosen->headlines, chosen->headlines.numbers[row->heaviest]) {
+        const SnapshotSite *site = &chosen->headlines.snapshot->sites.rows[index];
+        if (site_lists_amount(chosen, index, kind).blocks != 0) {
+            amount_add(&sums.live, site->live);
+            sums.lost += site_leaks(site, LEAK_LOST).bytes;
+            sums.possible += site_leaks(site, LEAK_POSSIBLE).bytes;
+        }
+    }
+    return sums;
+}
+
+static void put_gain(Page *page, const SiteLists *chosen, const RankingRow *row, EntrySums sums) {
+    Gain gain = chosen->gains[chosen->headlines.numbers[row->heaviest]];
+    uint64_t milliseconds = MAX((gain.until - gain.since) / MILLISECOND, 1);
+    buffer_format(
+        page->out, "  growing since %s, by %s a second; now %s\n", figure_time(gain.since).text,
+        figure_size(row->amount.bytes * 1000 / milliseconds).text, figure_amount(sums.live).text);
+    if (sums.possible != 0) {
         buffer_format(page->out,
                       "  of which possibly lost (pointers lead only into the middle): %s\n",
-                      figure_bytes(site->leaks[LEAK_POSSIBLE].bytes).text);
+                      figure_bytes(sums.possible).text);
     }
-    if (site_grew_steadily(snapshot, site)) {
-        uint64_t per_second = site->live.bytes * 1000 / (snapshot->process.duration / MILLISECOND);
-        buffer_format(page->out, "  kept growing for %u%% of the run, by %s a second on average\n",
-                      percent_of(site->rising_time, snapshot->process.duration),
-                      figure_size(per_second).text);
+}
+
+static void put_entry_heading(Page *page, const SiteLists *chosen, ListKind kind,
+                              const RankingRow *row) {
+    bool needs_sums = kind == LIST_LOST || kind == LIST_GROWING;
+    EntrySums sums = needs_sums ? sum_entry(chosen, kind, row) : (EntrySums){0};
+    page_put(page, "\n  ");
+    page_ink(page, INK_BOLD);
+    if (kind == LIST_GROWING) {
+        buffer_format(page->out, "+%s", figure_bytes(row->amount.bytes).text);
+    } else {
+        put_credited(page, row->amount, kind == LIST_LOST ? sums.lost : row->amount.bytes);
     }
+    page_put(page, " from ");
+    page_row_headline(page, &chosen->headlines, row);
+    page_ink(page, INK_PLAIN);
+    if (row->site_count > 1) {
+        buffer_format(page->out, " (%s)", figure_counted(row->site_count, "stack").text);
+    }
+    page_put(page, "\n");
+    if (kind == LIST_GROWING) {
+        put_gain(page, chosen, row, sums);
+    } else if (kind == LIST_LOST &&
+               chosen->gains[chosen->headlines.numbers[row->heaviest]].bytes != 0) {
+        page_put(page, "  still growing at the end\n");
+    }
+}
+
+static void put_callers(Page *page, SiteLists *chosen, ListKind kind, const RankingRow *row) {
+    Ranking callers = site_lists_callers(chosen, kind, row, page_limit(page, USUAL_CALLERS));
+    for (size_t rank = 0; callers.order.offered > 1 && rank < callers.order.count; rank++) {
+        const RankingRow *caller = ranking_at(&callers, rank);
+        buffer_format(page->out, "    %s called from ", figure_bytes(caller->amount.bytes).text);
+        page_caller(page, &chosen->headlines, caller->heaviest);
+        page_put(page, "\n");
+    }
+}
+
+static void put_stack(Page *page, const SiteLists *chosen, ListKind kind, uint32_t index) {
+    const SnapshotSite *site = &page->snapshot->sites.rows[index];
     // Blocks that are merely in use get the whole stack only when the user sets the lists' length.
     page_site(page, "allocated", site, kind >= LIST_UNSCANNED && page->style->site_limit == 0);
-    if (kind != LIST_LOST && kind != LIST_INDIRECT) {
-        put_holders(page, site);
+    if (kind == LIST_LOST) {
+        text_owned(page, chosen, index);
+    } else if (kind != LIST_INDIRECT) {
+        text_blocks_holders(page, site);
+    }
+}
+
+// Each stack of a leak may be a fault of its own, so those get more room.
+static void put_entry(Page *page, SiteLists *chosen, ListKind kind, const RankingRow *row) {
+    put_entry_heading(page, chosen, kind, row);
+    if (row->site_count == 1) {
+        put_stack(page, chosen, kind, row->heaviest);
+        return;
+    }
+    size_t limit = page->style->findings_only
+                       ? 1
+                       : page_limit(page, kind == LIST_LOST ? USUAL_LOST_STACKS : 1);
+    if (row->site_count > limit) {
+        put_callers(page, chosen, kind, row);
+    }
+    Shortlist sites = site_lists_sites(chosen, kind, row, limit);
+    for (size_t rank = 0; rank < sites.count; rank++) {
+        uint32_t site = (uint32_t)sites.items[rank].value;
+        Amount amount = site_lists_amount(chosen, site, kind);
+        buffer_format(page->out, "  stack %zu of %s: ", rank + 1,
+                      figure_count(row->site_count).text);
+        put_credited(page, amount,
+                     kind == LIST_LOST ? page->snapshot->sites.rows[site].leaks[LEAK_LOST].bytes
+                                       : amount.bytes);
+        page_put(page, "\n");
+        put_stack(page, chosen, kind, site);
     }
 }
 
@@ -124,7 +217,7 @@ static const char *list_title(const SnapshotProcess *process, ListKind kind) {
     case LIST_POSSIBLE:
         return "Possibly lost (pointers lead only into the middle)";
     case LIST_GROWING:
-        return "Grew steadily and still live";
+        return "Still growing at the end";
     case LIST_HELD:
         return "Still reachable";
     default:
@@ -136,61 +229,52 @@ static const char *list_title(const SnapshotProcess *process, ListKind kind) {
 static void put_list_heading(Page *page, ListKind kind, Amount total) {
     const SnapshotProcess *process = &page->snapshot->process;
     Amount indirect = {0};
-    if (kind == LIST_LOST) { // its figure is the summary line's, without what those sites add
+    if (kind == LIST_LOST) { // its figure is the summary line's, without what those blocks hold
         indirect = total;
         total = process->leaks[LEAK_LOST];
         amount_subtract(&indirect, total);
     }
     Ink ink = kind <= LIST_INDIRECT ? INK_BAD : INK_DOUBTFUL;
     page_heading(page, kind >= LIST_UNSCANNED ? INK_BOLD : ink, list_title(process, kind),
-                 figure_amount(total).text);
+                 kind == LIST_GROWING ? figure_bytes(total.bytes).text : figure_amount(total).text);
     if (indirect.blocks != 0) {
-        buffer_format(page->out, "  The same sites lost %s indirectly.\n",
+        buffer_format(page->out, "  With them, %s more, lost indirectly.\n",
                       figure_amount(indirect).text);
     }
-}
-
-// A few blocks in use are not worth a second entry under the same headline, as libc's own would
-// get.
-static bool is_minor_repeat(const Page *page, const Shortlist *list, size_t rank) {
-    const SnapshotSite *sites = page->snapshot->sites.rows;
-    const SnapshotSite *site = &sites[list->items[rank].value];
-    return rank > 0 && site->live.bytes < MINOR_BYTES &&
-           page_may_fold(page, &sites[list->items[rank - 1].value], site);
 }
 
 // One screen has room for one chain of holders, and for little after the sites that grew.
 static size_t entries_that_fit(const Page *page, const SiteLists *chosen, ListKind kind) {
     bool is_tight = kind == LIST_HELD ||
                     (kind == LIST_GROWING && page->snapshot->process.scan != SCAN_NONE) ||
-                    (kind == LIST_UNSCANNED && chosen->lists[LIST_GROWING].offered != 0);
-    size_t count = chosen->lists[kind].count;
+                    (kind == LIST_UNSCANNED && chosen->lists[LIST_GROWING].site_count != 0);
+    size_t count = chosen->lists[kind].order.count;
     return page->style->findings_only && is_tight ? MIN(count, 1) : count;
 }
 
-void text_blocks_list(Page *page, const SiteLists *chosen, ListKind kind) {
-    const Shortlist *list = &chosen->lists[kind];
-    if (list->offered == 0) {
+void text_blocks_list(Page *page, SiteLists *chosen, ListKind kind) {
+    const Ranking *list = &chosen->lists[kind];
+    if (list->site_count == 0) {
         return;
     }
     put_list_heading(page, kind, list->total);
-    if (kind != LIST_GROWING && kind >= LIST_POSSIBLE && chosen->lists[LIST_GROWING].offered != 0) {
-        page_put(page, "  Sites that grew steadily are not counted here.\n");
+    if (kind != LIST_GROWING && kind >= LIST_POSSIBLE &&
+        chosen->lists[LIST_GROWING].site_count != 0) {
+        page_put(page, "  Sites that are still growing are not counted here.\n");
     }
     Amount rest = list->total;
-    size_t shown = 0;
-    for (size_t i = 0; i < entries_that_fit(page, chosen, kind); i++) {
-        if (kind >= LIST_UNSCANNED && is_minor_repeat(page, list, i)) {
-            continue;
-        }
-        const SnapshotSite *site = &page->snapshot->sites.rows[list->items[i].value];
-        shown++;
-        amount_subtract(&rest, site_lists_amount(page->snapshot, site, kind));
-        put_entry(page, site, kind);
+    size_t other_sites = list->site_count;
+    for (size_t rank = 0; rank < entries_that_fit(page, chosen, kind); rank++) {
+        const RankingRow *row = ranking_at(list, rank);
+        amount_subtract(&rest, row->amount);
+        other_sites -= row->site_count;
+        put_entry(page, chosen, kind, row);
     }
-    if (list->offered > shown) {
-        buffer_format(page->out, "\n  ... and %s from %s\n", figure_amount(rest).text,
-                      figure_counted(list->offered - shown, "more site").text);
+    if (other_sites != 0) {
+        buffer_format(page->out, "\n  ... and %s from %s\n",
+                      kind == LIST_GROWING ? figure_bytes(rest.bytes).text
+                                           : figure_amount(rest).text,
+                      figure_counted(other_sites, "more site").text);
     }
 }
 

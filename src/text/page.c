@@ -6,12 +6,14 @@
 
 #include "base/numbers.h"
 #include "snapshot/headline.h"
+#include "snapshot/short_name.h"
 #include "snapshot/vocabulary_names.h"
 #include "snapshot/wrappers.h"
 
 #define TEXT_LIMIT 500
 #define CELL_WIDTH 12
 #define SHORT_STACK_FRAMES 5
+#define OWN_FRAMES 2
 
 Page page_open(Buffer *out, const Snapshot *snapshot, const TextStyle *style) {
     Page page = {.out = out, .snapshot = snapshot, .style = style};
@@ -67,13 +69,8 @@ size_t page_limit(const Page *page, size_t usual) {
     return page->style->site_limit != 0 ? page->style->site_limit : usual;
 }
 
-bool page_may_fold(const Page *page, const SnapshotSite *one, const SnapshotSite *other) {
-    return page->style->site_limit == 0 && page->wanted_frames == NULL &&
-           headline_reads_alike(page->snapshot, one, other);
-}
-
 // Names decide which frames a headline or a short stack shows, so all of the site's are wanted.
-static bool only_want_frames(Page *page, const SnapshotSite *site) {
+bool page_only_wants(Page *page, const SnapshotSite *site) {
     if (page->wanted_frames != NULL) {
         for (size_t depth = 0; depth < site->frame_count; depth++) {
             page->wanted_frames[page->snapshot->stacks.rows[site->first_frame + depth]] = true;
@@ -89,23 +86,20 @@ static void use_modules(Page *page, const SnapshotSite *site) {
 }
 
 void page_headline(Page *page, const SnapshotSite *site) {
-    if (!only_want_frames(page, site)) {
+    if (!page_only_wants(page, site)) {
         use_modules(page, site);
         headline_append(page->out, page->snapshot, site);
     }
 }
 
-void page_site_cell(Page *page, const SnapshotSite *site) {
-    if (only_want_frames(page, site)) {
-        return;
-    }
-    use_modules(page, site);
-    page_put(page, "  ");
-    headline_append_with_caller(page->out, page->snapshot, site);
-    if (site->mark != 0) {
-        page_put(page, " ");
-        page_put_text(page, site->mark);
-    }
+void page_row_headline(Page *page, const Headlines *headlines, const RankingRow *row) {
+    use_modules(page, &page->snapshot->sites.rows[row->heaviest]);
+    headlines_append_sum(page->out, headlines, row->heaviest, row->site_count);
+}
+
+void page_caller(Page *page, Headlines *headlines, uint32_t site) {
+    use_modules(page, &page->snapshot->sites.rows[site]);
+    headlines_append_caller(page->out, headlines, site);
 }
 
 void page_address(Page *page, uint32_t frame) {
@@ -125,11 +119,12 @@ void page_address(Page *page, uint32_t frame) {
 
 static void put_symbol(Page *page, const SnapshotSymbol *symbol) {
     if (symbol->name != 0) {
-        page_put_text(page, symbol->name);
+        (page->style->full_names ? buffer_append_escaped : short_name_append)(
+            page->out, snapshot_text(page->snapshot, symbol->name));
         page_put(page, " ");
     }
     if (symbol->file != 0) {
-        page_put_text(page, symbol->file);
+        short_name_append_end(page->out, snapshot_text(page->snapshot, symbol->file), TEXT_LIMIT);
         if (symbol->line != 0) {
             buffer_format(page->out, ":%" PRIu32, symbol->line);
         }
@@ -149,7 +144,8 @@ static bool is_library_detail(const Snapshot *snapshot, const SnapshotFrame *fra
 static void put_frame(Page *page, uint32_t frame, size_t number) {
     const SnapshotFrame *row = &page->snapshot->frames.rows[frame];
     for (size_t i = 0; i < MAX(row->symbol_count, 1); i++) {
-        if (row->symbol_count != 0 && is_library_detail(page->snapshot, row, i)) {
+        if (row->symbol_count != 0 && !page->style->full_names &&
+            is_library_detail(page->snapshot, row, i)) {
             continue;
         }
         buffer_format(page->out, "    #%zu ", number);
@@ -161,23 +157,58 @@ static void put_frame(Page *page, uint32_t frame, size_t number) {
     }
 }
 
+// The first frame from `depth` on that the user can change, or `whole`.
+static size_t find_own_frame(const Snapshot *snapshot, const SnapshotSite *site, size_t depth,
+                             size_t whole) {
+    for (; depth < whole; depth++) {
+        const SnapshotFrame *frame = snapshot_frame(snapshot, site, depth);
+        if (!wrapper_is_system_library(
+                snapshot_text(snapshot, snapshot->modules.rows[frame->module].path)) &&
+            headline_skip_wrappers(snapshot, frame, &(size_t){0})) {
+            break;
+        }
+    }
+    return depth;
+}
+
+// Shows the frames from `first` up to `past`, after a line for those that were left out since
+// `*shown`.
+static void put_frames(Page *page, const SnapshotSite *site, size_t *shown, size_t first,
+                       size_t past) {
+    if (first > *shown + 1) {
+        buffer_format(page->out, "    ... %zu %s\n", first - *shown,
+                      first < past ? "frames in libraries" : "more frames");
+        *shown = first;
+    }
+    for (; *shown < past; ++*shown) {
+        put_frame(page, page->snapshot->stacks.rows[site->first_frame + *shown], *shown);
+    }
+}
+
 void page_stack(Page *page, const SnapshotSite *site, bool short_stack) {
-    if (only_want_frames(page, site)) {
+    if (page_only_wants(page, site)) {
         return;
     }
     size_t whole = headline_stack_depth(page->snapshot, site);
-    size_t shown = whole;
+    size_t shown = 0;
     if (short_stack || page->style->findings_only) {
-        shown = headline_find(page->snapshot, site).depth + SHORT_STACK_FRAMES;
-        shown = shown + 1 < whole ? shown : whole;
+        size_t headline = headline_find(page->snapshot, site).depth;
+        size_t own = find_own_frame(page->snapshot, site, headline, whole);
+        put_frames(page, site, &shown, 0, MIN(whole, 1));
+        put_frames(page, site, &shown, MAX(headline, 1) - 1,
+                   MIN(headline + SHORT_STACK_FRAMES, whole));
+        if (own < whole) {
+            put_frames(page, site, &shown, MAX(own, 1) - 1, MIN(own + OWN_FRAMES, whole));
+        }
+        bool is_shortened = shown + 1 < whole;
+        put_frames(page, site, &shown, whole, whole);
+        if (is_shortened) {
+            return;
+        }
     }
-    for (size_t depth = 0; depth < shown; depth++) {
-        put_frame(page, page->snapshot->stacks.rows[site->first_frame + depth], depth);
-    }
+    put_frames(page, site, &shown, 0, whole);
     if (whole == 0) {
         page_put(page, "    (no stack was recorded)\n");
-    } else if (shown < whole) {
-        buffer_format(page->out, "    ... %zu more frames\n", whole - shown);
     } else if (site->is_cut && whole == site->frame_count) {
         page_put(page, "    ... the stack was cut here\n");
     }

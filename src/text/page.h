@@ -3,6 +3,7 @@
 #pragma once
 
 #include "snapshot/figures.h"
+#include "snapshot/ranking.h"
 #include "text/text.h"
 
 typedef struct {
@@ -39,18 +40,18 @@ void page_table(Page *page, const char *title);
 // The style's own limit on a list, or `usual` if it has none.
 size_t page_limit(const Page *page, size_t usual);
 
-// Whether two sites may share a row. Never if the user set the lists' length, which asks for sites
-// one by one, nor on a dry run, which must want the frames of both.
-bool page_may_fold(const Page *page, const SnapshotSite *one, const SnapshotSite *other);
-
-// These end no line. The second adds the caller, for tables.
+// These end no line. The second is for a sum of sites, the third for the caller of one.
 void page_headline(Page *page, const SnapshotSite *site);
-void page_site_cell(Page *page, const SnapshotSite *site);
+void page_row_headline(Page *page, const Headlines *headlines, const RankingRow *row);
+void page_caller(Page *page, Headlines *headlines, uint32_t site);
+
+// On a dry run, asks for the names of the site's frames and returns true.
+bool page_only_wants(Page *page, const SnapshotSite *site);
 
 // "(MODULE+0xOFFSET)".
 void page_address(Page *page, uint32_t frame);
 
-// `short_stack` keeps only a few frames past the headline.
+// `short_stack` keeps only the frames around the headline, and the first of the user's own.
 void page_stack(Page *page, const SnapshotSite *site, bool short_stack);
 
 // "  VERB by malloc, site ID, mark [Class/method], pool NAME" on a line, and then the stack.

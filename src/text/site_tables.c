@@ -2,14 +2,7 @@
 
 #include "base/numbers.h"
 
-static const uint8_t USUAL_ROWS[LIST_KINDS] = {
-    [LIST_PEAK] = 5, [LIST_BUSY] = 8, [LIST_REALLOC] = 3};
-
-// Sites that read alike, summed under the stack of the largest.
-typedef struct {
-    SnapshotSite sum;
-    size_t site_count;
-} Row;
+#define USUAL_CALLERS 3
 
 static bool has_remote_frees(const Page *page) {
     uint64_t count = page->snapshot->process.remote_frees;
@@ -56,73 +49,83 @@ static void put_site_table_heading(Page *page, ListKind kind) {
     page_put(page, "\n");
 }
 
-static void add_to_row(Row *row, const SnapshotSite *site) {
-    if (row->site_count++ == 0) {
-        row->sum = *site;
-    } else {
-        site_add_counters(&row->sum, site);
-        row->sum.at_peak += site->at_peak;
-    }
-}
-
-// Returns the number of rows.
-static size_t fold_sites(const Page *page, const Shortlist *list, Row *rows) {
-    size_t count = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        const SnapshotSite *site = &page->snapshot->sites.rows[list->items[i].value];
-        size_t row = page->style->site_limit == 0 ? 0 : count;
-        while (row < count && !page_may_fold(page, &rows[row].sum, site)) {
-            row++;
+// Adds up the counters of a row's sites.
+static SnapshotSite sum_row(const SiteLists *chosen, ListKind kind, const RankingRow *row) {
+    const Headlines *headlines = &chosen->headlines;
+    SnapshotSite sum = {.mean_lifetime = UNMEASURED};
+    EACH_SITE_OF_HEADLINE(site, headlines, headlines->numbers[row->heaviest]) {
+        if (site_lists_amount(chosen, site, kind).blocks != 0) {
+            site_add_counters(&sum, &headlines->snapshot->sites.rows[site]);
         }
-        count += row == count;
-        add_to_row(&rows[row], site);
     }
-    return count;
+    return sum;
 }
 
-static uint64_t weight(ListKind kind, Amount amount) {
-    return kind == LIST_PEAK ? amount.bytes : amount.blocks;
+// Unless the user has set the lists' length, rows under 1% are left to the last one.
+static bool is_worth_a_row(const Page *page, const Ranking *list, const RankingRow *row) {
+    return page->style->site_limit != 0 ||
+           percent_of(ranking_weight(list, row->amount), ranking_weight(list, list->total)) > 0;
 }
 
-// A dry run shows every site, since it cannot know which will share the largest rows.
-static bool is_worth_a_row(const Page *page, ListKind kind, size_t rank, unsigned percent) {
-    return page->wanted_frames != NULL || page->style->site_limit != 0 || rank == 0 ||
-           (rank < USUAL_ROWS[kind] && percent > 0);
-}
-
-static void put_row(Page *page, ListKind kind, const Row *row, Amount total) {
-    put_amount_cells(page, kind, site_lists_amount(page->snapshot, &row->sum, kind), total);
-    put_detail_cells(page, kind, &row->sum);
-    page_site_cell(page, &row->sum);
+static void put_stack_count(Page *page, const RankingRow *row) {
+    TextId mark = page->snapshot->sites.rows[row->heaviest].mark;
     if (row->site_count > 1) {
-        buffer_format(page->out, " (%zu sites)", row->site_count);
+        buffer_format(page->out, " (%s)", figure_counted(row->site_count, "stack").text);
+    } else if (mark != 0) {
+        page_put(page, " ");
+        page_put_text(page, mark);
     }
     page_put(page, "\n");
 }
 
-static void put_site_table(Page *page, const SiteLists *chosen, ListKind kind) {
-    const Shortlist *list = &chosen->lists[kind];
-    Row *rows = arena_take(page->out->arena, list->count, sizeof *rows);
-    Ranked *order = arena_take(page->out->arena, list->count, sizeof *order);
-    if (list->offered == 0 || rows == NULL || order == NULL) {
+// A lone caller shares the row's line. Several get lines of their own, set in under its headline.
+static void put_row(Page *page, SiteLists *chosen, ListKind kind, const RankingRow *row) {
+    const Ranking *list = &chosen->lists[kind];
+    put_amount_cells(page, kind, row->amount, list->total);
+    size_t details_start = page->out->size;
+    if (kind != LIST_PEAK) {
+        SnapshotSite sum = sum_row(chosen, kind, row);
+        put_detail_cells(page, kind, &sum);
+    }
+    size_t details_width = page->out->size - details_start;
+    page_put(page, "  ");
+    page_row_headline(page, &chosen->headlines, row);
+    Ranking callers = site_lists_callers(chosen, kind, row, page_limit(page, USUAL_CALLERS));
+    bool has_one_caller = callers.order.offered == 1;
+    if (has_one_caller && headlines_caller(&chosen->headlines, row->heaviest) != 0) {
+        page_put(page, ", from ");
+        page_caller(page, &chosen->headlines, row->heaviest);
+    }
+    put_stack_count(page, row);
+    for (size_t rank = 0; !has_one_caller && rank < callers.order.count; rank++) {
+        const RankingRow *caller = ranking_at(&callers, rank);
+        if (is_worth_a_row(page, list, caller)) {
+            page_ink(page, INK_DIM);
+            put_amount_cells(page, kind, caller->amount, list->total);
+            buffer_repeat(page->out, ' ', details_width);
+            page_put(page, "    from ");
+            page_caller(page, &chosen->headlines, caller->heaviest);
+            page_ink(page, INK_PLAIN);
+            put_stack_count(page, caller);
+        }
+    }
+}
+
+static void put_site_table(Page *page, SiteLists *chosen, ListKind kind) {
+    const Ranking *list = &chosen->lists[kind];
+    if (list->site_count == 0) {
         return;
     }
-    size_t count = fold_sites(page, list, rows);
-    for (size_t i = 0; i < count; i++) {
-        order[i] = (Ranked){weight(kind, site_lists_amount(page->snapshot, &rows[i].sum, kind)), i};
-    }
-    sort_descending(order, count);
-
     put_site_table_heading(page, kind);
     Amount rest = list->total;
-    size_t other_sites = list->offered;
-    uint64_t whole = weight(kind, list->total);
-    for (size_t i = 0; i < count && is_worth_a_row(page, kind, i, percent_of(order[i].key, whole));
-         i++) {
-        const Row *row = &rows[order[i].value];
-        put_row(page, kind, row, list->total);
-        amount_subtract(&rest, site_lists_amount(page->snapshot, &row->sum, kind));
-        other_sites -= row->site_count;
+    size_t other_sites = list->site_count;
+    for (size_t rank = 0; rank < list->order.count; rank++) {
+        const RankingRow *row = ranking_at(list, rank);
+        if (rank == 0 || is_worth_a_row(page, list, row)) {
+            put_row(page, chosen, kind, row);
+            amount_subtract(&rest, row->amount);
+            other_sites -= row->site_count;
+        }
     }
     if (other_sites != 0) {
         put_amount_cells(page, kind, rest, list->total);
@@ -130,7 +133,7 @@ static void put_site_table(Page *page, const SiteLists *chosen, ListKind kind) {
     }
 }
 
-void text_site_tables(Page *page, const SiteLists *chosen) {
+void text_site_tables(Page *page, SiteLists *chosen) {
     put_site_table(page, chosen, LIST_PEAK);
     put_site_table(page, chosen, LIST_BUSY);
     if (page->snapshot->process.grows > 1) {

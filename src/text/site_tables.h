@@ -4,4 +4,4 @@
 #include "snapshot/site_lists.h"
 #include "text/page.h"
 
-void text_site_tables(Page *page, const SiteLists *chosen);
+void text_site_tables(Page *page, SiteLists *chosen);

@@ -130,11 +130,16 @@ static void put_lifetimes(Page *page) {
     }
 }
 
-static void put_thread_cells(Page *page, const char *label, const SnapshotThread *thread) {
-    PAGE_CELLS(page, label, figure_count(thread->allocations).text,
-               figure_size(thread->allocated).text, figure_count(thread->frees).text,
-               figure_count(thread->remote_frees).text);
-    page_put(page, thread->has_ended ? "  ended\n" : "\n");
+static void put_thread(Page *page, const SnapshotThread *thread) {
+    const ThreadRow *counts = &thread->counts;
+    char id[sizeof "4294967295"];
+    snprintf(id, sizeof id, "%" PRIu32, counts->id);
+    PAGE_CELLS(page, id, figure_count(counts->allocations).text,
+               figure_size(counts->allocated).text, figure_count(counts->frees).text,
+               figure_count(counts->remote_frees).text);
+    page_put(page, thread->name[0] != '\0' ? "  " : "");
+    buffer_append_escaped(page->out, thread->name);
+    page_put(page, counts->has_ended ? "  (ended)\n" : "\n");
 }
 
 static void put_threads(Page *page) {
@@ -146,7 +151,7 @@ static void put_threads(Page *page) {
     Shortlist busiest = shortlist_open(
         page->out->arena, MIN(page_limit(page, USUAL_THREAD_LIMIT), snapshot->threads.count));
     for (size_t i = 0; i < snapshot->threads.count; i++) {
-        const SnapshotThread *thread = &snapshot->threads.rows[i];
+        const ThreadRow *thread = &snapshot->threads.rows[i].counts;
         shortlist_offer(&busiest, thread->allocations + thread->frees + 1, i, (Amount){0});
     }
     shortlist_close(&busiest);
@@ -158,11 +163,9 @@ static void put_threads(Page *page) {
     uint64_t frees = process->frees;
     for (size_t i = 0; i < busiest.count; i++) {
         const SnapshotThread *thread = &snapshot->threads.rows[busiest.items[i].value];
-        char id[sizeof "4294967295"];
-        snprintf(id, sizeof id, "%" PRIu32, thread->id);
-        put_thread_cells(page, id, thread);
-        amount_subtract(&allocated, (Amount){thread->allocated, thread->allocations});
-        frees -= MIN(thread->frees, frees);
+        put_thread(page, thread);
+        amount_subtract(&allocated, (Amount){thread->counts.allocated, thread->counts.allocations});
+        frees -= MIN(thread->counts.frees, frees);
     }
     if (process->thread_total > busiest.count) {
         PAGE_CELLS(page, "", figure_count(allocated.blocks).text, figure_size(allocated.bytes).text,
@@ -175,38 +178,57 @@ static void put_threads(Page *page) {
 static const SnapshotPoint *highest_point(const SnapshotPoint *first, const SnapshotPoint *end) {
     const SnapshotPoint *highest = first;
     for (const SnapshotPoint *point = first; point < end; point++) {
-        highest = point->live >= highest->live ? point : highest;
+        highest = point->live > highest->live ? point : highest;
     }
     return highest;
 }
 
-// Each row is the highest point of its stretch, so that no spike falls between rows.
+static void put_point(Page *page, const SnapshotPoint *point, uint64_t largest) {
+    PAGE_CELLS(page, figure_time(point->time).text,
+               point->resident != UNMEASURED ? figure_size(point->resident).text : "-",
+               figure_size(point->live).text);
+    size_t bar = put_bar(page, point->live, largest);
+    if (point->sites[0] != 0) {
+        buffer_repeat(page->out, ' ', BAR_WIDTH - bar + (bar != 0 ? 2 : 4));
+        page_headline(page, &page->snapshot->sites.rows[point->sites[0]]);
+    }
+    page_put(page, "\n");
+}
+
+// Each row is the highest point of its stretch of the run, so that no spike falls between rows. A
+// point that only ends a pause belongs to the row before, which lasts until the next row's time.
 static void put_timeline(Page *page) {
-    const SnapshotPoint *points = page->snapshot->timeline.rows;
-    size_t count = page->snapshot->timeline.count;
-    if (count < 2 || page->snapshot->process.duration < SHORTEST_TIMELINE) {
+    const SnapshotPoint *first = page->snapshot->timeline.rows;
+    const SnapshotPoint *end = first + page->snapshot->timeline.count;
+    uint64_t duration = page->snapshot->process.duration;
+    if (end - first < 2 || duration < SHORTEST_TIMELINE) {
         return;
     }
     page_table(page, "Timeline, with the site that held most");
-    PAGE_CELLS(page, "time", "resident", "heap");
+    PAGE_CELLS(page, "from", "resident", "heap");
     page_put(page, "\n");
-    uint64_t largest = highest_point(points, points + count)->live;
-    size_t rows = MIN(count, TIMELINE_ROWS);
-    for (size_t row = 0; row < rows; row++) {
-        const SnapshotPoint *point =
-            highest_point(points + row * count / rows, points + (row + 1) * count / rows);
-        PAGE_CELLS(page, figure_time(point->time).text, figure_size(point->resident).text,
-                   figure_size(point->live).text);
-        size_t bar = put_bar(page, point->live, largest);
-        if (point->sites[0] != 0) {
-            buffer_repeat(page->out, ' ', BAR_WIDTH - bar + (bar != 0 ? 2 : 4));
-            page_headline(page, &page->snapshot->sites.rows[point->sites[0]]);
+    uint64_t largest = highest_point(first, end)->live;
+    uint64_t stretch = duration / TIMELINE_ROWS;
+    while (first < end) {
+        const SnapshotPoint *past = first + 1;
+        while (past < end && past->time / stretch == first->time / stretch) {
+            past++;
         }
-        page_put(page, "\n");
+        const SnapshotPoint *highest = highest_point(first, past);
+        put_point(page, highest, largest);
+        // Where the stretch ends in a long pause at a lower level, that level is a row too.
+        const SnapshotPoint *last = past - 1;
+        uint64_t next_time = past < end ? past->time : duration;
+        if (last->live < highest->live && next_time > last->time + stretch) {
+            put_point(page, last, largest);
+        }
+        for (first = past; first < end && first->live == last->live;) {
+            first++;
+        }
     }
 }
 
-void text_statistics(Page *page, const SiteLists *chosen) {
+void text_statistics(Page *page, SiteLists *chosen) {
     put_totals(page);
     text_site_tables(page, chosen);
     put_sizes(page);

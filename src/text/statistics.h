@@ -4,4 +4,4 @@
 #include "snapshot/site_lists.h"
 #include "text/page.h"
 
-void text_statistics(Page *page, const SiteLists *chosen);
+void text_statistics(Page *page, SiteLists *chosen);

@@ -1,7 +1,9 @@
 #include "text/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "snapshot/advice.h"
 #include "text/blocks.h"
 #include "text/errors.h"
 #include "text/heap.h"
@@ -12,6 +14,9 @@
 #define NOTE_LIMIT 20
 #define NOTE_BYTES 1024
 #define OPTIONS_BYTES 4096
+
+// Past this, naming every frame is quicker than reading the stacks to see which are needed.
+#define STACKS_PER_FRAME_WORTH_READING 1000
 
 static void put_title(Page *page) {
     const SnapshotProcess *process = &page->snapshot->process;
@@ -62,28 +67,36 @@ static void put_notes(Page *page) {
     }
 }
 
-static void put_advice(Page *page, const SiteLists *chosen) {
-    if (chosen->advice_count != 0) {
+static void put_advice(Page *page, const Headlines *headlines) {
+    Advice advice[ADVICE_LIMIT];
+    size_t count = advice_find(headlines, advice);
+    if (count != 0) {
         page_table(page, "Advice");
     }
-    for (size_t i = 0; i < chosen->advice_count; i++) {
-        const SnapshotSite *site = &page->snapshot->sites.rows[chosen->advice[i].site];
-        page_site_cell(page, site);
-        buffer_format(page->out, " (site %016" PRIx64 ")\n    ", site->id);
-        advice_append(page->out, page->snapshot, &chosen->advice[i]);
+    for (size_t i = 0; i < count; i++) {
+        page_put(page, "  ");
+        page_row_headline(
+            page, headlines,
+            &(RankingRow){.heaviest = advice[i].site, .site_count = advice[i].site_count});
+        buffer_format(page->out, " (site %016" PRIx64,
+                      page->snapshot->sites.rows[advice[i].site].id);
+        if (advice[i].site_count > 1) {
+            buffer_format(page->out, " and %s more", figure_count(advice[i].site_count - 1).text);
+        }
+        page_put(page, ")\n    ");
+        advice_append(page->out, &advice[i]);
         page_put(page, "\n");
     }
 }
 
-static void put_findings(Page *page, const SiteLists *chosen) {
+static void put_blocks(Page *page, SiteLists *chosen) {
     const SnapshotProcess *process = &page->snapshot->process;
     bool is_whole = !page->style->findings_only;
-    text_errors(page);
     if (page->style->group_by_mark && process->mode != MODE_FAST) {
         text_blocks_by_mark(page);
     }
     text_blocks_list(page, chosen, LIST_LOST);
-    if (is_whole || chosen->lists[LIST_LOST].offered == 0) {
+    if (is_whole || chosen->lists[LIST_LOST].site_count == 0) {
         text_blocks_list(page, chosen, LIST_INDIRECT);
     }
     text_blocks_list(page, chosen, LIST_GROWING);
@@ -99,17 +112,55 @@ static void put_findings(Page *page, const SiteLists *chosen) {
     }
 }
 
+// Which sites are shown depends on their headlines, so every site that could count needs its names.
+static void want_ranked_sites(Page *page) {
+    const Snapshot *snapshot = page->snapshot;
+    bool shows_live = !page->style->findings_only || snapshot->process.scan != SCAN_COMPLETE ||
+                      snapshot->process.ending == ENDING_RUNNING;
+    if (shows_live &&
+        snapshot->stacks.count > snapshot->frames.count * STACKS_PER_FRAME_WORTH_READING) {
+        memset(page->wanted_frames, true, snapshot->frames.count);
+        return;
+    }
+    for (size_t i = 1; i < snapshot->sites.count; i++) {
+        const SnapshotSite *site = &snapshot->sites.rows[i];
+        bool is_kept =
+            site->live.blocks != 0 && (shows_live || gain_of_site(snapshot, site).bytes != 0);
+        if (is_kept || measure_of_site(site, MEASURE_LOST) != 0 ||
+            site->leaks[LEAK_LOST].blocks != 0 ||
+            (!page->style->findings_only && site->allocations != 0)) {
+            page_only_wants(page, site);
+        }
+        if (is_kept && !shows_live) {
+            text_blocks_holders(page, site);
+        }
+    }
+    for (size_t i = 1; shows_live && i < snapshot->holders.count; i++) {
+        if (snapshot->holders.rows[i].root == ROOT_GLOBAL) {
+            page->wanted_frames[snapshot->holders.rows[i].where] = true;
+        }
+    }
+}
+
 static void put_body(Page *page) {
+    text_errors(page);
+    if (page->wanted_frames != NULL) {
+        want_ranked_sites(page);
+        return;
+    }
     SiteLists chosen;
-    site_lists_choose(&chosen, page->snapshot, page->out->arena, page->style->site_limit);
-    put_findings(page, &chosen);
+    if (!site_lists_choose(&chosen, page->snapshot, page->out->arena, page->style->site_limit)) {
+        page_put(page, "\nThere was not enough memory to list the sites.\n");
+        return;
+    }
+    put_blocks(page, &chosen);
     if (page->style->findings_only) {
         page_put(page, "\n");
         return;
     }
     text_statistics(page, &chosen);
     text_heap(page);
-    put_advice(page, &chosen);
+    put_advice(page, &chosen.headlines);
     page_put(page, "\n");
     page_modules(page);
     text_summary_hash(page);
@@ -139,7 +190,7 @@ void text_section(Buffer *out, const Snapshot *snapshot, const TextStyle *style)
     put_section(&page);
 }
 
-// A dry run of the section itself, so that the two can never disagree.
+// A dry run of the section, which writes nothing.
 void text_want_frames(const Snapshot *snapshot, const TextStyle *style, bool *wanted) {
     Buffer nowhere = {.arena = snapshot->arena, .is_cut = true};
     put_section(

@@ -11,10 +11,11 @@ typedef struct {
                         // on lines that do not start with "error:"
     bool findings_only; // one screen: notes, errors, lost (or else live) sites and the summary line
     bool group_by_mark; // add a table of the sites summed by mark
+    bool full_names;    // in stacks, leave names as they are: snapshot/short_name.h
     size_t site_limit;  // entries in each list of findings; 0: the default
 } TextStyle;
 
-// Sets `wanted[frame]` for each frame that text_section will print, so that only those are named.
+// Sets `wanted[frame]` for each frame whose name text_section needs, so that only those are named.
 void text_want_frames(const Snapshot *snapshot, const TextStyle *style, bool *wanted);
 
 void text_section(Buffer *out, const Snapshot *snapshot, const TextStyle *style);

@@ -82,8 +82,8 @@ def test_a_slow_leak_in_a_busy_program_comes_before_a_large_constant_block(work)
     assert all(8 * MIB <= point["live"] <= run["totals"]["peak"] for point in run["timeline"][1:])
 
     text = report(work, "run").text
-    growing = text[text.index("Grew steadily"):text.index("8.0 MiB in 1 block from slow_leak")]
-    assert "8,000 bytes in 40 blocks from trickle" in growing
+    growing = text[text.index("Still growing"):text.index("8.0 MiB in 1 block from slow_leak")]
+    assert "from trickle" in growing and "now 8,000 bytes in 40 blocks" in growing
     assert "held by the global kept+8" in growing
 
 

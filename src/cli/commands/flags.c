@@ -9,7 +9,7 @@
 #define MEASURES "live|lost|peak|calls|temporary|allocated"
 #define COLOURS "auto|always|never"
 
-enum { KEY_SYMBOLS = FIRST_LONG_KEY, KEY_MEASURE, KEY_BY_MARK, KEY_COLOUR };
+enum { KEY_SYMBOLS = FIRST_LONG_KEY, KEY_MEASURE, KEY_BY_MARK, KEY_FULL_NAMES, KEY_COLOUR };
 
 static error_t parse_symbols(int key, char *value, struct argp_state *state) {
     Namer *namer = state->input;
@@ -71,10 +71,13 @@ static error_t parse_display(int key, char *value, struct argp_state *state) {
         return 0;
     case KEY_MEASURE:
         choose(state, MEASURES, value, &word);
-        measure_parse(value, &display->measure);
+        display->has_chosen_measure = measure_parse(value, &display->measure);
         return 0;
     case KEY_BY_MARK:
         display->style.group_by_mark = true;
+        return 0;
+    case KEY_FULL_NAMES:
+        display->style.full_names = true;
         return 0;
     case KEY_COLOUR:
         display->colour = (Colour)choose(state, COLOURS, value, &word);
@@ -93,9 +96,12 @@ const struct argp DISPLAY_FLAGS = {
         (const struct argp_option[]){
             {"output", 'o', "FILE", .doc = "write here, whole and private to its owner"},
             {"measure", KEY_MEASURE, MEASURES,
-             .doc = "what folded counts, and pprof and html show first (default: live)"},
+             .doc = "what folded counts and pprof shows first (default: live), and what html opens "
+                    "on"},
             {"limit", 'n', "N", .doc = "entries in each list of the text"},
             {"by-mark", KEY_BY_MARK, .doc = "group sites by their [Class/method] marks"},
+            {"full-names", KEY_FULL_NAMES,
+             .doc = "in the text's stacks, write C++ and Rust names whole"},
             {"color", KEY_COLOUR, COLOURS,
              .doc = "auto colours a terminal, unless NO_COLOR is set"},
             {"colour", .flags = OPTION_ALIAS | OPTION_HIDDEN},
@@ -130,6 +136,7 @@ bool display_write_format(Display *display, Snapshot *snapshot, Snapshot *before
                          .process_count = process_count,
                          .before = before,
                          .measure = display->measure,
+                         .has_chosen_measure = display->has_chosen_measure,
                          .group_by_mark = display->style.group_by_mark};
     const char *refusal = format_refusal(display->format, &input);
     if (refusal == NULL && display->format == format_pprof && display->output == NULL &&

@@ -23,6 +23,7 @@ typedef struct {
     Format *format;          // NULL for those that the command writes itself
     const char *output;
     Measure measure;
+    bool has_chosen_measure;
     Colour colour;
     TextStyle style;
 } Display;

@@ -13,6 +13,7 @@ typedef struct {
     size_t process_count;             // may be 0 if `snapshot` is the only one
     const Snapshot *before;           // named; if set, show what changed from it to `snapshot`
     Measure measure;                  // what folded counts and pprof shows first
+    bool has_chosen_measure;          // by the user, so the page opens on it
     bool group_by_mark;
 } FormatInput;
 

@@ -1,15 +1,36 @@
 #include "cli/formats/json.h"
 
 #include "cli/formats/growth.h"
+#include "cli/formats/process_labels.h"
 
-static void write_processes(JsonStream *stream, const FormatInput *input) {
+static void write_processes(JsonStream *stream, const FormatInput *input, const SiteFacts *whole) {
+    size_t count = input->process_count > 1 ? input->process_count : 0;
+    const char **labels =
+        count != 0 ? process_labels(&stream->output->arena, input->processes, count) : NULL;
+    JsonParts parts;
+    bool has_sites = count != 0 && stream->for_page && json_parts_start(&parts, whole, count);
     stream_open(stream, "processes", '[');
-    for (size_t i = 0; input->process_count > 1 && i < input->process_count; i++) {
+    for (size_t i = 0; labels != NULL && i < count; i++) {
         stream_open(stream, NULL, '{');
+        stream_members(stream, JSON_FIELDS({"label", json_string_nocheck(labels[i])}));
         json_write_process(stream, input->processes[i]);
+        if (has_sites) {
+            json_write_part(stream, &parts, input->processes[i]);
+        }
         stream_close(stream, '}');
     }
     stream_close(stream, ']');
+}
+
+// False if memory ran out, which the output then knows.
+static bool write_run(JsonStream *stream, const Snapshot *snapshot, SiteFacts *facts) {
+    if (!headlines_open(&facts->headlines, snapshot, &stream->output->arena) ||
+        !site_facts_finish(facts)) {
+        return false;
+    }
+    json_write_process(stream, snapshot);
+    json_write_sites(stream, facts);
+    return true;
 }
 
 static void write_growth(JsonStream *stream, const Snapshot *before, const Snapshot *after) {
@@ -41,16 +62,20 @@ void json_write_document(JsonStream *stream, const FormatInput *input) {
                                        {"version", json_integer(JSON_FORMAT_VERSION)},
                                        {"puddle_version", json_string(PUDDLE_VERSION)}));
     if (stream->for_page) {
-        stream_members(stream, JSON_FIELDS({"group_by_mark", json_boolean(input->group_by_mark)}));
+        stream_members(stream,
+                       JSON_FIELDS({"group_by_mark", json_boolean(input->group_by_mark)},
+                                   {"measure", input->has_chosen_measure
+                                                   ? json_string(measure_name(input->measure))
+                                                   : json_null()}));
     }
-    json_write_process(stream, input->snapshot);
-    json_write_sites(stream, input->snapshot);
-    write_processes(stream, input);
+    SiteFacts facts;
+    if (write_run(stream, input->snapshot, &facts)) {
+        write_processes(stream, input, &facts);
+    }
     if (input->before != NULL) {
         write_growth(stream, input->before, input->snapshot);
         stream_open(stream, "before", '{');
-        json_write_process(stream, input->before);
-        json_write_sites(stream, input->before);
+        write_run(stream, input->before, &facts);
         stream_close(stream, '}');
     }
     stream_close(stream, '}');

@@ -4,6 +4,8 @@
 
 #include "cli/formats/formats.h"
 #include "cli/formats/json_stream.h"
+#include "snapshot/credits.h"
+#include "snapshot/gains.h"
 
 #define JSON_FORMAT_VERSION 1
 
@@ -12,8 +14,36 @@ void json_write_document(JsonStream *stream, const FormatInput *input);
 // The members that need no frame names: the verdict, totals, histograms, timeline, pools, threads.
 void json_write_process(JsonStream *stream, const Snapshot *snapshot);
 
-// The members that tell where: modules, frames, sites, errors, holders and advice.
-void json_write_sites(JsonStream *stream, const Snapshot *snapshot);
+// What the model derives from a snapshot's sites.
+typedef struct {
+    Headlines headlines;
+    Credits credits;
+    const Gain *gains;
+} SiteFacts;
+
+// Fills in the rest, once `headlines` is open. False if memory ran out.
+bool site_facts_finish(SiteFacts *facts);
+
+// The members that tell where: the findings, sites, headlines, holders, frames and modules.
+void json_write_sites(JsonStream *stream, SiteFacts *facts);
+
+// Errors, advice, marks, ownerships and what is growing.
+void json_write_findings(JsonStream *stream, const Snapshot *snapshot, const SiteFacts *facts);
+
+typedef enum { SITE_IN_FULL, SITE_FIGURES_ONLY } SiteDetail;
+void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteDetail detail);
+
+// For the page: writes the sites of each process in turn, in the order in which they were merged.
+typedef struct {
+    const SiteFacts *whole;
+    uint32_t *slots; // a hash table of the whole's sites, by id
+    unsigned slots_log2;
+    size_t row_limit;
+    uint32_t holder_shift;
+} JsonParts;
+
+bool json_parts_start(JsonParts *parts, const SiteFacts *whole, size_t process_count);
+void json_write_part(JsonStream *stream, JsonParts *parts, const Snapshot *part);
 
 // Null stands for text 0 and for site 0.
 static inline json_t *value_optional_text(JsonStream *stream, const Snapshot *snapshot, TextId id) {

@@ -134,13 +134,16 @@ static void write_timeline(JsonStream *stream, const Snapshot *snapshot) {
 static void write_threads(JsonStream *stream, const Snapshot *snapshot) {
     stream_open(stream, "threads", '[');
     for (size_t i = 0; i < snapshot->threads.count; i++) {
-        const SnapshotThread *thread = &snapshot->threads.rows[i];
-        stream_row(stream, JSON_FIELDS({"id", json_integer(thread->id)},
-                                       {"has_ended", json_boolean(thread->has_ended)},
-                                       {"allocations", value_figure(thread->allocations)},
-                                       {"allocated", value_figure(thread->allocated)},
-                                       {"frees", value_figure(thread->frees)},
-                                       {"remote_frees", value_figure(thread->remote_frees)}));
+        const ThreadRow *thread = &snapshot->threads.rows[i].counts;
+        const char *name = snapshot->threads.rows[i].name;
+        stream_row(stream,
+                   JSON_FIELDS({"id", json_integer(thread->id)},
+                               {"name", name[0] != '\0' ? value_text(stream, name) : json_null()},
+                               {"has_ended", json_boolean(thread->has_ended)},
+                               {"allocations", value_figure(thread->allocations)},
+                               {"allocated", value_figure(thread->allocated)},
+                               {"frees", value_figure(thread->frees)},
+                               {"remote_frees", value_figure(thread->remote_frees)}));
     }
     stream_close(stream, ']');
 }

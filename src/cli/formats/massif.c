@@ -117,7 +117,7 @@ static void write_timeline(Massif *massif) {
     uint64_t peak_time = process->process.peak_time;
     size_t next = 0;
     write_moment(massif, 0, 0, NULL);
-    for (; next < process->timeline.count && points[next].time < peak_time; next++) {
+    for (; next < process->timeline.count && points[next].time <= peak_time; next++) {
         write_point(massif, &points[next]);
     }
     if (measure_missing_reason(process, MEASURE_PEAK) == NULL) {

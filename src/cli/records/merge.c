@@ -179,7 +179,7 @@ static void merge_threads(Snapshot *whole, Parts parts) {
         for (size_t n = 0; n < parts.rows[i]->threads.count; n++) {
             const SnapshotThread *thread = &parts.rows[i]->threads.rows[n];
             count = keep_largest(busiest, count, THREAD_LIMIT,
-                                 (Ranked){thread->allocations, (uintptr_t)thread});
+                                 (Ranked){thread->counts.allocations, (uintptr_t)thread});
         }
     }
     SnapshotThread *threads = must(snapshot_add_threads(whole, count));

@@ -79,7 +79,10 @@ static uint32_t import_frame(const Import *import, const SnapshotFrame *from) {
         if (*row == 0) {
             *row = (uint32_t)import->whole->frames.count;
             *(SnapshotFrame *)must(snapshot_add_frames(import->whole, 1)) =
-                (SnapshotFrame){.offset = from->offset, .module = module, .is_data = from->is_data};
+                (SnapshotFrame){.offset = from->offset,
+                                .module = module,
+                                .is_data = from->is_data,
+                                .function = from->function};
         }
         SnapshotFrame *frame = &import->whole->frames.rows[*row];
         if (frame->offset == from->offset && frame->module == module &&

@@ -2,22 +2,47 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/numbers.h"
+#include "cli/basics/messages.h"
+#include "cli/basics/row_index.h"
 #include "cli/views/naming.h"
 #include "text/page.h"
 
 #define FEWEST_GROWN 3
 #define USUAL_GROWN_LIMIT 10
 #define USUAL_SHRUNK_LIMIT 5
+#define USUAL_CALLERS 3
+
+// The net change of the sites that have one headline, or one caller of it.
+typedef struct {
+    int64_t bytes;
+    int64_t blocks;
+    Amount was;
+    uint64_t lost;
+    size_t site_count;      // that changed
+    const SiteGrowth *most; // the one that grew most
+    const SiteGrowth *least;
+} Change;
 
 typedef struct {
-    Page before;
-    Page after;
+    Page page;
+    Headlines headlines;
+} Side;
+
+typedef struct {
+    Side before;
+    Side after;
     const Growth *growth;
-    size_t grown;  // the first sites of `growth`
-    size_t shrunk; // its last
 } Comparison;
+
+typedef struct {
+    Change *rows; // most growth first
+    size_t count;
+    size_t grown;
+    size_t shrunk;
+} Changes;
 
 Figure figure_change(int64_t change, Figure (*show)(uint64_t)) {
     Figure figure;
@@ -27,8 +52,81 @@ Figure figure_change(int64_t change, Figure (*show)(uint64_t)) {
     return figure;
 }
 
-static int64_t direction(const SiteGrowth *site) {
-    return site->bytes != 0 ? site->bytes : site->blocks;
+static int64_t direction(int64_t bytes, int64_t blocks) {
+    return bytes != 0 ? bytes : blocks;
+}
+
+// A site that is gone is described by the earlier snapshot.
+static Side *side_of(Comparison *comparison, const SiteGrowth *site) {
+    return site->after != 0 ? &comparison->after : &comparison->before;
+}
+
+static uint32_t index_of(const SiteGrowth *site) {
+    return site->after != 0 ? site->after : site->before;
+}
+
+static uint64_t headline_key(Comparison *comparison, const SiteGrowth *site) {
+    const Headlines *headlines = &side_of(comparison, site)->headlines;
+    return headlines->entries[headlines->numbers[index_of(site)]].key;
+}
+
+static uint64_t caller_key(Comparison *comparison, const SiteGrowth *site) {
+    Headlines *headlines = &side_of(comparison, site)->headlines;
+    return headlines->entries[headlines_caller(headlines, index_of(site))].key;
+}
+
+static int most_growth_first(const void *left, const void *right) {
+    const Change *one = left;
+    const Change *other = right;
+    if (one->bytes != other->bytes || one->blocks != other->blocks) {
+        return (one->bytes != other->bytes ? one->bytes > other->bytes
+                                           : one->blocks > other->blocks)
+                   ? -1
+                   : 1;
+    }
+    return (one->most > other->most) - (one->most < other->most);
+}
+
+// Sums the sites that changed: by headline, or those `within` one headline by caller.
+static Changes sum_changes(Comparison *comparison, const Change *within) {
+    Arena *arena = comparison->after.page.out->arena;
+    RowIndex numbers = {.arena = arena};
+    Changes changes = {0};
+    size_t capacity = 0;
+    const Growth *growth = comparison->growth;
+    const SiteGrowth *end = within != NULL ? within->least + 1 : growth->sites + growth->count;
+    for (const SiteGrowth *site = within != NULL ? within->most : growth->sites; site < end;
+         site++) {
+        if (direction(site->bytes, site->blocks) == 0 ||
+            (within != NULL &&
+             headline_key(comparison, site) != headline_key(comparison, within->most))) {
+            continue;
+        }
+        uint32_t *number =
+            row_index_at(&numbers, (within != NULL ? caller_key : headline_key)(comparison, site));
+        if (*number == 0) {
+            changes.rows =
+                must(arena_grow(arena, changes.rows, &capacity, changes.count + 1, sizeof(Change)));
+            changes.rows[changes.count].most = site;
+            *number = (uint32_t)++changes.count;
+        }
+        Change *change = &changes.rows[*number - 1];
+        change->bytes += site->bytes;
+        change->blocks += site->blocks;
+        amount_add(&change->was, comparison->before.page.snapshot->sites.rows[site->before].live);
+        change->lost += measure_of_site(&comparison->after.page.snapshot->sites.rows[site->after],
+                                        MEASURE_LOST);
+        change->site_count++;
+        change->least = site;
+    }
+    for (size_t i = 0; i < changes.count; i++) {
+        changes.grown += direction(changes.rows[i].bytes, changes.rows[i].blocks) > 0;
+        changes.shrunk += direction(changes.rows[i].bytes, changes.rows[i].blocks) < 0;
+    }
+    if (changes.count != 0) {
+        qsort(changes.rows, changes.count, sizeof(Change), most_growth_first);
+    }
+    return changes;
 }
 
 static void put_side(Page *page, const char *title) {
@@ -49,114 +147,140 @@ static void put_change(Page *page, int64_t bytes, int64_t blocks) {
                   figure_change(blocks, figure_count).text, blocks == 1 || blocks == -1 ? "" : "s");
 }
 
-static void put_entry(Comparison *comparison, const SiteGrowth *change, bool with_stack) {
-    Page *page = change->after != 0 ? &comparison->after : &comparison->before;
-    const SnapshotSite *was = &comparison->before.snapshot->sites.rows[change->before];
-    const SnapshotSite *is = &comparison->after.snapshot->sites.rows[change->after];
-    const SnapshotSite *site = change->after != 0 ? is : was;
-    page_put(page, with_stack ? "\n  " : "  ");
+static void put_headline(Comparison *comparison, const Change *change, const SiteGrowth *site) {
+    Side *side = side_of(comparison, site);
+    Page *page = &side->page;
+    page_put(page, "  ");
     page_ink(page, INK_BOLD);
     put_change(page, change->bytes, change->blocks);
     page_put(page, " from ");
-    page_headline(page, site);
+    page_row_headline(
+        page, &side->headlines,
+        &(RankingRow){.heaviest = index_of(site), .site_count = (uint32_t)change->site_count});
     page_ink(page, INK_PLAIN);
-    page_put(page, "\n");
-    if (!with_stack) {
-        return;
+    if (change->site_count > 1) {
+        buffer_format(page->out, " (%s)", figure_counted(change->site_count, "stack").text);
     }
-    buffer_format(page->out, "  was %s, is %s\n", figure_amount(was->live).text,
-                  figure_amount(is->live).text);
-    if (comparison->after.snapshot->process.scan != SCAN_NONE &&
-        measure_of_site(is, MEASURE_LOST) != 0) {
+    page_put(page, "\n");
+}
+
+static void put_callers(Comparison *comparison, const Change *change) {
+    Changes callers = sum_changes(comparison, change);
+    size_t shown = MIN(callers.grown, page_limit(&comparison->after.page, USUAL_CALLERS));
+    for (size_t rank = 0; callers.count > 1 && rank < shown; rank++) {
+        const Change *caller = &callers.rows[rank];
+        Side *side = side_of(comparison, caller->most);
+        buffer_format(side->page.out, "    %s called from ",
+                      figure_change(caller->bytes, figure_bytes).text);
+        page_caller(&side->page, &side->headlines, index_of(caller->most));
+        page_put(&side->page, "\n");
+    }
+}
+
+static void put_grown(Comparison *comparison, const Change *change) {
+    Page *page = &side_of(comparison, change->most)->page;
+    const SnapshotSite *site = &page->snapshot->sites.rows[index_of(change->most)];
+    page_put(page, "\n");
+    put_headline(comparison, change, change->most);
+    Amount is = {change->was.bytes + (uint64_t)change->bytes,
+                 change->was.blocks + (uint64_t)change->blocks};
+    buffer_format(page->out, "  was %s, is %s\n", figure_amount(change->was).text,
+                  figure_amount(is).text);
+    if (comparison->after.page.snapshot->process.scan != SCAN_NONE && change->lost != 0) {
         buffer_format(page->out, "  of which no pointer is left to %s\n",
-                      figure_bytes(measure_of_site(is, MEASURE_LOST)).text);
+                      figure_bytes(change->lost).text);
+    }
+    if (change->site_count > 1) {
+        put_callers(comparison, change);
+        buffer_format(page->out, "  stack 1 of %s: ", figure_count(change->site_count).text);
+        put_change(page, change->most->bytes, change->most->blocks);
+        page_put(page, "\n");
     }
     page_site(page, "allocated", site, false);
     text_holders(page->out, page->snapshot, site, page->style);
 }
 
-// The site of a given rank among those that grew most, or shrank most.
-static const SiteGrowth *ranked(const Comparison *comparison, bool grew, size_t rank) {
-    const Growth *growth = comparison->growth;
-    return &growth->sites[grew ? rank : growth->count - 1 - rank];
-}
-
-// Past the first few, a site that grew by under 1% of what the first did is not worth its stack.
-static size_t usual_grown_count(const Comparison *comparison) {
-    const SiteGrowth *sites = comparison->growth->sites;
-    size_t count = MIN(comparison->grown, USUAL_GROWN_LIMIT);
-    while (count > FEWEST_GROWN && sites[count - 1].bytes < sites[0].bytes / 100) {
+// Past the first few, a row that grew by under 1% of what the first did is not worth its stack.
+static size_t usual_grown_count(const Changes *changes) {
+    size_t count = MIN(changes->grown, USUAL_GROWN_LIMIT);
+    while (count > FEWEST_GROWN && changes->rows[count - 1].bytes < changes->rows[0].bytes / 100) {
         count--;
     }
     return count;
 }
 
-static size_t shown_count(const Comparison *comparison, bool grew) {
-    size_t usual = grew ? usual_grown_count(comparison) : USUAL_SHRUNK_LIMIT;
-    return MIN(grew ? comparison->grown : comparison->shrunk,
-               page_limit(&comparison->after, usual));
-}
-
-static void put_list(Comparison *comparison, bool grew) {
-    Page *page = &comparison->after;
-    size_t count = grew ? comparison->grown : comparison->shrunk;
-    size_t shown = shown_count(comparison, grew);
+static void put_list(Comparison *comparison, const Changes *changes, bool grew) {
+    Page *page = &comparison->after.page;
+    size_t count = grew ? changes->grown : changes->shrunk;
+    size_t shown = page_limit(page, grew ? usual_grown_count(changes) : USUAL_SHRUNK_LIMIT);
     if (count != 0) {
         page_heading(page, grew ? INK_DOUBTFUL : INK_BOLD, grew ? "Grew" : "Shrank",
-                     figure_counted(count, "site").text);
+                     figure_counted(count, "place").text);
     }
-    SiteGrowth rest = {0};
+    Change rest = {0};
     for (size_t rank = 0; rank < count; rank++) {
-        const SiteGrowth *change = ranked(comparison, grew, rank);
-        if (rank < shown) {
-            put_entry(comparison, change, grew);
-        } else {
+        const Change *change = &changes->rows[grew ? rank : changes->count - 1 - rank];
+        if (rank >= shown) {
             rest.bytes += change->bytes;
             rest.blocks += change->blocks;
+            rest.site_count += change->site_count;
+        } else if (grew) {
+            put_grown(comparison, change);
+        } else {
+            put_headline(comparison, change, change->least);
         }
     }
     if (shown < count) {
         page_put(page, grew ? "\n  ... and " : "  ... and ");
         put_change(page, rest.bytes, rest.blocks);
-        buffer_format(page->out, " from %s\n", figure_counted(count - shown, "more site").text);
+        buffer_format(page->out, " from %s\n", figure_counted(rest.site_count, "more site").text);
     }
 }
 
-static void name_shown(const Comparison *comparison, Namer *namer, Snapshot *before,
-                       Snapshot *after) {
+static void name_changed_sites(Namer *namer, Snapshot *before, Snapshot *after,
+                               const Growth *growth) {
     bool *wanted_before = wanted_frames_new(before);
     bool *wanted_after = wanted_frames_new(after);
-    for (int grew = 0; grew <= 1; grew++) {
-        for (size_t rank = 0; rank < shown_count(comparison, grew); rank++) {
-            const SiteGrowth *change = ranked(comparison, grew, rank);
-            wanted_frames_add_site(wanted_after, after, change->after);
-            wanted_frames_add_site(wanted_before, before, change->after ? 0 : change->before);
+    for (const SiteGrowth *site = growth->sites; site < growth->sites + growth->count; site++) {
+        if (direction(site->bytes, site->blocks) != 0) {
+            wanted_frames_add_site(wanted_after, after, site->after);
+            wanted_frames_add_site(wanted_before, before, site->after != 0 ? 0 : site->before);
         }
     }
     namer_name(namer, before, wanted_before);
     namer_name(namer, after, wanted_after);
 }
 
+static void open_side(Side *side, Buffer *out, const Snapshot *snapshot, const TextStyle *style) {
+    side->page = page_open(out, snapshot, style);
+    headlines_open(&side->headlines, snapshot, out->arena);
+    must_be_whole(out->arena);
+}
+
 void growth_text_append(Buffer *out, Namer *namer, Snapshot *before, Snapshot *after,
                         const Growth *growth, const TextStyle *style) {
-    Comparison comparison = {page_open(out, before, style), page_open(out, after, style),
-                             .growth = growth};
-    for (size_t i = 0; i < growth->count; i++) {
-        comparison.grown += direction(&growth->sites[i]) > 0;
-        comparison.shrunk += direction(&growth->sites[i]) < 0;
-    }
-    name_shown(&comparison, namer, before, after);
+    Comparison comparison = {.growth = growth};
+    name_changed_sites(namer, before, after, growth);
+    open_side(&comparison.before, out, before, style);
+    open_side(&comparison.after, out, after, style);
     int64_t bytes = (int64_t)(after->process.live.bytes - before->process.live.bytes);
     int64_t blocks = (int64_t)(after->process.live.blocks - before->process.live.blocks);
-    put_side(&comparison.before, "before: ");
-    put_side(&comparison.after, "after:  ");
+    put_side(&comparison.before.page, "before: ");
+    put_side(&comparison.after.page, "after:  ");
     buffer_append_text(out, "change: ");
-    put_change(&comparison.after, bytes, blocks);
+    put_change(&comparison.after.page, bytes, blocks);
     buffer_append_text(out, "\n");
-    put_list(&comparison, true);
-    put_list(&comparison, false);
+    Changes changes = sum_changes(&comparison, NULL);
+    put_list(&comparison, &changes, true);
+    put_list(&comparison, &changes, false);
     buffer_append_text(out, "\n");
-    page_modules(&comparison.after);
+    page_modules(&comparison.after.page);
+    size_t grown = 0;
+    size_t shrunk = 0;
+    for (const SiteGrowth *site = growth->sites; site < growth->sites + growth->count; site++) {
+        grown += direction(site->bytes, site->blocks) > 0;
+        shrunk += direction(site->bytes, site->blocks) < 0;
+    }
     buffer_format(out, "growth: bytes=%" PRId64 " blocks=%" PRId64 " grew=%zu shrank=%zu\n", bytes,
-                  blocks, comparison.grown, comparison.shrunk);
+                  blocks, grown, shrunk);
 }

@@ -9,6 +9,7 @@
 // "+48.8 KiB", "-3": a change, through figure_size or figure_count.
 Figure figure_change(int64_t change, Figure (*show)(uint64_t));
 
-// Names the frames that it shows. It ends with a line for scripts that starts with "growth:".
+// Sums the sites of each headline, and names the frames for that. It ends with a line for scripts
+// that starts with "growth:".
 void growth_text_append(Buffer *out, Namer *namer, Snapshot *before, Snapshot *after,
                         const Growth *growth, const TextStyle *style);

@@ -3,10 +3,9 @@
 #include "base/numbers.h"
 #include "base/sort.h"
 #include "cli/basics/messages.h"
+#include "cli/formats/process_labels.h"
 #include "snapshot/figures.h"
 #include "text/text.h"
-
-#define PROGRAM_LIMIT 24
 
 typedef enum { CONCERN_NONE, CONCERN_UNSURE, CONCERN_FINDINGS, CONCERN_KINDS } Concern;
 
@@ -28,9 +27,9 @@ static uint64_t importance(const Snapshot *snapshot, uint32_t first_pid) {
     return 2 * concern_of(snapshot) + (ending != ENDING_EXEC);
 }
 
-static void append_process(Buffer *out, const Snapshot *snapshot) {
+static void append_process(Buffer *out, const Snapshot *snapshot, const char *label) {
     buffer_format(out, "  %7u  ", snapshot->process.pid);
-    buffer_append_shortened(out, snapshot_text(snapshot, snapshot->process.program), PROGRAM_LIMIT);
+    buffer_append_text(out, label);
     buffer_append_text(out, snapshot->process.is_fork ? " (fork): " : ": ");
     text_verdict(out, snapshot);
     buffer_append_text(out, "; ");
@@ -67,8 +66,10 @@ void process_table_append(Buffer *out, const Recording *recording, size_t limit)
         order[i].key = order[i].value;
     }
     sort_ascending(order, shown);
+    const char **labels = (const char **)must(
+        (void *)process_labels(out->arena, (const Snapshot *const *)recording->processes, count));
     for (size_t i = 0; i < shown; i++) {
-        append_process(out, recording->processes[order[i].value]);
+        append_process(out, recording->processes[order[i].value], labels[order[i].value]);
     }
     if (shown < count) {
         append_rest(out, rest, count - shown);

@@ -7,23 +7,27 @@
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
 #include "cli/views/growth_text.h"
-#include "cli/views/naming.h"
-#include "snapshot/headline.h"
-#include "snapshot/shortlist.h"
+#include "snapshot/ranking.h"
 
 #define HEADER_LINES 4
+#define CALLER_LINES 3
 #define ROW_FORMAT "%10s %11s %11s %11s  "
 
+// The figures of one site, or the sum of several.
 typedef struct {
-    uint32_t site;
+    uint32_t site; // the one that comes first in the chosen order; 0 if there is none
+    uint32_t site_count;
+    Amount live;
     int64_t growth;
-    uint64_t rate; // allocations a second; UNMEASURED until there are two looks
+    int64_t calls; // since the previous look
 } Row;
 
 typedef struct {
     Arena *arena;
     const TopView *view;
-    Row *rows; // by site
+    Headlines headlines;
+    Row *sites; // by site
+    Row *rows;  // by headline
     Shortlist order;
 } Table;
 
@@ -34,42 +38,64 @@ static uint64_t per_second(const TopView *view, int64_t count) {
                       : UNMEASURED;
 }
 
-// Never 0, which would leave the site out.
+// Never 0, which would leave the row out.
 static uint64_t sort_key(const Table *table, const Row *row) {
     switch (table->view->order) {
     case ORDER_GROWTH:
         return (uint64_t)row->growth + (uint64_t)INT64_MAX;
     case ORDER_RATE:
-        return row->rate == UNMEASURED ? 1 : row->rate + 1;
+        return (uint64_t)MAX(row->calls, 0) + 1;
     default:
-        return table->view->latest->sites.rows[row->site].live.bytes + 1;
+        return row->live.bytes + 1;
     }
 }
 
-static void rank_sites(Table *table, size_t needed) {
+static void add_to_row(const Table *table, Row *row, const Row *site) {
+    if (site->site == 0) {
+        return;
+    }
+    if (row->site_count++ == 0 ||
+        sort_key(table, site) > sort_key(table, &table->sites[row->site])) {
+        row->site = site->site;
+    }
+    amount_add(&row->live, site->live);
+    row->growth += site->growth;
+    row->calls += site->calls;
+}
+
+static Shortlist order_rows(const Table *table, const Row *rows, size_t needed) {
+    Shortlist order = shortlist_open(table->arena, needed);
+    for (size_t i = 0; i < table->headlines.count; i++) {
+        if (rows[i].site != 0) {
+            shortlist_offer(&order, sort_key(table, &rows[i]), i, (Amount){0});
+        }
+    }
+    shortlist_close(&order);
+    return order;
+}
+
+static void rank_headlines(Table *table, size_t needed) {
     const TopView *view = table->view;
-    table->rows = must(arena_take(table->arena, view->latest->sites.count, sizeof(Row)));
     Growth since_baseline = {0};
     Growth since_previous = {0};
-    growth_compare(&since_baseline, table->arena, view->baseline, view->latest);
-    growth_compare(&since_previous, table->arena, view->previous, view->latest);
+    growth_match(&since_baseline, table->arena, view->baseline, view->latest);
+    growth_match(&since_previous, table->arena, view->previous, view->latest);
+    headlines_open(&table->headlines, view->latest, table->arena);
+    table->sites = arena_take(table->arena, view->latest->sites.count, sizeof(Row));
+    table->rows = arena_take(table->arena, table->headlines.count, sizeof(Row));
     must_be_whole(table->arena);
     for (size_t i = 0; i < since_baseline.count; i++) {
-        table->rows[since_baseline.sites[i].after].growth = since_baseline.sites[i].bytes;
+        table->sites[since_baseline.sites[i].after].growth = since_baseline.sites[i].bytes;
     }
     for (size_t i = 0; i < since_previous.count; i++) {
         const SiteGrowth *change = &since_previous.sites[i];
-        table->rows[change->after].site = change->after;
-        table->rows[change->after].rate = per_second(
-            view, growth_of_measure(change, view->previous, view->latest, MEASURE_CALLS));
+        Row *site = &table->sites[change->after];
+        site->site = change->after;
+        site->live = view->latest->sites.rows[change->after].live;
+        site->calls = growth_of_measure(change, view->previous, view->latest, MEASURE_CALLS);
+        add_to_row(table, &table->rows[table->headlines.numbers[change->after]], site);
     }
-    table->order = shortlist_open(table->arena, needed);
-    for (size_t site = 1; site < view->latest->sites.count; site++) {
-        if (table->rows[site].site != 0) {
-            shortlist_offer(&table->order, sort_key(table, &table->rows[site]), site, (Amount){0});
-        }
-    }
-    shortlist_close(&table->order);
+    table->order = order_rows(table, table->rows, needed);
 }
 
 // Cut at the screen's edge: ncurses would carry on in the next line.
@@ -116,25 +142,59 @@ static void draw_header(const TopView *view, Arena *arena) {
                           view->order == ORDER_RATE ? "*CALLS/S" : "CALLS/S"));
 }
 
+static void append_figures(Buffer *line, const Table *table, const Row *row) {
+    buffer_format(line, ROW_FORMAT, figure_size(row->live.bytes).text,
+                  figure_count(row->live.blocks).text, figure_change(row->growth, figure_size).text,
+                  figure_count(per_second(table->view, row->calls)).text);
+}
+
 static void draw_row(const Table *table, const Row *row, int y, bool is_chosen) {
     const Snapshot *snapshot = table->view->latest;
-    const SnapshotSite *site = &snapshot->sites.rows[row->site];
     Buffer line = {.arena = table->arena};
-    buffer_format(&line, ROW_FORMAT, figure_size(site->live.bytes).text,
-                  figure_count(site->live.blocks).text,
-                  figure_change(row->growth, figure_size).text, figure_count(row->rate).text);
-    headline_append_with_caller(&line, snapshot, site);
+    append_figures(&line, table, row);
+    headlines_append_sum(&line, &table->headlines, row->site, row->site_count);
     buffer_append_text(&line, " ");
-    buffer_append_escaped(&line, snapshot_text(snapshot, site->mark));
+    if (row->site_count > 1) {
+        buffer_format(&line, "(%s)", figure_counted(row->site_count, "stack").text);
+    } else {
+        buffer_append_escaped(&line, snapshot_text(snapshot, snapshot->sites.rows[row->site].mark));
+    }
     draw_line(y, is_chosen ? A_REVERSE : A_NORMAL, must(line.bytes));
 }
 
-static void draw_stack(const Table *table, uint32_t index, int y) {
+// Nothing, unless the headline has several callers.
+static void append_callers(Buffer *text, Table *table, uint32_t number) {
+    Headlines *headlines = &table->headlines;
+    EACH_SITE_OF_HEADLINE(site, headlines, number) {
+        headlines_caller(headlines, site); // so that all have numbers before they get rows
+    }
+    Row *callers = must(arena_take(table->arena, headlines->count, sizeof *callers));
+    EACH_SITE_OF_HEADLINE(site, headlines, number) {
+        add_to_row(table, &callers[headlines_caller(headlines, site)], &table->sites[site]);
+    }
+    Shortlist order = order_rows(table, callers, CALLER_LINES);
+    for (size_t rank = 0; order.offered > 1 && rank < order.count; rank++) {
+        append_figures(text, table, &callers[order.items[rank].value]);
+        buffer_append_text(text, "  from ");
+        headlines_append_caller(text, headlines, callers[order.items[rank].value].site);
+        buffer_append_text(text, "\n");
+    }
+}
+
+// The chosen row, opened into its callers and its first stack.
+static void draw_details(Table *table, uint32_t number, int y) {
     const Snapshot *snapshot = table->view->latest;
-    const SnapshotSite *site = &snapshot->sites.rows[index];
+    const Row *row = &table->rows[number];
+    const SnapshotSite *site = &snapshot->sites.rows[row->site];
     Buffer text = {.arena = table->arena};
-    buffer_format(&text, "\nsite %016llx\n", (unsigned long long)site->id);
-    text_stack(&text, snapshot, site, &(TextStyle){0});
+    buffer_append_text(&text, "\n");
+    append_callers(&text, table, number);
+    buffer_format(&text, "site %016llx", (unsigned long long)site->id);
+    if (row->site_count > 1) {
+        buffer_format(&text, ", the first of %s in this order", figure_count(row->site_count).text);
+    }
+    buffer_append_text(&text, "\n");
+    text_stack(&text, snapshot, site, &(TextStyle){.findings_only = true});
     for (char *rest = text.bytes; rest != NULL && y < LINES - 1; y++) {
         draw_line(y, A_NORMAL, strsep(&rest, "\n"));
     }
@@ -144,18 +204,15 @@ void top_screen_draw(TopView *view, Namer *namer) {
     Arena arena = {0};
     size_t height = (size_t)MAX((LINES - HEADER_LINES - 1) * 3 / 5, 1);
     Table table = {.arena = &arena, .view = view};
-    rank_sites(&table, (size_t)MAX(view->chosen, 0) + height);
+    if (view->latest->symbols.count == 0) { // it has just been read
+        namer_name(namer, view->latest, NULL);
+    }
+    rank_headlines(&table, (size_t)MAX(view->chosen, 0) + height);
     const Ranked *order = table.order.items;
     size_t count = table.order.count;
     view->chosen = MAX(MIN(view->chosen, (long)count - 1), 0);
     size_t first = (size_t)view->chosen / height * height;
     size_t end = MIN(first + height, count);
-
-    bool *wanted = wanted_frames_new(view->latest);
-    for (size_t i = first; i < end; i++) {
-        wanted_frames_add_site(wanted, view->latest, (uint32_t)order[i].value);
-    }
-    namer_name(namer, view->latest, wanted);
 
     erase();
     draw_header(view, &arena);
@@ -164,7 +221,7 @@ void top_screen_draw(TopView *view, Namer *namer) {
                  i == (size_t)view->chosen);
     }
     if (count > 0) {
-        draw_stack(&table, (uint32_t)order[view->chosen].value, HEADER_LINES + (int)height);
+        draw_details(&table, (uint32_t)order[view->chosen].value, HEADER_LINES + (int)height);
     }
     draw_line(LINES - 1, A_BOLD,
               "sort by: l live  g growth  r rate    z zero growth    up/down choose    q quit");

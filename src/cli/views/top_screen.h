@@ -1,4 +1,5 @@
-// The screen of `puddle top`: a process's sites in a table, and the stack of the chosen one.
+// The screen of `puddle top`: a process's headlines in a table, and the callers and stack of the
+// chosen one.
 #pragma once
 
 #include "cli/names/namer.h"

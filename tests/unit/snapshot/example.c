@@ -124,7 +124,8 @@ void example_fill(void) {
     SnapshotRule rule = {save(span_of("leak:old")), save(span_of("app.supp:3")), {16, 2}, 0};
     *snapshot_add_rules(&example, 1) = rule;
     for (uint32_t i = 1; i <= 2; i++) {
-        *snapshot_add_threads(&example, 1) = (SnapshotThread){411 + i, 0, 5001, 4 * MIB, 0, 0};
+        *snapshot_add_threads(&example, 1) =
+            (SnapshotThread){{411 + i, 0, 5001, 4 * MIB, 0, 0}, ""};
         *snapshot_add_timeline(&example, 1) =
             (SnapshotPoint){i * SECOND, i * MIB, UNMEASURED, {MIB}, {growing}};
     }

@@ -1,6 +1,7 @@
 #include "snapshot/example.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 
@@ -22,7 +23,7 @@ Test(text, a_section_leads_with_what_matters) {
     EXPECT_IN_ORDER(text, "== app, pid 412, parent 400: exited with 0", "command: ./app input.txt",
                     "verdict: 40 bytes lost in 1 block, 1 error", "note: An example.",
                     "\nerror: overflow size=24 offset=24 extent=1 count=1", "\nLost",
-                    "mark [Config/load]", "\nGrew steadily", "from add_entry",
+                    "mark [Config/load]", "\nStill growing", "from add_entry",
                     "held by the global cache+7", "from make_table", "from this site",
                     "\nStill reachable", "8.0 MiB in 1 block", "leak:old (app.supp:3)",
                     "\nStatistics", "(sampled)", "\nThreads", "\nTimeline", "50%",
@@ -82,7 +83,9 @@ Test(text, the_hosts_text_cannot_forge_a_line) {
 
 Test(text, long_lists_keep_the_largest_and_total_the_rest) {
     for (uint64_t i = 0; i < 1000; i++) {
-        example_blocks("f|main", LEAK_LOST, i * 7 % 1000, 1); // each size once, 0 too
+        char stack[sizeof "f1000|main"];
+        snprintf(stack, sizeof stack, "f%u|main", (unsigned)i);
+        example_blocks(stack, LEAK_LOST, i * 7 % 1000, 1); // each size once, 0 too
     }
     const char *text = example_text((TextStyle){.site_limit = 3});
     EXPECT_IN_ORDER(text, "999 bytes in 1", "998 bytes in 1", "997 bytes in 1",
@@ -91,17 +94,40 @@ Test(text, long_lists_keep_the_largest_and_total_the_rest) {
     EXPECT_HAS(example_text((TextStyle){.site_limit = SIZE_MAX}), "\n  0 bytes in 1 block from f");
 }
 
-Test(text, sites_that_read_alike_share_a_row_unless_a_limit_is_set) {
+Test(text, sites_are_summed_by_headline_before_they_are_ranked) {
     example_blocks("other|main", LEAK_REACHABLE, 500, 1);
-    example_blocks("strdup|load|main", LEAK_REACHABLE, 300, 1);
-    example_blocks("xmalloc|load|main", LEAK_REACHABLE, 400, 1);
-    for (size_t i = 0; i < example.sites.count; i++) {
-        example.sites.rows[i].at_peak = example.sites.rows[i].live.bytes;
+    for (size_t i = 0; i < 100; i++) {
+        example_blocks(i < 70 ? "strdup|load|start|main" : "xmalloc|load|reload|main",
+                       LEAK_REACHABLE, 20, 1);
     }
-    EXPECT_IN_ORDER(example_text(PLAIN), "and 300 bytes in 1 block from 1 more site",
-                    "Held at the peak", "700 B         58%  load app.c:7, from main (2 sites)",
-                    "500 B");
-    EXPECT_LACKS(example_text((TextStyle){.site_limit = 9}), "sites)");
+    EXPECT_IN_ORDER(
+        example_text(PLAIN), "2,000 bytes in 100 blocks from load app.c:7 (100 stacks)\n",
+        "1,400 bytes called from start app.c:7\n", "stack 1 of 100: 20 bytes", "from other",
+        "Held at the peak", "80%  load app.c:7 (100 stacks)\n",
+        "56%    from start app.c:7 (70 stacks)\n", "24%    from reload app.c:7 (30 stacks)\n",
+        "20%  other app.c:7, from main app.c:7\n");
+}
+
+Test(text, a_short_stack_reaches_the_users_own_frames) {
+    uint32_t site = example_blocks(
+        "xmalloc|std::a|std::b|std::c|std::d|parse|p1|p2|p3|p4|p5|p6|p7|open|load|main|x|y",
+        LEAK_LOST, 40, 1);
+    *snapshot_add_modules(&example, 1) =
+        (SnapshotModule){.path = snapshot_save_text(&example, "/usr/lib/libxml.so.2")};
+    for (size_t depth = 0; depth < 14; depth++) {
+        snapshot_frame(&example, &example.sites.rows[site], depth)->module = 3;
+    }
+    EXPECT_IN_ORDER(example_text((TextStyle){.findings_only = true}), "from parse", "#0 xmalloc",
+                    "... 3 frames in libraries\n    #4 std::d", "#9 p4",
+                    "... 3 frames in libraries\n    #13 open", "#14 load", "#15 main",
+                    "... 2 more frames\n\n");
+}
+
+Test(text, whole_names_are_one_flag_away) {
+    example_blocks("Map<Key<int> >::add(int)|main", LEAK_LOST, 40, 1);
+    EXPECT_HAS(example_text(PLAIN), "#0 Map<...>::add(int) src/app.c:7");
+    EXPECT_HAS(example_text((TextStyle){.full_names = true}),
+               "#0 Map<Key<int> >::add(int) src/app.c:7");
 }
 
 Test(text, calls_inlined_within_the_standard_library_are_left_out) {
@@ -117,22 +143,37 @@ Test(text, indirect_blocks_never_crowd_out_their_cause) {
     example_blocks("child|main", LEAK_INDIRECT, 5000, 50);
     uint32_t head = example_blocks("head|main", LEAK_LOST, 16, 1);
     example.sites.rows[head].leaks[LEAK_INDIRECT] = (Amount){32, 2};
-    EXPECT_IN_ORDER(example_text((TextStyle){.site_limit = 1}), "16 bytes in 1 block from head",
-                    "and 32 bytes in 2 blocks more", "Lost indirectly", "from child");
+    EXPECT_IN_ORDER(example_text((TextStyle){.site_limit = 1}),
+                    "48 bytes (16 bytes direct) in 3 blocks from head", "Lost indirectly",
+                    "from child");
 }
 
-Test(text, growth_needs_a_long_run_and_live_blocks) {
+Test(text, growth_needs_a_long_late_rise_and_live_blocks) {
     uint32_t index = example_blocks("f|main", LEAK_REACHABLE, 1000, 100);
     SnapshotSite *site = &example.sites.rows[index];
-    site->rising_time = 8 * SECOND;
-    EXPECT_HAS(example_text(PLAIN), "kept growing for 80% of the run, by 100 B a second");
+    site->rose_at = 10 * SECOND;
+    site->rising_time = 3 * SECOND;
+    site->gained = 600;
+    EXPECT_IN_ORDER(example_text(PLAIN), "+600 bytes from f",
+                    "growing since 7.0 s, by 200 B a second");
     site->at_peak = 100000;
-    EXPECT_LACKS(example_text(PLAIN), "Grew steadily");
+    EXPECT_LACKS(example_text(PLAIN), "Still growing");
     site->at_peak = 1000;
+    site->rose_at = 4 * SECOND;
+    EXPECT_LACKS(example_text(PLAIN), "Still growing");
+    site->rose_at = 10 * SECOND;
     site->rising_time = SECOND;
-    EXPECT_LACKS(example_text(PLAIN), "Grew steadily");
-    site->rising_time = example.process.duration = 50 * MILLISECOND;
-    EXPECT_LACKS(example_text(PLAIN), "Grew steadily");
+    EXPECT_LACKS(example_text(PLAIN), "Still growing");
+    site->rose_at = site->rising_time = example.process.duration = 50 * MILLISECOND;
+    EXPECT_LACKS(example_text(PLAIN), "Still growing");
+}
+
+Test(text, growth_in_version_1_needs_half_of_the_run) {
+    uint32_t index = example_blocks("f|main", LEAK_REACHABLE, 1000, 100);
+    example.sites.rows[index].rising_time = 8 * SECOND;
+    EXPECT_HAS(example_text(PLAIN), "+1,000 bytes from f");
+    example.sites.rows[index].rising_time = 4 * SECOND;
+    EXPECT_LACKS(example_text(PLAIN), "Still growing");
 }
 
 Test(text, each_error_is_explained_with_the_option_that_catches_it) {
@@ -211,7 +252,7 @@ Test(text, marks_group_sites) {
                     "2       400 B  [A/b]", "1       200 B  (no mark)");
 }
 
-Test(text, wants_just_the_frames_of_the_sites_that_it_shows) {
+Test(text, wants_just_the_frames_of_the_sites_that_could_be_shown) {
     example_fill();
     size_t shown_frames = example.frames.count;
     example_site("never_allocates|main");

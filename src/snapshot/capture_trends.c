@@ -1,0 +1,58 @@
+#include "snapshot/capture_trends.h"
+
+#include "base/numbers.h"
+#include "base/sort.h"
+
+static void copy_timeline(Capture *capture) {
+    const LedgerHeader *header = capture->view->header;
+    size_t count = MIN(header->point_count, LEDGER_POINT_LIMIT);
+    SnapshotPoint *points = snapshot_add_timeline(capture->snapshot, count);
+    for (size_t i = 0; points != NULL && i < count; i++) {
+        points[i] = header->points[i];
+        for (size_t place = 0; place < POINT_SITES; place++) {
+            points[i].sites[place] = capture_site(capture, points[i].sites[place]);
+        }
+    }
+}
+
+// The heap has been as it is now since it last stirred, which may be long ago.
+static void add_last_point(Snapshot *snapshot, uint64_t stirred_at) {
+    Ranked largest[POINT_SITES];
+    size_t count = 0;
+    for (size_t site = 1; site < snapshot->sites.count; site++) {
+        uint64_t bytes = snapshot->sites.rows[site].live.bytes;
+        count =
+            bytes != 0 ? keep_largest(largest, count, POINT_SITES, (Ranked){bytes, site}) : count;
+    }
+    size_t points = snapshot->timeline.count;
+    uint64_t time = MAX(stirred_at, points != 0 ? snapshot->timeline.rows[points - 1].time : 0);
+    SnapshotPoint *point = snapshot_add_timeline(snapshot, 1);
+    if (point == NULL) {
+        return;
+    }
+    *point =
+        (SnapshotPoint){.time = time, .live = snapshot->process.live.bytes, .resident = UNMEASURED};
+    for (size_t i = 0; i < count; i++) {
+        point->site_bytes[i] = largest[i].key;
+        point->sites[i] = (uint32_t)largest[i].value;
+    }
+}
+
+void capture_trends(Capture *capture) {
+    const LedgerHeader *header = capture->view->header;
+    uint64_t stirred_at = LOAD_RELAXED(header->stirred_at);
+    copy_timeline(capture);
+    if (stirred_at != 0) {
+        add_last_point(capture->snapshot, stirred_at);
+    }
+    // Before its first point, a fork child's sites still have its parent's rises.
+    for (size_t index = 1; header->point_count != 0 && index < capture->counts[TABLE_SITES];
+         index++) {
+        SnapshotSite *site = &capture->snapshot->sites.rows[capture->site_rows[index]];
+        if (site->live.bytes == 0) {
+            continue;
+        }
+        const LedgerSite *from = ledger_row_in(capture->view, TABLE_SITES, index);
+        site->rising_time = from->rising_milliseconds * MILLISECOND;
+    }
+}

@@ -1,0 +1,8 @@
+// What a site's lost blocks take with them: the cycles that they are part of, and what they hold.
+#pragma once
+
+#include "snapshot/site_lists.h"
+#include "text/page.h"
+
+// Whole lines; nothing if they hold nothing, or the snapshot does not say.
+void text_owned(Page *page, const SiteLists *chosen, uint32_t site);
