@@ -3,13 +3,11 @@
 #include <gnu/libc-version.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/parse.h"
-#include "core/allocate.h"
 #include "core/core.h"
-#include "core/resize_quickly.h"
-#include "entry.h"
+#include "core/presets.h"
+#include "core/resize.h"
 #include "interpose.h"
 #include "process/other_allocators.h"
 
@@ -28,36 +26,32 @@ EXPORT void free(void *pointer) {
     RELEASE(pointer, CALL_FREE);
 }
 
+EXPORTED(void free_sized(void *pointer, size_t size)) {
+    RELEASE_SIZED(pointer, size, CALL_FREE);
+}
+
+EXPORTED(void free_aligned_sized(void *pointer, size_t alignment, size_t size)) {
+    RELEASE_ALIGNED(pointer, size, alignment, CALL_FREE);
+}
+
 EXPORT void *calloc(size_t count, size_t item_size) {
     size_t size;
-    void *block;
     other_allocators_note_calloc((uintptr_t)__builtin_return_address(0));
     if (__builtin_mul_overflow(count, item_size, &size)) {
         return fail(ENOMEM);
     }
-    if (fast_mode_allocate(size, &block)) {
-        return memset(block, 0, size);
-    }
-    return debug_mode_allocate(size, CALL_CALLOC, CALLER);
-}
-
-// Kept apart, so that resizing does not pay for saving its registers.
-SLOW_PATH static void *allocate_by_realloc(size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    return debug_mode_allocate(size, CALL_REALLOC, (Caller){pc, sp, fp});
+    return ALLOCATE(size, CALL_CALLOC);
 }
 
 EXPORT void *realloc(void *pointer, size_t size) {
-    void *block;
     if (pointer == NULL) {
-        return fast_mode_allocate(size, &block)
-                   ? block
-                   : allocate_by_realloc(size, CALLER.pc, CALLER.sp, CALLER.fp);
+        return ALLOCATE(size, CALL_REALLOC);
     }
     if (size == 0) {
-        debug_mode_release_slowly(pointer, CALL_REALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
+        RELEASE(pointer, CALL_REALLOC);
         return NULL;
     }
-    return resize_quickly(pointer, size, CALLER.pc, CALLER.sp, CALLER.fp);
+    return resize_block(pointer, size, CALLER);
 }
 
 EXPORT size_t malloc_usable_size(void *pointer) {
@@ -70,11 +64,11 @@ FAST_PATH void *allocate_aligned(size_t alignment, size_t size, Call call, Calle
         return fail(EINVAL);
     }
     alignment = alignment > 1 ? (size_t)2 << floor_log2(alignment - 1) : 1;
+    Request request = {.call = call, .size = size, .alignment = alignment};
     void *block;
-    if (alignment <= SMALLEST_PAGE_SIZE && fast_mode_allocate_aligned(size, alignment, &block)) {
-        return block;
-    }
-    return allocate_block(&(Request){.call = call, .size = size, .alignment = alignment}, caller);
+    return fast_mode_allocate(&request, &block)
+               ? block
+               : preset_allocate_aligned(size, alignment, call, caller.pc, caller.sp, caller.fp);
 }
 
 EXPORT void *memalign(size_t alignment, size_t size) {
@@ -119,8 +113,6 @@ EXPORT void *pvalloc(size_t size) {
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 EXPORT_ALIAS(cfree, free);
-EXPORT_ALIAS(free_sized, free);
-EXPORT_ALIAS(free_aligned_sized, free);
 EXPORT_ALIAS(__libc_malloc, malloc);
 EXPORT_ALIAS(__libc_calloc, calloc);
 EXPORT_ALIAS(__libc_realloc, realloc);

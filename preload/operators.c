@@ -3,9 +3,8 @@
 // C++ runtime, which come back here through malloc and free.
 #include <stdlib.h>
 
-#include "core/allocate.h"
 #include "core/errors.h"
-#include "entry.h"
+#include "core/presets.h"
 #include "interpose.h"
 #include "process/life.h"
 #include "process/operators.h"
@@ -62,17 +61,27 @@ SLOW_PATH static void *new_slowly(Operator *form, const Request *request, Caller
 
 #define REQUEST(kind, boundary) (&(Request){.call = (kind), .size = size, .alignment = (boundary)})
 
+// What follows fast mode's attempt is a function of its own, so that the attempt needs no frame.
 #define DEFINE_NEW(symbol, nothrow, attempt, request)                                              \
-    EXPORTED(void *symbol(size_t size, REST)) {                                                    \
+    SLOW_PATH static void *rest_of##symbol(size_t size, REST, uintptr_t pc, uintptr_t sp,          \
+                                           uintptr_t fp) {                                         \
         static Operator form = {.name = #symbol, .is_nothrow = (nothrow)};                         \
         void *block = are_ours() ? (attempt) : NULL;                                               \
-        return LIKELY(block != NULL) ? block : new_slowly(&form, request, CALLER, second, third);  \
+        return LIKELY(block != NULL)                                                               \
+                   ? block                                                                         \
+                   : new_slowly(&form, request, (Caller){pc, sp, fp}, second, third);              \
+    }                                                                                              \
+    EXPORTED(void *symbol(size_t size, REST)) {                                                    \
+        void *block;                                                                               \
+        return LIKELY(LOAD_RELAXED(operators_are_ours)) && fast_mode_allocate(request, &block)     \
+                   ? block                                                                         \
+                   : rest_of##symbol(size, second, third, CALLER.pc, CALLER.sp, CALLER.fp);        \
     }
 
 #define DEFINE_PLAIN_NEW(symbol, kind, nothrow)                                                    \
-    DEFINE_NEW(symbol, nothrow, ALLOCATE(size, kind), REQUEST(kind, 0))
+    DEFINE_NEW(symbol, nothrow, preset_allocate(size, kind, pc, sp, fp), REQUEST(kind, 0))
 #define DEFINE_ALIGNED_NEW(symbol, kind, nothrow)                                                  \
-    DEFINE_NEW(symbol, nothrow, allocate_block(REQUEST(kind, second), CALLER),                     \
+    DEFINE_NEW(symbol, nothrow, preset_allocate_aligned(size, second, kind, pc, sp, fp),           \
                REQUEST(kind, second))
 
 DEFINE_PLAIN_NEW(_Znwm, CALL_NEW, false)
@@ -84,30 +93,32 @@ DEFINE_PLAIN_NEW(_ZnamRKSt9nothrow_t, CALL_NEW_ARRAY, true)
 DEFINE_ALIGNED_NEW(_ZnamSt11align_val_t, CALL_NEW_ARRAY, false)
 DEFINE_ALIGNED_NEW(_ZnamSt11align_val_tRKSt9nothrow_t, CALL_NEW_ARRAY, true)
 
-#define DEFINE_DELETE(symbol, call)                                                                \
+#define DEFINE_DELETE(symbol, releasing)                                                           \
     EXPORTED(void symbol(void *pointer, REST)) {                                                   \
         static Operator form = {.name = #symbol};                                                  \
         Delete *theirs = LIKELY(LOAD_RELAXED(operators_are_ours))                                  \
                              ? NULL                                                                \
                              : (Delete *)operators_without_puddle(&form, CALLER.pc);               \
         if (theirs == NULL) {                                                                      \
-            RELEASE(pointer, call);                                                                \
+            releasing;                                                                             \
         } else {                                                                                   \
             theirs(pointer, second, third);                                                        \
         }                                                                                          \
     }
 
-DEFINE_DELETE(_ZdlPv, CALL_DELETE)
-DEFINE_DELETE(_ZdlPvm, CALL_DELETE)
-DEFINE_DELETE(_ZdlPvRKSt9nothrow_t, CALL_DELETE)
-DEFINE_DELETE(_ZdlPvSt11align_val_t, CALL_DELETE)
-DEFINE_DELETE(_ZdlPvmSt11align_val_t, CALL_DELETE)
-DEFINE_DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t, CALL_DELETE)
-DEFINE_DELETE(_ZdaPv, CALL_DELETE_ARRAY)
-DEFINE_DELETE(_ZdaPvm, CALL_DELETE_ARRAY)
-DEFINE_DELETE(_ZdaPvRKSt9nothrow_t, CALL_DELETE_ARRAY)
-DEFINE_DELETE(_ZdaPvSt11align_val_t, CALL_DELETE_ARRAY)
-DEFINE_DELETE(_ZdaPvmSt11align_val_t, CALL_DELETE_ARRAY)
-DEFINE_DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t, CALL_DELETE_ARRAY)
+DEFINE_DELETE(_ZdlPv, RELEASE(pointer, CALL_DELETE))
+DEFINE_DELETE(_ZdlPvm, RELEASE_SIZED(pointer, second, CALL_DELETE))
+DEFINE_DELETE(_ZdlPvRKSt9nothrow_t, RELEASE(pointer, CALL_DELETE))
+DEFINE_DELETE(_ZdlPvSt11align_val_t, RELEASE_ALIGNED(pointer, ANY_SIZE, second, CALL_DELETE))
+DEFINE_DELETE(_ZdlPvmSt11align_val_t, RELEASE_ALIGNED(pointer, second, third, CALL_DELETE))
+DEFINE_DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t,
+              RELEASE_ALIGNED(pointer, ANY_SIZE, second, CALL_DELETE))
+DEFINE_DELETE(_ZdaPv, RELEASE(pointer, CALL_DELETE_ARRAY))
+DEFINE_DELETE(_ZdaPvm, RELEASE_SIZED(pointer, second, CALL_DELETE_ARRAY))
+DEFINE_DELETE(_ZdaPvRKSt9nothrow_t, RELEASE(pointer, CALL_DELETE_ARRAY))
+DEFINE_DELETE(_ZdaPvSt11align_val_t, RELEASE_ALIGNED(pointer, ANY_SIZE, second, CALL_DELETE_ARRAY))
+DEFINE_DELETE(_ZdaPvmSt11align_val_t, RELEASE_ALIGNED(pointer, second, third, CALL_DELETE_ARRAY))
+DEFINE_DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t,
+              RELEASE_ALIGNED(pointer, ANY_SIZE, second, CALL_DELETE_ARRAY))
 
 // NOLINTEND(bugprone-reserved-identifier)

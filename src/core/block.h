@@ -1,11 +1,11 @@
 // A slot or a large block, and what its record says in either mode. Nothing here reads the block.
 #pragma once
 
+#include "core/policy.h"
 #include "core/record.h"
 #include "heap/hash.h"
 #include "heap/pool.h"
 #include "ledger/counts.h"
-#include "options/active.h"
 
 typedef struct {
     Puddle *puddle;
@@ -13,14 +13,42 @@ typedef struct {
     void *record;
 } Block;
 
-FAST_PATH bool is_checking(void) {
-    return active_options.mode == MODE_DEBUG;
+// A block, with what the steps of a call need to know about it. A quick instance knows from the way
+// that it found the block that `is_large` is false, and may not know the puddle.
+typedef struct {
+    Block at;
+    Record record; // as it was found
+    size_t size;
+    size_t capacity; // of a slot
+    bool is_large;
+} SizedBlock;
+
+FAST_PATH void *record_place(Policy policy, const Puddle *puddle, size_t index) {
+    return (char *)puddle->records +
+           index * (policy.has_sites ? sizeof(Record) : sizeof(FastModeRecord));
+}
+
+// A fast mode's record reads as if it were debug mode's, without a tally or a family.
+FAST_PATH Record record_read(Policy policy, const void *place) {
+    if (policy.has_sites) {
+        return LOAD_RELAXED(*(const Record *)place);
+    }
+    Record brief = LOAD_RELAXED(*(const FastModeRecord *)place);
+    return brief != 0 ? (brief - 1) | record_of_state(SLOT_FROM_MALLOC)
+                      : record_of_state(SLOT_FREED);
+}
+
+FAST_PATH void record_write(Policy policy, void *place, Record record, bool is_live) {
+    if (policy.has_sites) {
+        record_store(place, record);
+    } else {
+        STORE_RELAXED(*(FastModeRecord *)place, is_live ? (FastModeRecord)(record + 1) : 0);
+    }
 }
 
 FAST_PATH Block block_at(Puddle *puddle, size_t index) {
-    size_t record_size = is_checking() ? sizeof(Record) : sizeof(FastModeRecord);
     return (Block){puddle, puddle_block(puddle, index),
-                   (char *)puddle->records + index * record_size};
+                   record_place(active_policy(), puddle, index)};
 }
 
 // How many of a puddle's slots have ever left it.
@@ -50,23 +78,12 @@ FAST_PATH bool block_is_guarded(Block block) {
     return block_is_large(block) && block.puddle->large.is_guarded;
 }
 
-// In fast mode, as if it were debug mode's, without a tally or a family.
 FAST_PATH Record block_record(Block block) {
-    if (is_checking()) {
-        return LOAD_RELAXED(*(Record *)block.record);
-    }
-    Record plain = LOAD_RELAXED(*(FastModeRecord *)block.record);
-    return plain != 0 ? (plain - 1) | record_of_state(SLOT_FROM_MALLOC)
-                      : record_of_state(SLOT_FREED);
+    return record_read(active_policy(), block.record);
 }
 
 FAST_PATH void block_set_record(Block block, Record record) {
-    if (is_checking()) {
-        record_store(block.record, record);
-    } else {
-        STORE_RELAXED(*(FastModeRecord *)block.record,
-                      record_is_live(record) ? (FastModeRecord)(record + 1) : 0);
-    }
+    record_write(active_policy(), block.record, record, record_is_live(record));
 }
 
 // Bytes from its start that the block could grow over.
@@ -79,13 +96,8 @@ FAST_PATH size_t block_size(Block block, Record record) {
                                  : block.puddle->capacity - (record & RECORD_SLACK);
 }
 
-// Returns the slack that its record must have.
-FAST_PATH Record block_note_size(Block block, size_t size) {
-    if (block_is_large(block)) {
-        block.puddle->large.size = size;
-        return 0;
-    }
-    return block.puddle->capacity - size;
+FAST_PATH SizedBlock block_sized(Block block, Record record, size_t size) {
+    return (SizedBlock){block, record, size, block.puddle->capacity, block_is_large(block)};
 }
 
 // The ledger's site that allocated the block, or 0.

@@ -5,8 +5,8 @@
 #include "core/guard.h"
 #include "core/large_quarantine.h"
 #include "core/named_pools.h"
+#include "core/presets.h"
 #include "core/record_extension.h"
-#include "core/release.h"
 #include "core/stacks.h"
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
@@ -31,6 +31,9 @@ bool core_start(void) {
                       .has_reach = is_checking(),
                       .prepare = has_walls() ? paint_gaps : NULL,
                       .inspect = inspect_emptied});
+    call_traits_start();
+    quarantine_start(active_options.quarantine);
+    presets_start();
     stacks_start();
     guard_start();
     return ledger_sites_start() && threads_start();
@@ -41,6 +44,7 @@ void core_each_lock(LockAction *action) {
     named_pools_each_lock(action);
     guard_each_lock(action);
     large_quarantine_each_lock(action);
+    quarantine_each_lock(action);
     pools_each_lock(action);
     extents_each_lock(action);
     hash_each_lock(action);
@@ -88,7 +92,7 @@ SLOW_PATH static size_t usable_size(const void *pointer) {
     Thread *thread = thread_enter(CALL_USABLE_SIZE);
     Block block;
     size_t size = 0;
-    if (thread != NULL && release_find(thread, pointer, &block)) {
+    if (thread != NULL && release_find_anywhere(thread, pointer, &block)) {
         thread->counts->other_lookups++;
         size = block_size(block, block_record(block));
     }

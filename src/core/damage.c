@@ -113,14 +113,27 @@ static void spoil(Block block) {
     }
 }
 
+static bool is_damaged(const char *byte, Pattern pattern) {
+    return !range_is_empty(pattern_find_damage(byte, 1, pattern));
+}
+
+// True if damage to a freed slot's fill seems to be one write with damage to a gap beside it.
+static bool fill_damage_joins_wall(Block block) {
+    const char *end = block.start + block.puddle->capacity;
+    return (is_damaged(block.start - 1, PATTERN_WALL) && is_damaged(block.start, PATTERN_FREED)) ||
+           (is_damaged(end - 1, PATTERN_FREED) && is_damaged(end, PATTERN_WALL));
+}
+
 static void repair(Puddle *puddle, Boundary first, Boundary last) {
+    size_t past = MIN(last.number + 1, puddle->slot_count);
+    for (size_t index = first.number - (first.number != 0); index < past; index++) {
+        if (fill_damage_joins_wall(block_at(puddle, index))) {
+            spoil(block_at(puddle, index));
+        }
+    }
     for (size_t number = first.number; number <= last.number; number++) {
         paint_wall(rear_wall_before(puddle, number));
         paint_wall(gap_at(puddle, number));
-        if (number < puddle->slot_count &&
-            (number < last.number || last.damage.end == last.walls.end)) {
-            spoil(block_at(puddle, number));
-        }
     }
 }
 
@@ -166,14 +179,6 @@ static size_t index_of(Block block) {
     return (size_t)((Record *)block.record - (Record *)block.puddle->records);
 }
 
-bool damage_walls_are_intact(Block block, size_t size) {
-    if (block_is_large(block)) {
-        return wall_is_intact(rear_wall_of(block, size)) &&
-               wall_is_intact(front_wall_of_large(block));
-    }
-    return walls_are_intact(block.start, block.puddle->capacity, block.puddle->capacity - size);
-}
-
 void damage_inspect_walls(Block block, const Inspection *inspection) {
     if (block_is_large(block)) {
         inspect_large_wall(block, ERROR_UNDERFLOW, front_wall_of_large(block), inspection);
@@ -185,19 +190,15 @@ void damage_inspect_walls(Block block, const Inspection *inspection) {
     }
 }
 
-static Range damage_to_fill(Block block, size_t size) {
-    if (!block_is_large(block)) {
-        return block.puddle->capacity <= WALL_CHUNKED_CAPACITY &&
-                       wall_fill_is_intact(block.start, block.puddle->capacity)
-                   ? (Range){0}
-                   : pattern_find_damage(block.start, block.puddle->capacity, PATTERN_FREED);
+static Range damage_to_fill(Block block) {
+    if (block_is_large(block)) {
+        return block_is_guarded(block) ? (Range){}
+                                       : paint_find_freed_damage(block, block.puddle->large.size);
     }
-    if (block.puddle->large.is_guarded) {
-        return (Range){0};
-    }
-    return size <= FULLY_FILLED_SIZE && !block.puddle->large.is_hollow
-               ? pattern_find_damage(block.start, size, PATTERN_FREED)
-               : pattern_find_resident_damage(block.start, size, PATTERN_FREED);
+    size_t capacity = block.puddle->capacity;
+    return capacity <= WALL_CHUNKED_CAPACITY && wall_fill_is_intact(block.start, capacity)
+               ? (Range){}
+               : paint_find_freed_damage(block, capacity);
 }
 
 static bool has_fill(Record record) {
@@ -209,7 +210,7 @@ void damage_inspect_fill(Block block, const Inspection *inspection) {
     if (!active_options.fill_freed || !has_fill(record)) {
         return;
     }
-    Range damage = damage_to_fill(block, block_size(block, record));
+    Range damage = damage_to_fill(block);
     if (range_is_empty(damage)) {
         return;
     }
@@ -239,12 +240,11 @@ FAST_PATH bool slot_is_sound(Block block, Record record) {
     }
     return (!active_options.walls || walls_are_intact(block.start, capacity, 0)) &&
            (!active_options.fill_freed || !has_fill(record) ||
-            wall_fill_is_intact(block.start, capacity));
+            range_is_empty(damage_to_fill(block)));
 }
 
 static void inspect_slots(Puddle *puddle, const Inspection *inspection) {
     size_t next_boundary = 0; // earlier ones have been reported
-    size_t next_fill = 0;
     for (size_t index = 0, count = puddle_used_count(puddle); index < count; index++) {
         Block block = {puddle, puddle_block(puddle, index), (Record *)puddle->records + index};
         Record record = LOAD_RELAXED(*(Record *)block.record);
@@ -253,14 +253,10 @@ static void inspect_slots(Puddle *puddle, const Inspection *inspection) {
         }
         for (size_t number = index; active_options.walls && number <= index + 1; number++) {
             if (number >= next_boundary) {
-                Boundary last = inspect_boundary(puddle, number, inspection);
-                next_boundary = last.number + 1;
-                if (last.number != number || last.damage.end == last.walls.end) {
-                    next_fill = last.number + (last.damage.end == last.walls.end);
-                }
+                next_boundary = inspect_boundary(puddle, number, inspection).number + 1;
             }
         }
-        if (index >= next_fill) {
+        if (!active_options.walls || !fill_damage_joins_wall(block)) {
             damage_inspect_fill(block, inspection);
         }
     }

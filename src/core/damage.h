@@ -24,9 +24,6 @@ typedef struct {
 // A finding of `kind` that describes the block.
 Finding finding_about(ErrorKind kind, Block block, Record record);
 
-// Quick, for a live block: false if damage_inspect_walls would find something.
-bool damage_walls_are_intact(Block block, size_t size);
-
 void damage_inspect_walls(Block block, const Inspection *inspection);
 
 // For a slot or large block in any state; only a freed one has a fill to check.

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/record_extension.h"
 #include "core/stacks.h"
 #include "ledger/sites.h"
 #include "os/arch.h"
@@ -10,6 +12,8 @@
 #include "trace/module.h"
 
 #define REMEMBERED_PUDDLES 256
+#define DIGIT_LIMIT 20   // of a 64-bit number
+#define DETAIL_LIMIT 128 // bytes, with two such numbers
 
 // An address this close above the stack pointer, or below the main stack's base, is called a
 // stack's.
@@ -134,19 +138,68 @@ static bool may_be_private_operator(uint32_t c_site, uint32_t cpp_site) {
            module != stacks_calling_module(cpp_site);
 }
 
-void errors_report_mismatch(Thread *thread, Block block, Record record) {
-    if (LOAD_RELAXED(allows_mismatches)) {
-        return;
-    }
-    Finding finding = finding_about(ERROR_MISMATCHED_FREE, block, record);
+SLOW_PATH static void report_wrong_family(Thread *thread, SizedBlock block) {
+    Finding finding = finding_about(ERROR_MISMATCHED_FREE, block.at, block.record);
     uint32_t allocated_at = finding.row.allocated_at;
     uint32_t found_at = finding.row.found_at = stacks_site_here(thread);
-    bool is_excused = (record_state(record) == SLOT_FROM_MALLOC &&
+    bool is_excused = (record_state(block.record) == SLOT_FROM_MALLOC &&
                        may_be_private_operator(allocated_at, found_at)) ||
                       (family_of(thread->call) == SLOT_FROM_MALLOC &&
                        may_be_private_operator(found_at, allocated_at));
     if (!is_excused) {
         errors_report(thread, &finding);
+    }
+}
+
+// Returns the end of the text.
+static char *append_number(char *end, const char *before, uint64_t number) {
+    end = stpcpy(end, before);
+    char digits[DIGIT_LIMIT + 1] = {};
+    char *first = digits + DIGIT_LIMIT;
+    do {
+        *--first = (char)('0' + number % 10);
+        number /= 10;
+    } while (number != 0);
+    return stpcpy(end, first);
+}
+
+static char *append_alignment(char *end, const char *before, size_t alignment) {
+    end = stpcpy(end, before);
+    return alignment != 0 ? append_number(end, "an alignment of ", alignment)
+                          : stpcpy(end, "no alignment");
+}
+
+SLOW_PATH static void report_wrong_claim(Thread *thread, const Claim *claim, SizedBlock block,
+                                         bool is_size, size_t alignment) {
+    char detail[DETAIL_LIMIT];
+    if (is_size) {
+        append_number(detail, "the call gave its size as ", claim->size);
+    } else {
+        char *end = append_alignment(detail, "the call gave ", claim->alignment);
+        append_alignment(end, ", but the block was allocated with ", alignment);
+    }
+    Finding finding = finding_about(ERROR_MISMATCHED_FREE, block.at, block.record);
+    finding.detail = detail;
+    errors_report(thread, &finding);
+}
+
+void errors_check_claim(Thread *thread, const Claim *claim, SizedBlock block) {
+    bool is_c = family_of(claim->call) == SLOT_FROM_MALLOC;
+    if (record_state(block.record) != family_of(claim->call)) {
+        if (!LOAD_RELAXED(allows_mismatches)) {
+            report_wrong_family(thread, block);
+        }
+        return;
+    }
+    const RecordExtension *extension = extension_of(block.record);
+    Record alignment =
+        (extension != NULL ? record_of_extra(extension->serial) : block.record) & RECORD_ALIGNMENT;
+    bool has_wrong_size = claim->size != ANY_SIZE && claim->size != block.size;
+    // C's free and free_sized take a block of any alignment.
+    bool has_wrong_alignment =
+        alignment != record_of_alignment(claim->alignment) && (!is_c || claim->alignment != 0);
+    if ((has_wrong_size || has_wrong_alignment) && (is_c || !LOAD_RELAXED(allows_mismatches))) {
+        report_wrong_claim(thread, claim, block, has_wrong_size, record_alignment(alignment));
     }
 }
 

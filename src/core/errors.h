@@ -1,5 +1,5 @@
 // Errors that a thread finds in the course of a call: completing them, logging them, and stopping
-// the program if the user asked for that. Call with no lock held but the seats'.
+// the program if the user asked for that. Call with no lock held but the Threads'.
 #pragma once
 
 #include "core/damage.h"
@@ -25,8 +25,8 @@ bool errors_can_explain(const void *pointer);
 // them is still known to be a second one.
 void errors_remember_puddle(const Puddle *puddle);
 
-// The thread's call is of another family than the one that allocated the block.
-void errors_report_mismatch(Thread *thread, Block block, Record record);
+// Reports a release whose family, size or alignment is not that of the block's allocation.
+void errors_check_claim(Thread *thread, const Claim *claim, SizedBlock block);
 
 // For a program with an operator new or delete of its own, which may use malloc and free.
 void errors_allow_mismatches(void);

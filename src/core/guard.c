@@ -67,12 +67,6 @@ bool guard_wants_site(uint32_t site) {
     return choice->enabled && is_wanted;
 }
 
-static bool is_chosen(Thread *thread, const Tally *tally, size_t size) {
-    const GuardChoice *choice = &active_options.guard;
-    return guard_wants_site(tally->site) && size >= choice->smallest && size <= choice->largest &&
-           thread->guard_candidates++ % choice->one_in == 0;
-}
-
 static void destroy(Puddle *puddle) {
     // If its pages cannot be opened again, they must never be handed out again.
     if (pages_protect(puddle->extent.base, puddle->extent.size, PROT_READ | PROT_WRITE)) {
@@ -134,10 +128,15 @@ static Puddle *create(size_t size, size_t alignment) {
     return puddle;
 }
 
-Puddle *guard_place(Thread *thread, const Tally *tally, size_t size, size_t alignment) {
-    if (!is_chosen(thread, tally, size)) {
-        return NULL;
+bool guard_chooses(Thread *thread, size_t size) {
+    if (guard_passes_over(thread, size)) {
+        return false;
     }
+    thread->until_guard = active_options.guard.one_in - 1;
+    return true;
+}
+
+Puddle *guard_place(Thread *thread, size_t size, size_t alignment) {
     bool has_room = is_below_limit() || release_oldest();
     Puddle *puddle = has_room ? create(size, alignment) : NULL;
     ++*(puddle != NULL ? &thread->counts->guarded : &thread->counts->guard_fallbacks);

@@ -3,11 +3,8 @@
 #include <errno.h>
 
 #include "base/sort.h"
-#include "core/allocate.h"
-#include "core/debug_mode.h"
 #include "core/errors.h"
-#include "core/fast_mode.h"
-#include "core/release.h"
+#include "core/presets.h"
 #include "ledger/sites.h"
 #include "puddle.h"
 
@@ -97,26 +94,16 @@ NamedPool *named_pool_create(const char *name, size_t item_size) {
     return pool;
 }
 
-SLOW_PATH static void *allocate_slowly(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    Request request = {.call = CALL_POOL_ALLOC, .size = pool->item_size, .pool = &pool->pool};
-    return allocate_block(&request, (Caller){pc, sp, fp});
-}
-
 void *named_pool_allocate(NamedPool *pool, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     if (UNLIKELY(!is_open(pool))) {
         errors_report_api_misuse("puddle_pool_alloc was given something other than an open pool");
         return NULL;
     }
-    Thread *thread = fast_mode_thread;
-    if (thread != NULL && LIKELY(!bin_is_empty(&thread->cache.bins[pool->pool.bin]))) {
-        return fast_mode_take(thread, &thread->cache.bins[pool->pool.bin], pool->item_size);
-    }
+    Request request = {.call = CALL_POOL_ALLOC, .size = pool->item_size, .pool = &pool->pool};
     void *item;
-    Caller caller = {pc, sp, fp};
-    if (debug_mode_try_allocate(pool->item_size, CALL_POOL_ALLOC, &pool->pool, caller, &item)) {
-        return residue_wipe_own_frame(item);
-    }
-    return allocate_slowly(pool, pc, sp, fp);
+    return fast_mode_allocate(&request, &item)
+               ? item
+               : preset_allocate_item(request.size, request.pool, pc, sp, fp);
 }
 
 // Freeing an item can dissolve its puddle, so that is checked at every step.
@@ -167,12 +154,16 @@ void named_pool_each(NamedPool *pool, void (*visit)(void *item, void *context), 
     own_release(list, limit * sizeof *list);
 }
 
+static const Claim item_claim = {CALL_POOL_DESTROY, ANY_SIZE, 0};
+
 static void release_item(void *item, void *caller) {
-    release_block(item, CALL_POOL_DESTROY, *(const Caller *)caller);
+    release_block(item, &item_claim, *(const Caller *)caller);
 }
 
 static void release_item_at_site(void *item, void *site) {
-    debug_mode_release_at_site(item, CALL_POOL_DESTROY, *(const uint32_t *)site);
+    if (!release(quickly(debug_mode()), debug_mode_thread, item, &item_claim, *(uint32_t *)site)) {
+        release_block_at(item, &item_claim, *(uint32_t *)site);
+    }
 }
 
 // Debug mode checks each item, and holds it in quarantine like any other.

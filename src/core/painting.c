@@ -1,11 +1,10 @@
 #include "core/painting.h"
 
-// With the fill off, zeros still cover the old pointers.
 static Pattern new_fill(void) {
-    return active_options.fill_new ? PATTERN_NEW : 0;
+    return call_traits[CALL_MALLOC].new_fill[0];
 }
 
-void paint_new(Block block, size_t from, size_t size) {
+void paint_new_range(Block block, size_t from, size_t size) {
     if (from < size && size <= FULLY_FILLED_SIZE) {
         pattern_paint(block.start + from, size - from, new_fill());
     } else if (from < size) {
@@ -18,10 +17,6 @@ void paint_new(Block block, size_t from, size_t size) {
         pattern_paint(start, (size_t)(head_end - start), new_fill());
         pattern_paint(tail, (size_t)(end - tail), new_fill());
     }
-    paint_walls(block, size);
-}
-
-void paint_walls(Block block, size_t size) {
     if (active_options.walls) {
         paint_wall(rear_wall_of(block, size));
         if (block_is_large(block)) {
@@ -30,14 +25,34 @@ void paint_walls(Block block, size_t size) {
     }
 }
 
-size_t paint_freed(Block block, size_t size) {
-    if (active_options.fill_freed && block_is_large(block) && size > FULLY_FILLED_SIZE) {
-        return pattern_paint_resident(block.start, size, PATTERN_FREED);
+void paint_resized_range(Block block, size_t old_size, size_t size) {
+    // If the block grows again, not all of what it gives up here will be filled.
+    if (size < old_size) {
+        paint_over_stale(block.start + size, old_size - size);
     }
-    if (active_options.fill_freed) {
+    paint_new_range(block, old_size, size);
+}
+
+// A large block's absent pages are known from the system. A slot is freed too often for a system
+// call, so its pages are read, and those of zeros are taken to be absent.
+size_t paint_freed_range(Block block, size_t size) {
+    if (size <= FULLY_FILLED_SIZE) {
         pattern_paint(block.start, size, PATTERN_FREED);
+    } else if (block_is_large(block)) {
+        return pattern_paint_resident(block.start, size, PATTERN_FREED);
+    } else {
+        pattern_paint_used(block.start, size, PATTERN_FREED);
     }
     return size;
+}
+
+Range paint_find_freed_damage(Block block, size_t size) {
+    bool is_large = block_is_large(block);
+    if (is_large && (size > FULLY_FILLED_SIZE || block.puddle->large.is_hollow)) {
+        return pattern_find_resident_damage(block.start, size, PATTERN_FREED);
+    }
+    return size <= FULLY_FILLED_SIZE ? pattern_find_damage(block.start, size, PATTERN_FREED)
+                                     : pattern_find_used_damage(block.start, size, PATTERN_FREED);
 }
 
 void paint_over_stale(char *start, size_t size) {

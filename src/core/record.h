@@ -5,10 +5,12 @@
 #include <stdint.h>
 
 #include "base/compiler.h"
+#include "base/numbers.h"
 #include "base/vocabulary.h"
 
 // In debug mode, from the low bits up: slack 15, flag 1, tally 22, state 3, extended 1, extra 22.
-// The extra field holds the allocating thread's serial, or the extension, or once freed the site.
+// The extra field holds the allocating thread's serial (17) and the alignment that was asked for
+// (5); or the extension, which then has those; or once the block is freed, the site of that.
 typedef uint64_t Record;
 
 // In fast mode: 0 if the slot is free, or else the slack plus one, and the flag.
@@ -22,6 +24,9 @@ typedef uint16_t __attribute__((may_alias)) FastModeRecord;
 #define RECORD_EXTENDED ((Record)1 << 41)
 #define RECORD_EXTRA_SHIFT 42
 #define RECORD_FIELD_LIMIT ((uint32_t)1 << 22)
+#define RECORD_SERIAL_LIMIT ((uint32_t)1 << 17)
+#define RECORD_ALIGNMENT_SHIFT 59
+#define RECORD_ALIGNMENT ((Record)31 << RECORD_ALIGNMENT_SHIFT)
 #define RECORD_TALLY ((Record)(RECORD_FIELD_LIMIT - 1) << RECORD_TALLY_SHIFT)
 #define RECORD_STATE ((Record)7 << RECORD_STATE_SHIFT)
 
@@ -58,6 +63,17 @@ FAST_PATH Record record_of_state(SlotState state) {
 
 FAST_PATH Record record_of_extra(uint32_t extra) {
     return (Record)extra << RECORD_EXTRA_SHIFT;
+}
+
+// An alignment is rounded up to a power of two, and all from 1 GiB on count as one. 0 is none.
+FAST_PATH Record record_of_alignment(size_t alignment) {
+    Record code = alignment <= 1 ? alignment : MIN(floor_log2(alignment - 1) + 2, 31);
+    return code << RECORD_ALIGNMENT_SHIFT;
+}
+
+// For a live block's record that has no extension.
+FAST_PATH size_t record_alignment(Record record) {
+    return (size_t)1 << (record >> RECORD_ALIGNMENT_SHIFT) >> 1;
 }
 
 FAST_PATH Record record_with_extra(Record record, uint32_t extra) {

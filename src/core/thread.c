@@ -31,11 +31,24 @@ static unsigned thread_count;
 static Thread *vacant;
 static size_t vacant_count;
 static Thread *cursor; // the Thread last checked for an orphan
-static uint32_t last_serial;
+static uint64_t last_serial;
 
+static bool stamp_is_taken(Record stamp) {
+    const Thread *thread = all_threads;
+    while (thread != NULL && thread->stamp != stamp) {
+        thread = thread->next_thread;
+    }
+    return thread != NULL;
+}
+
+// Once the serials have gone round, those of long-lived threads are passed over.
 static void take_serial(Thread *thread) {
-    last_serial = last_serial % (RECORD_FIELD_LIMIT - 1) + 1;
-    thread->stamp = record_of_extra(last_serial);
+    Record stamp;
+    do {
+        stamp = record_of_extra((uint32_t)(last_serial++ % (RECORD_SERIAL_LIMIT - 1)) + 1);
+    } while (last_serial >= RECORD_SERIAL_LIMIT && thread_count < RECORD_SERIAL_LIMIT - 1 &&
+             stamp_is_taken(stamp));
+    thread->stamp = stamp;
     thread->random = last_serial;
 }
 
@@ -48,7 +61,7 @@ static bool open_tallies(Thread *thread) {
 static Thread *add_thread(void) {
     Thread *thread = own_allocate(sizeof *thread);
     if (thread == NULL || (thread->counts = counts_add_thread()) == NULL || !open_tallies(thread) ||
-        (is_checking() && !quarantine_init(&thread->quarantine, active_options.quarantine))) {
+        (active_policy().has_quarantine && !quarantine_join(&thread->quarantine, thread_count))) {
         own_release(thread, sizeof *thread);
         return NULL;
     }
@@ -138,15 +151,6 @@ bool threads_start(void) {
     return state != NULL;
 }
 
-static void open_fast_paths(Thread *thread) {
-    if (!is_checking()) {
-        fast_mode_thread = thread;
-    } else if (active_options.walls && active_options.fill_new && active_options.fill_freed &&
-               active_options.quarantine != 0) {
-        debug_mode_thread = thread;
-    }
-}
-
 Thread *thread_set_up(void) {
     if (LOAD_ACQUIRE(shared_thread) == NULL) {
         host_start();
@@ -160,7 +164,7 @@ Thread *thread_set_up(void) {
         return current_thread = shared_thread;
     }
     current_thread = thread;
-    open_fast_paths(thread);
+    *(is_checking() ? &debug_mode_thread : &fast_mode_thread) = thread;
     pthread_setspecific(key, thread);
     host_thread_starts(thread);
     return thread;
@@ -173,6 +177,7 @@ void thread_return_shared(void) {
 
 void threads_release_slots(Thread *thread) {
     lock_acquire(&lock);
+    release_shared_quarantine(thread);
     release_slots(thread);
     for (Thread *other = vacant; other != NULL; other = other->next_vacant) {
         release_slots(other);

@@ -24,8 +24,8 @@ struct Thread {
     Record stamp;       // its serial, as it stands in the records of its blocks
     uint64_t marks_tag; // stands for `marks` in a trail's tag
     const char *last_block;
-    int32_t until_sample; // allocations
-    Call call;            // the one that it is making, outside the fast paths
+    int32_t until_pulse; // allocations
+    Call call;           // the one that it is making, outside the fast paths
     TrailCache allocation_trails;
     TrailCache release_trails;
     Quarantine quarantine;
@@ -35,10 +35,11 @@ struct Thread {
     Tally *stackless; // for when there is no room for another tally
     uint32_t sample_gap;
     uint32_t sample_weight;
+    uint32_t pulse_to_sample; // allocations from the next pulse to the next sample
     uint64_t sampled_at;
     uint64_t random;
-    uint64_t guard_candidates;
-    int id; // 0 while the Thread is vacant
+    uint64_t until_guard; // blocks that meet the other conditions
+    int id;               // 0 while the Thread is vacant
     unsigned destructor_rounds;
     Thread *next_vacant;
     Thread *next_thread;
@@ -47,7 +48,7 @@ struct Thread {
     Walk walk;
 };
 
-// At most one of these is set, and only while that mode's fast paths may be taken.
+// The one for the present mode is set while this thread has a Thread of its own.
 extern INTERNAL THREAD_LOCAL Thread *fast_mode_thread;
 extern INTERNAL THREAD_LOCAL Thread *debug_mode_thread;
 

@@ -138,8 +138,9 @@ static void count_each_puddle(Breakdown *breakdown, BreakdownDetail detail) {
 }
 
 static void count_threads(SnapshotMemory *memory) {
+    memory->quarantine += quarantine_lane_bytes();
     for (const Thread *state = threads_first(); state != NULL; state = state->next_thread) {
-        memory->quarantine += is_checking() ? quarantine_bytes(&state->quarantine) : 0;
+        memory->quarantine += quarantine_bytes(&state->quarantine);
         for (size_t i = 0; i < CLASS_COUNT; i++) {
             const Bin *bin = &state->cache.bins[i];
             ptrdiff_t count = LOAD_RELAXED(bin->top) - LOAD_RELAXED(bin->bottom);

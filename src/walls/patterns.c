@@ -57,29 +57,70 @@ Range pattern_find_damage(const char *start, size_t size, Pattern pattern) {
     return (Range){(uintptr_t)start, (uintptr_t)end};
 }
 
+static size_t bytes_in(Range range) {
+    return range.end - range.start;
+}
+
+// The whole pages between the one that a range starts in and the one that it ends in.
+static Range inner_pages(const char *start, size_t size) {
+    uintptr_t first = round_up((uintptr_t)start + 1, SMALLEST_PAGE_SIZE);
+    return (Range){first, MAX(first, round_down((uintptr_t)start + size - 1, SMALLEST_PAGE_SIZE))};
+}
+
+char *pattern_paint_used(char *start, size_t size, Pattern pattern) {
+    Range inner = inner_pages(start, size);
+    char *unpainted = start;
+    for (char *page = (char *)inner.start; page < (char *)inner.end; page += SMALLEST_PAGE_SIZE) {
+        if (is_intact(page, SMALLEST_PAGE_SIZE, 0)) {
+            pattern_paint(unpainted, (size_t)(page - unpainted), pattern);
+            unpainted = page + SMALLEST_PAGE_SIZE;
+        }
+    }
+    pattern_paint(unpainted, (size_t)(start + size - unpainted), pattern);
+    return start;
+}
+
 typedef struct {
     Pattern pattern;
     Range damage;
     size_t painted;
+    uintptr_t reached;
 } Sweep;
+
+// Whatever lies between the runs that are in memory must read as zeros from now on.
+static void clear_up_to(Sweep *sweep, uintptr_t end) {
+    if (sweep->reached < end) {
+        Range whole = {MIN(round_up(sweep->reached, page_size()), end),
+                       round_down(end, page_size())};
+        if (!range_is_empty(whole) && pages_purge((void *)whole.start, bytes_in(whole))) {
+            memset((void *)sweep->reached, 0, whole.start - sweep->reached);
+            sweep->reached = whole.end;
+        }
+        memset((void *)sweep->reached, 0, end - sweep->reached);
+    }
+}
 
 static void paint_run(Range run, void *context) {
     Sweep *sweep = context;
+    clear_up_to(sweep, run.start);
     pattern_paint((char *)run.start, run.end - run.start, sweep->pattern);
     sweep->painted += run.end - run.start;
+    sweep->reached = run.end;
 }
 
 size_t pattern_paint_resident(char *start, size_t size, Pattern pattern) {
-    Sweep sweep = {.pattern = pattern};
-    if (!pages_each_resident((Range){(uintptr_t)start, (uintptr_t)start + size}, paint_run,
-                             &sweep)) {
-        pages_clear(start, size);
-    }
+    Range range = {(uintptr_t)start, (uintptr_t)start + size};
+    Sweep sweep = {.pattern = pattern, .reached = range.start};
+    pages_each_resident(range, paint_run, &sweep);
+    clear_up_to(&sweep, range.end);
     return sweep.painted;
 }
 
-static size_t bytes_in(Range range) {
-    return range.end - range.start;
+static void add_damage(Sweep *sweep, Range damage) {
+    if (!range_is_empty(damage)) {
+        sweep->damage.start = sweep->damage.end != 0 ? sweep->damage.start : damage.start;
+        sweep->damage.end = damage.end;
+    }
 }
 
 static void check_run(Range run, void *context) {
@@ -87,18 +128,26 @@ static void check_run(Range run, void *context) {
     if (is_intact((const char *)run.start, bytes_in(run), sweep->pattern)) {
         return;
     }
-    for (uintptr_t at = run.start; at < run.end;) {
-        size_t size = MIN(round_up(at + 1, page_size()), run.end) - at;
-        // A page that was absent when the block was painted began as zeros.
-        Range damage = pattern_find_damage((const char *)at, size, sweep->pattern);
-        Range from_zero = pattern_find_damage((const char *)at, size, 0);
-        damage = bytes_in(from_zero) < bytes_in(damage) ? from_zero : damage;
-        if (!range_is_empty(damage)) {
-            sweep->damage.start = sweep->damage.end != 0 ? sweep->damage.start : damage.start;
-            sweep->damage.end = damage.end;
+    for (uintptr_t at = run.start, size; at < run.end; at += size) {
+        size = MIN(round_up(at + 1, SMALLEST_PAGE_SIZE), run.end) - at;
+        const char *page = (const char *)at;
+        if (!is_intact(page, size, sweep->pattern) && !is_intact(page, size, 0)) {
+            // A page that was left alone when the block was painted began as zeros.
+            Range damage = pattern_find_damage(page, size, sweep->pattern);
+            Range from_zero = pattern_find_damage(page, size, 0);
+            add_damage(sweep, bytes_in(from_zero) < bytes_in(damage) ? from_zero : damage);
         }
-        at += size;
     }
+}
+
+Range pattern_find_used_damage(const char *start, size_t size, Pattern pattern) {
+    Range inner = inner_pages(start, size);
+    Sweep sweep = {.pattern = pattern};
+    add_damage(&sweep, pattern_find_damage(start, inner.start - (uintptr_t)start, pattern));
+    check_run(inner, &sweep);
+    add_damage(&sweep, pattern_find_damage((const char *)inner.end,
+                                           (uintptr_t)start + size - inner.end, pattern));
+    return sweep.damage;
 }
 
 Range pattern_find_resident_damage(const char *start, size_t size, Pattern pattern) {

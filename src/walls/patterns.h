@@ -28,8 +28,13 @@ void pattern_paint(char *start, size_t size, Pattern pattern);
 // From the first byte that differs to just past the last; empty if none does.
 Range pattern_find_damage(const char *start, size_t size, Pattern pattern);
 
-// The same two for large blocks, which leave alone the pages that are not in memory. Painting
-// returns how much it painted, and purges instead if it cannot tell which those are. A page of
+// The same two for a range of several pages, which leave alone any page of zeros but the first and
+// the last, since it may never have been touched. Painting returns `start`.
+char *pattern_paint_used(char *start, size_t size, Pattern pattern);
+Range pattern_find_used_damage(const char *start, size_t size, Pattern pattern);
+
+// The same two for large blocks, which neither read nor write the pages that are not in memory.
+// Painting purges those, since they may be in swap, and returns how much it painted. A page of
 // zeros counts as intact.
 size_t pattern_paint_resident(char *start, size_t size, Pattern pattern);
 Range pattern_find_resident_damage(const char *start, size_t size, Pattern pattern);

@@ -14,7 +14,7 @@
 #define WALL_GAP sizeof(Chunk)
 
 // Up to this capacity the routines below beat a call to libc.
-#define WALL_CHUNKED_CAPACITY 1136
+#define WALL_CHUNKED_CAPACITY 1152
 #define WALL_LINE (4 * sizeof(Chunk))
 // Of a longer slack, this much is wall, counted from the chunk in which the block ends.
 #define SLACK_WALL WALL_LINE
@@ -62,9 +62,8 @@ FAST_PATH void wall_paint_chunks(char *block, size_t capacity, Chunk fill) {
 #undef PAINT
 }
 
-// Fills `size` bytes, and makes the rest wall.
-FAST_PATH void wall_paint_slot(char *block, size_t capacity, size_t size, Chunk fill) {
-    wall_paint_chunks(block, capacity, fill);
+// In a slot that has been given `fill`, makes all but `size` bytes wall.
+FAST_PATH void wall_paint_slack(char *block, size_t capacity, size_t size, Chunk fill) {
     size_t last = capacity - sizeof(Chunk);
     for (; UNLIKELY(last > size); last -= sizeof(Chunk)) {
         *wall_chunk(block, last) = CHUNK_OF(PATTERN_WALL);
@@ -82,12 +81,9 @@ FAST_PATH void wall_paint_tail(char *block, size_t from, size_t past, Chunk fill
     }
 }
 
-// For a block that changes its size where it lies. Its new bytes get `fill`.
-FAST_PATH void wall_move(char *block, size_t capacity, size_t old_size, size_t size, Chunk fill) {
+// For a block that changes its size where it lies.
+FAST_PATH void wall_move(char *block, size_t capacity, size_t size) {
     size_t wall_end = size / sizeof(Chunk) * sizeof(Chunk) + SLACK_WALL;
-    if (size > old_size) {
-        wall_paint_tail(block, old_size, size, fill);
-    }
     wall_paint_tail(block, size, wall_end < capacity ? wall_end : capacity, CHUNK_OF(PATTERN_WALL));
 }
 

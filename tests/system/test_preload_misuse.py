@@ -177,8 +177,13 @@ class TestFills:
 
     @pytest.mark.parametrize("entry", ["malloc", "realloc-grown", "realloc-shrunk", "memalign",
                                        "valloc"])
-    @pytest.mark.parametrize("size", [16, 64, 5000, 56000])
+    @pytest.mark.parametrize("size", [16, 64, 5000, 14000])
     def test_new_and_freed(self, work, entry, size):
+        assert self.contents(work, entry, size) == (self.NEW, self.FREED)
+
+    @pytest.mark.parametrize("entry", ["malloc", "realloc-grown", "memalign"])
+    @pytest.mark.parametrize("size", [20000, 56000])
+    def test_the_ends_of_a_bigger_block(self, work, entry, size):
         assert self.contents(work, entry, size) == (self.NEW, self.FREED)
 
     @pytest.mark.parametrize("size", [16, 5000, 65536])

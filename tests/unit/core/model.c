@@ -6,15 +6,12 @@
 #include <string.h>
 
 #include "chance.h"
-#include "core/allocate.h"
 #include "core/core.h"
 #include "core/damage.h"
-#include "core/debug_mode.h"
-#include "core/fast_mode.h"
 #include "core/marks.h"
 #include "core/named_pools.h"
+#include "core/presets.h"
 #include "core/resize.h"
-#include "core/resize_quickly.h"
 #include "heap/validate.h"
 #include "ledger/errors.h"
 #include "ledger/timeline.h"
@@ -55,21 +52,12 @@ bool host_record_error(const ErrorRow *error) {
 }
 void host_pulse(uint64_t now __attribute__((unused))) {}
 
-// These choose between the fast and the full paths as the exported calls do.
 NOINLINE static void *call_allocate(size_t size, Call call) {
-    Caller caller = CALLER;
-    void *block;
-    if (call != CALL_CALLOC && fast_mode_allocate(size, &block)) {
-        return block;
-    }
-    return debug_mode_allocate(size, call, caller);
+    return ALLOCATE(size, call);
 }
 
 NOINLINE static void call_release(void *block, Call call) {
-    Caller caller = CALLER;
-    if (!fast_mode_release(block)) {
-        debug_mode_release(block, call, caller);
-    }
+    RELEASE(block, call);
 }
 
 static size_t random_request(void) {
@@ -103,7 +91,7 @@ static void adopt(Place *place, char *start, size_t size, size_t first_new) {
     ATOMIC_ADD(allocated, size);
 }
 
-NOINLINE static void allocate(Place *place) {
+NOINLINE static void fill_place(Place *place) {
     static const Call calls[] = {CALL_MALLOC,    CALL_MALLOC,   CALL_CALLOC,  CALL_NEW,
                                  CALL_NEW_ARRAY, CALL_MEMALIGN, CALL_RESERVE, CALL_POOL_ALLOC};
     Request request = {.call = calls[random_below(COUNT_OF(calls))], .size = random_request()};
@@ -118,7 +106,7 @@ NOINLINE static void allocate(Place *place) {
         start = named_pool_allocate(place->pool, CALLER.pc, CALLER.sp, CALLER.fp);
     } else if (request.call == CALL_MEMALIGN) {
         alignment = request.alignment = BLOCK_ALIGNMENT << random_size(4);
-        start = allocate_block(&request, CALLER);
+        start = ALLOCATE_ALIGNED(request.size, alignment, request.call);
     } else if (request.call == CALL_RESERVE) {
         request.room = request.size + random_request();
         start = allocate_block(&request, CALLER);
@@ -144,7 +132,7 @@ NOINLINE static void resize(Place *place) {
                               place->size - random_below(place->size / 2 + 1), place->reserved};
     size_t size = choices[random_below(COUNT_OF(choices))];
     size = MAX(size, 1);
-    char *start = resize_quickly(place->start, size, CALLER.pc, CALLER.sp, CALLER.fp);
+    char *start = resize_block(place->start, size, CALLER);
     REQUIRE(start != NULL && (size > place->reserved || start == place->start));
     REQUIRE(holds(start, MIN(MIN(size, place->size), MARKED), place->mark));
     REQUIRE(size < place->size || place->size == 0 || start[place->size - 1] == place->mark);
@@ -153,7 +141,7 @@ NOINLINE static void resize(Place *place) {
     adopt(place, start, size, place->size);
 }
 
-static void release(Place *place) {
+static void empty_place(Place *place) {
     call_release(place->start, place->release);
     place->start = NULL;
 }
@@ -175,7 +163,7 @@ static void misuse(Place *place) {
     } else {
         call_release(start, place->release);
     }
-    release(place);
+    empty_place(place);
     REQUIRE(ledger_error_total() == ++errors);
 }
 
@@ -205,12 +193,12 @@ static void take_step(Place *place, bool misuses) {
     size_t choice = random_below(100);
     if (place->start == NULL && choice < 10) {
         marks_push("Model", choice < 5 ? "one" : "other");
-        allocate(place);
+        fill_place(place);
         marks_pop();
         return;
     }
     if (place->start == NULL) {
-        allocate(place);
+        fill_place(place);
         return;
     }
     check_mark(place);
@@ -221,7 +209,7 @@ static void take_step(Place *place, bool misuses) {
     } else if (choice < 48 && misuses) {
         misuse(place);
     } else {
-        release(place);
+        empty_place(place);
     }
 }
 
@@ -353,7 +341,7 @@ void model_validate(void) {
 NOINLINE void model_finish(void) {
     for (Place *place = places; place < places + COUNT_OF(places); place++) {
         if (place->start != NULL && place->pool == NULL) {
-            release(place);
+            empty_place(place);
         }
         place->start = NULL;
     }

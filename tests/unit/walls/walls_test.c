@@ -47,6 +47,26 @@ Test(patterns, absent_pages_stay_absent_and_writes_to_them_are_found) {
                        13 * page + 1));
 }
 
+Test(patterns, pages_of_zeros_stay_unpainted_and_writes_to_them_are_found) {
+    const size_t page = SMALLEST_PAGE_SIZE;
+    size_t size = 7 * page;
+    char *start = (char *)map_small_pages(8) + 16;
+    start[3 * page] = 1;
+    pattern_paint_used(start, size, PATTERN_FREED);
+    for (size_t i = 0; i < 8; i++) {
+        Pattern word = *(Pattern *)(start + (i != 7 ? i * page : size - sizeof word));
+        cr_assert_eq(word, i == 0 || i == 3 || i == 7 ? PATTERN_FREED : 0);
+    }
+    cr_assert(range_is_empty(pattern_find_used_damage(start, size, PATTERN_FREED)));
+    for (size_t at = 0; at < size; at += 1021) {
+        start[at] ^= 1;
+        CHECK(is_range(pattern_find_used_damage(start, size, PATTERN_FREED), start + at, 1));
+        start[at] ^= 1;
+    }
+    memset(start, 0, size);
+    cr_assert(is_range(pattern_find_used_damage(start, size, PATTERN_FREED), start, size));
+}
+
 Test(walls, cover_exactly_the_bytes_around_a_block) {
     alignas(16) char memory[2 * (WALL_CHUNKED_CAPACITY + WALL_GAP) + WALL_GAP];
     for (size_t size = 0; size <= WALL_CHUNKED_CAPACITY; size += size < 70 ? 1 : 71) {
@@ -57,7 +77,8 @@ Test(walls, cover_exactly_the_bytes_around_a_block) {
         memset(memory, 0, sizeof memory);
         walls_paint_gaps(memory + WALL_GAP, stride, 0, 1);
         walls_paint_gaps(memory + WALL_GAP, stride, 1, 2);
-        wall_paint_slot(block, capacity, size, CHUNK_OF(PATTERN_NEW));
+        wall_paint_chunks(block, capacity, CHUNK_OF(PATTERN_NEW));
+        wall_paint_slack(block, capacity, size, CHUNK_OF(PATTERN_NEW));
         CHECK(range_is_empty(pattern_find_damage(block, size, PATTERN_NEW)));
         for (char *byte = block - WALL_GAP; byte < block + stride; byte++) {
             char before = *byte;
@@ -91,25 +112,66 @@ static void leave_oldest_first(Quarantined held, void *context) {
     leave_in_any_order(held, context);
 }
 
-Test(quarantine, keeps_its_count_of_small_slots_whatever_else_is_freed) {
-    static const size_t budgets[] = {0, 5 * KIB, MIB};
-    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
-        Quarantine quarantine;
-        Queues queues = {0};
-        cr_assert(quarantine_init(&quarantine, budgets[i]));
-        for (size_t step = 0; step < 6000; step++) {
-            // At first only the smallest of medium slots, of which most are held at once.
-            size_t stride = step < 500 ? QUARANTINE_SMALL_STRIDE + 1 : random_size(15) + 16;
-            uint32_t queue = stride > QUARANTINE_SMALL_STRIDE;
-            Quarantined held = {(char *)++queues.arrived[queue], NULL, queue, (uint32_t)stride};
-            queues.bytes += stride;
-            quarantine_hold(&quarantine, held, leave_oldest_first, &queues);
-            CHECK(queues.arrived[0] - queues.left[0] >= MIN(queues.arrived[0], budgets[i] / KIB));
-            CHECK(quarantine.medium_bytes <= budgets[i]);
-        }
-        cr_assert_eq(quarantine_bytes(&quarantine), queues.bytes);
-        quarantine_drain(&quarantine, leave_in_any_order, &queues);
-        cr_assert(queues.bytes == 0 && quarantine_bytes(&quarantine) == 0);
-        cr_assert_arr_eq(queues.left, queues.arrived, sizeof queues.left);
+static void hold(Quarantine *quarantine, Queues *queues, size_t stride, QuarantineExit *leave) {
+    uint32_t queue = stride > QUARANTINE_SMALL_STRIDE;
+    Quarantined held = {(char *)++queues->arrived[queue], NULL, queue, (uint32_t)stride};
+    queues->bytes += stride;
+    if (stride > QUARANTINE_SMALL_STRIDE) {
+        quarantine_hold_by_bytes(quarantine, held, leave, queues);
+        return;
     }
+    held = quarantine_swap(quarantine, held);
+    if (quarantine_needs_exchange(quarantine)) {
+        quarantine_exchange(quarantine);
+    }
+    if (held.block != NULL) {
+        leave(held, queues);
+    }
+}
+
+static void check_one_thread(size_t budget) {
+    Quarantine quarantine;
+    Queues queues = {};
+    quarantine_start(budget);
+    cr_assert(quarantine_join(&quarantine, 3));
+    for (size_t step = 0; step < 6000; step++) {
+        // At first only the smallest of medium slots, of which most are held at once.
+        size_t stride = step < 500 ? QUARANTINE_SMALL_STRIDE + 1 : random_size(14) + 16;
+        hold(&quarantine, &queues, stride, leave_oldest_first);
+        size_t small_count = queues.arrived[0] - queues.left[0];
+        CHECK(small_count >= MIN(queues.arrived[0], budget / KIB));
+        CHECK(queues.bytes <= small_count * QUARANTINE_SMALL_STRIDE + budget);
+    }
+    cr_assert_eq(quarantine_bytes(&quarantine) + quarantine_lane_bytes(), queues.bytes);
+    quarantine_drain_lanes(&quarantine, leave_in_any_order, &queues);
+    cr_assert(queues.bytes == 0 && quarantine_bytes(&quarantine) + quarantine_lane_bytes() == 0);
+    cr_assert_arr_eq(queues.left, queues.arrived, sizeof queues.left);
+}
+
+Test(quarantine, keeps_its_count_of_small_slots_whatever_else_is_freed) {
+    check_one_thread(MIB);
+}
+
+Test(quarantine, may_be_smaller_than_a_batch) {
+    check_one_thread(5 * KIB);
+}
+
+Test(quarantine, may_be_smaller_than_a_slot) {
+    check_one_thread(1);
+}
+
+Test(quarantine, of_idle_threads_is_pushed_out_by_the_others) {
+    enum { THREADS = 200, STRIDE = 1024 };
+    static Quarantine quarantines[THREADS];
+    Queues queues = {};
+    quarantine_start(MIB);
+    for (unsigned thread = 0; thread < THREADS; thread++) {
+        cr_assert(quarantine_join(&quarantines[thread], thread));
+        for (size_t step = 0; step < 1500; step++) {
+            hold(&quarantines[thread], &queues, STRIDE, leave_in_any_order);
+        }
+    }
+    cr_assert_geq(queues.bytes, QUARANTINE_LANES * MIB);
+    cr_assert_leq(queues.bytes,
+                  QUARANTINE_LANES * MIB + (size_t)THREADS * QUARANTINE_BATCH * STRIDE);
 }

@@ -1,0 +1,73 @@
+#include "core/accounting.h"
+
+#include "core/record_extension.h"
+#include "core/sampling.h"
+
+Origin origin_find(Thread *thread, const Request *request, Caller caller) {
+    Origin origin = {};
+    if (UNLIKELY(--thread->until_pulse < 0)) {
+        origin.sample_weight = sampling_pulse(thread);
+    }
+    if (is_checking()) {
+        uint32_t pool = request->pool != NULL ? request->pool->label : 0;
+        origin.tally = stacks_allocation_tally(thread, pool, caller);
+        origin.is_special = origin.sample_weight != 0;
+        if (UNLIKELY(origin.tally->needs_care)) {
+            origin.is_special |= site_is_loaders(origin.tally->site);
+            origin.is_guarded = request->call != CALL_RESERVE &&
+                                guard_wants_site(origin.tally->site) &&
+                                guard_chooses(thread, request->size);
+        }
+    }
+    return origin;
+}
+
+Record account_special_allocation(Origin origin, Record record) {
+    record = extension_attach(record);
+    RecordExtension *extension = extension_of(record);
+    if (extension != NULL) {
+        extension->weight = origin.sample_weight;
+        extension->born = ledger_read_clock();
+    }
+    return record;
+}
+
+// Returns the record without its extension.
+SLOW_PATH static Record close_extension(Block block, Record record, RecordExtension *extension) {
+    if (site_is_loaders(record_site(record))) {
+        stacks_note_loader_free(block.start);
+    }
+    *extension = *extension_of(record);
+    block_set_record(block, record_with_extra(record & ~RECORD_EXTENDED, extension->serial));
+    return extension_detach(record);
+}
+
+// Counts a remote free if the block is another thread's.
+static Tally *own_tally(Thread *thread, Record record) {
+    if (record_extra(record & ~RECORD_ALIGNMENT) == record_extra(thread->stamp)) {
+        return tally_at(record_tally(record));
+    }
+    Tally *tally = tally_for_site(&thread->tallies, record_site(record));
+    tally = tally != NULL ? tally : thread->stackless;
+    tally->remote_frees++;
+    thread->counts->remote_frees++;
+    return tally;
+}
+
+Tally *account_find_release_tally(Thread *thread, Block block) {
+    Record record = block_record(block);
+    RecordExtension extension = {};
+    if (UNLIKELY((record & RECORD_EXTENDED) != 0)) {
+        record = close_extension(block, record, &extension);
+    }
+    if (UNLIKELY(record_is_inherited(record))) {
+        thread->counts->other_lookups++;
+        return NULL;
+    }
+    Tally *tally = own_tally(thread, record);
+    if (extension.weight != 0) {
+        uint64_t now = ledger_read_clock();
+        tally_add_lifetime(tally, now - MIN(extension.born, now), extension.weight);
+    }
+    return tally;
+}

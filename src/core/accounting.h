@@ -1,0 +1,118 @@
+// Where a call comes from, and counting it there. This is all that allocate, release and resize
+// know of stacks, tallies and samples.
+#pragma once
+
+#include "core/block.h"
+#include "core/guard.h"
+#include "core/request.h"
+#include "core/stacks.h"
+#include "ledger/sites.h"
+
+// Where a block comes from, as far as the policy keeps track.
+typedef struct {
+    Tally *tally;
+    uint32_t sample_weight; // 0 unless its lifetime is to be measured
+    bool is_special;        // its release must be seen outside the quick instances
+    bool is_guarded;
+} Origin;
+
+// The release of a loader's block must be seen: see stacks_note_loader_free.
+FAST_PATH bool site_is_loaders(uint32_t site) {
+    return (ledger_site_at(site)->flags & SITE_IS_LOADERS) != 0;
+}
+
+Origin origin_find(Thread *thread, const Request *request, Caller caller);
+
+// The same for a stack that the thread has seen, and a block that gets no special treatment.
+FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Caller caller,
+                                   Origin *origin) {
+    uint64_t tag =
+        allocation_tag(thread, request->call, request->pool != NULL ? request->pool->label : 0);
+    const Trail *trail = LIKELY(thread->until_pulse > 0)
+                             ? trail_find(&thread->allocation_trails, caller, tag)
+                             : NULL;
+    if (UNLIKELY(trail == NULL)) {
+        return false;
+    }
+    Tally *tally = tally_at(trail->result);
+    if (UNLIKELY(tally->needs_care) &&
+        (site_is_loaders(tally->site) || !guard_passes_over(thread, request->size))) {
+        return false;
+    }
+    thread->until_pulse--;
+    *origin = (Origin){.tally = tally};
+    return true;
+}
+
+// The site of a release, for a stack that the thread has seen.
+FAST_PATH bool release_site_find_quickly(const Thread *thread, Call call, Caller caller,
+                                         uint32_t *site) {
+    const Trail *trail = trail_find(&thread->release_trails, caller, release_tag(call));
+    if (LIKELY(trail != NULL)) {
+        *site = trail->result;
+    }
+    return trail != NULL;
+}
+
+// Gives the record an extension, which holds the time of the block's birth.
+Record account_special_allocation(Origin origin, Record record);
+
+// Counts a new block, and returns its `record` with the site and the thread filled in.
+FAST_PATH Record account_allocation(Policy policy, Thread *thread, Origin origin, SizedBlock block,
+                                    Record record) {
+    if (!policy.has_sites) {
+        counts_add_allocation(thread->counts, block.size);
+        return record;
+    }
+    Tally *tally = origin.tally;
+    if (LIKELY(block.size - tally->least_usual < tally->usual_count)) {
+        tally_add_usual_allocation(tally, thread->counts, block.size);
+    } else {
+        tally_add_allocation(tally, thread->counts, block.size, INT16_MAX);
+    }
+    thread->last_block = block.at.start;
+    record |= thread->stamp | (Record)tally->index << RECORD_TALLY_SHIFT;
+    return UNLIKELY(origin.is_special) ? account_special_allocation(origin, record) : record;
+}
+
+// True of a live block that this thread allocated, in the call's family, with nothing special.
+FAST_PATH bool record_is_usual(const Thread *thread, Record record, Call call) {
+    return (record & call_traits[call].compared) == (thread->stamp | call_traits[call].family);
+}
+
+// The tally in which this thread counts the release of any live block, or NULL if it does not
+// count. Closes the record's extension.
+Tally *account_find_release_tally(Thread *thread, Block block);
+
+// A peak can only lie just before a release. False if the policy has no time to note one.
+FAST_PATH bool account_note_peak(Policy policy, Thread *thread) {
+    if (!policy.is_quick) {
+        counts_settle_if_due(thread->counts);
+    }
+    return !policy.is_quick || LIKELY(!counts_are_unsettled(thread->counts));
+}
+
+// Follows account_note_peak. Under a quick policy the block's record is usual.
+FAST_PATH void account_release(Policy policy, Thread *thread, SizedBlock block) {
+    if (!policy.has_sites) {
+        counts_add_free(thread->counts, block.size);
+        return;
+    }
+    Tally *tally = policy.is_quick ? tally_at(record_tally(block.record))
+                                   : account_find_release_tally(thread, block.at);
+    if (policy.is_quick || tally != NULL) {
+        tally_add_free(tally, thread->counts, block.size);
+        tally->temporary += thread->last_block == block.at.start;
+    }
+}
+
+// What a realloc of `old` did, besides one release and one allocation.
+FAST_PATH void account_resize(Policy policy, Thread *thread, Origin origin, SizedBlock old,
+                              SizedBlock block, size_t copied) {
+    counts_add_resize(
+        thread->counts, policy.has_sites ? origin.tally : NULL,
+        (Resizing){.has_grown = block.size > old.size,
+                   .has_moved = block.at.start != old.at.start,
+                   .is_repeat = policy.has_sites && record_site(old.record) == origin.tally->site,
+                   .copied = copied});
+}
