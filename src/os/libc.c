@@ -62,7 +62,7 @@ typedef struct {
 // words that describe whole pages around the descriptor itself. Empty if there are none.
 static Range stack_of(const Threads *threads, uintptr_t descriptor) {
     uintptr_t past = descriptor + threads->descriptor_size;
-    if (descriptor % sizeof(uintptr_t) != 0 ||
+    if (descriptor % sizeof(uintptr_t) != 0 || past < descriptor ||
         !address_space_can_read(threads->space, (Range){descriptor, past})) {
         return (Range){0};
     }

@@ -17,6 +17,7 @@
 #include "reporting/run_files.h"
 #include "reporting/section.h"
 #include "reporting/survey.h"
+#include "scan/wills.h"
 
 typedef struct {
     Ending ending;
@@ -89,9 +90,12 @@ static void report(const Reporter *reporter, void *context) {
     bool scans = active_options.leaks && reason_not_to_scan == NULL;
     SurveyUse use = active_options.output[0] != '\0' || announce_is_collected() ? SURVEY_TO_SAVE
                                                                                 : SURVEY_TO_PRINT;
+    wills_set_state(WILL_PENDING);
     bool is_surveyed =
         !run.is_silent &&
         survey_take(&survey, reporter, scans ? SURVEY_LEAKS : SURVEY_WALLS, use, &last->viewpoint);
+    wills_set_state(is_surveyed && survey.snapshot.process.scan != SCAN_NONE ? WILL_SEALED
+                                                                             : WILL_OPEN);
     HeapPause for_crash = {0};
     if (is_surveyed && last->ending == ENDING_SIGNAL && !survey.pause.is_on) {
         heap_pause_begin(&for_crash, reporter);
@@ -151,13 +155,14 @@ void ending_by_daemon(void) {
 }
 
 bool ending_by_exec(bool is_last) {
-    Last last = {.ending = ENDING_EXEC, .is_last_program = is_last};
+    Last last = {.ending = ENDING_EXEC, .is_last_program = is_last, .viewpoint.is_at_exec = true};
     arch_save_registers(&last.viewpoint.registers);
     return end(&last) && last.has_reported;
 }
 
 static void withdraw(const Reporter *reporter, void *) {
     life_move(LIFE_IN_EXEC, LIFE_RUNNING);
+    wills_set_state(WILL_OPEN);
     if (!run.is_silent && (!announce_is_collected() || log_is_stderr())) {
         log_withdraw(reporter->arena);
     }

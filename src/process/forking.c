@@ -3,11 +3,13 @@
 #include <linux/sched.h>
 
 #include "core/core.h"
+#include "options/active.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "process/ending.h"
 #include "process/life.h"
 #include "reporting/announce.h"
+#include "scan/wills.h"
 
 // The lock on the list of streams, which fork takes after the handlers. Its holder may be waiting
 // for malloc, so it must come first. It is recursive.
@@ -38,6 +40,9 @@ void forking_prepare_bare(unsigned long flags) {
 // A single thread takes no locks, so that it can fork in a handler that interrupted malloc.
 void forking_prepare(void) {
     forking_prepare_bare(0);
+    if (life_has_started() && active_options.mode != MODE_FAST) {
+        wills_prepare_fork();
+    }
     forking.has_locked = life_has_started() && !process_is_single_threaded();
     if (forking.has_locked) {
         _IO_list_lock();
@@ -51,6 +56,7 @@ void forking_resume_parent(void) {
         _IO_list_unlock();
     }
     file_close(forking.connection);
+    wills_set_state(WILL_OPEN);
     if (forking.daemon_parent != 0) {
         ending_by_daemon();
     }

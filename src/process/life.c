@@ -23,13 +23,14 @@
 #include "reporting/complaints.h"
 #include "reporting/error_log.h"
 #include "reporting/identity.h"
+#include "reporting/ledger_file.h"
 #include "reporting/library_path.h"
 #include "reporting/log_file.h"
 #include "reporting/reporter.h"
-#include "reporting/ledger_file.h"
 #include "reporting/run.h"
 #include "reporting/run_files.h"
 #include "reporting/snapshots.h"
+#include "scan/wills.h"
 #include "trace/exports.h"
 #include "trace/module.h"
 
@@ -72,7 +73,8 @@ static bool start(void) {
 }
 
 bool life_move(LifeState from, LifeState to) {
-    return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
 }
 
 bool life_start(void) {
@@ -110,6 +112,9 @@ void life_begin_child(bool is_heir, int connection) {
     identity_follow_fork(is_heir, connection);
     log_follow_fork();
     core_note_fork(is_heir);
+    if (!is_heir) {
+        wills_follow_fork();
+    }
     if (was_init || process_own_id() == 1) {
         handlers_start(); // the first process of a namespace takes signals differently
     }
@@ -120,6 +125,7 @@ void life_begin_untracked_child(int connection) {
     file_close(connection);
     ledger_file_forget();
     ledger_detach(NULL);
+    wills_forget();
 }
 
 void life_expect_others(void) {

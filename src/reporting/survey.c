@@ -9,6 +9,7 @@
 #include "reporting/late_errors.h"
 #include "scan/leaks.h"
 #include "scan/memory_breakdown.h"
+#include "scan/wills.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
 
@@ -55,7 +56,8 @@ static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,
     } else if (!pages_readable((uintptr_t)survey)) {
         snapshot_note(snapshot, "there was no leak scan, because a sandbox forbids testing pages");
     } else if (pause->space.list == NULL ||
-               !scanner_start(scanner, &pause->space, closed_puddles != 0, snapshot->arena) ||
+               !scanner_start(scanner, &pause->space, closed_puddles != 0,
+                              survey->first_answered_tally, snapshot->arena) ||
                !leaks_sort(scanner, &survey->capture, &pause->world, viewpoint, self)) {
         snapshot_note(snapshot, "there was no leak scan, because memory ran out");
     } else {
@@ -70,8 +72,14 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
     Snapshot *snapshot = &survey->snapshot;
     uint64_t now = ledger_read_clock();
     depth = is_checking() && ledger.header->unmeasured_reason == 0 ? depth : SURVEY_COUNTS;
+    // A child that only goes on to exec has no use for what it inherited.
+    uint32_t first_own_tally = ledger.header->first_own_tally;
+    survey->first_answered_tally = depth == SURVEY_LEAKS && !viewpoint->is_at_exec
+                                       ? wills_first_answered_tally()
+                                       : first_own_tally;
     // Many a fork child allocates nothing before its exec.
-    bool has_blocks = ledger_totals().allocations != 0;
+    bool has_blocks =
+        ledger_totals().allocations != 0 || survey->first_answered_tally < first_own_tally;
     if (depth != SURVEY_COUNTS && has_blocks) {
         heap_pause_begin(&survey->pause, reporter);
     }

@@ -19,6 +19,7 @@ typedef struct {
     size_t logged_errors; // the snapshot's later ones were found by this survey
     uint64_t resident;
     HeapPause pause; // the caller ends it
+    uint32_t first_answered_tally;
 } Survey;
 
 // Goes as deep as the mode allows. False if there was no memory even for the totals.

@@ -5,23 +5,29 @@
 #include "scan/losses.h"
 #include "scan/owners.h"
 #include "scan/roots.h"
+#include "scan/wills.h"
 #include "snapshot/measure.h"
 
-// The loader keeps pointers where they cannot be seen; a named pool knows its items; a fork child
-// cannot tell what its parent's other threads held; and a block may be moving.
-FAST_PATH bool is_root(Block block) {
+FAST_PATH bool is_an_ancestors(const Scanner *scanner, Record record) {
+    return record_tally(record) < scanner->first_answered_tally ||
+           (record_is_inherited(record) && wills_mention(record_site(record)));
+}
+
+// The loader keeps pointers where they cannot be seen; a named pool knows its items; another
+// process may answer for the block; and a block may be moving.
+FAST_PATH bool is_root(const Scanner *scanner, Block block) {
     Record record = block_record(block);
     const Pool *owner = puddle_owner(block.puddle);
     uint32_t flags = ledger_site_at(record_site(record))->flags;
     return (flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) != 0 ||
            (owner != NULL && owner->label != 0) || extension_is_ignored(record) ||
-           record_is_inherited(record) || record_state(record) == SLOT_RESIZING;
+           is_an_ancestors(scanner, record) || record_state(record) == SLOT_RESIZING;
 }
 
 FAST_PATH void add_if_root(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)context;
     if ((puddle->reach[index] & REACH_STATE) != REACH_REACHABLE &&
-        is_root(block_at(puddle, index))) {
+        is_root(scanner, block_at(puddle, index))) {
         scanner->holder = holders_root(&scanner->holders, ROOT_RUNTIME, 0);
         scanner_add(scanner, puddle, index, REACH_REACHABLE);
     }
@@ -44,13 +50,24 @@ typedef struct {
     Amount amount;
 } Streak;
 
+// An inherited block is in none of this process's counts until it is found to be lost.
+static void add_loss(const Streak *streak, Amount leaks[LEAK_KINDS], Amount *live) {
+    amount_add(&leaks[streak->kind], streak->amount);
+    if (streak->tally < ledger.header->first_own_tally) {
+        amount_add(live, streak->amount);
+    }
+}
+
 static void end_streak(const Streak *streak) {
     Snapshot *snapshot = streak->capture->snapshot;
-    uint32_t row =
-        streak->tally != 0 ? capture_site(streak->capture, tally_at(streak->tally)->site) : 0;
-    amount_add(&snapshot->process.leaks[streak->kind], streak->amount);
-    if (row != 0) {
-        amount_add(&snapshot->sites.rows[row].leaks[streak->kind], streak->amount);
+    add_loss(streak, snapshot->process.leaks, &snapshot->process.live);
+    if (streak->tally != 0) {
+        uint32_t site = tally_at(streak->tally)->site;
+        uint32_t row = capture_site(streak->capture, site);
+        if (row != 0) {
+            add_loss(streak, snapshot->sites.rows[row].leaks, &snapshot->sites.rows[row].live);
+        }
+        wills_note_loss(site);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "os/process.h"
+#include "os/system_call.h"
 #include "trace/module.h"
 #include "trace/unwind.h"
 
@@ -57,6 +58,7 @@ static LiveThread describe_at_signal(const AddressSpace *space, const ucontext_t
     size_t size;
     uintptr_t vectors = (uintptr_t)arch_vector_registers(context, &size);
     thread.vector_registers = (Range){vectors, vectors + size};
+    thread.signal_stack = (uintptr_t)context->uc_stack.ss_sp;
     return thread;
 }
 
@@ -93,5 +95,9 @@ LiveThread live_thread_self(const AddressSpace *space, const Viewpoint *viewpoin
     if (!viewpoint->holds_blocks) {
         skip_dead_frames(&unwinder, viewpoint->last_call);
     }
-    return describe(space, &unwinder, id, thread_pointer);
+    LiveThread thread = describe(space, &unwinder, id, thread_pointer);
+    stack_t signal_stack = {0};
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &signal_stack);
+    thread.signal_stack = (uintptr_t)signal_stack.ss_sp;
+    return thread;
 }

@@ -153,7 +153,7 @@ static void read_region(Range region, void *scanner) {
 }
 
 static void read_kernel_word(uintptr_t word, void *scanner) {
-    scanner_read_doubtful_word(scanner, word);
+    scanner_read_kernel_word(scanner, word);
 }
 
 bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
@@ -196,7 +196,10 @@ bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint
         scanner_finish(scanner);
     }
     if (scanner->unreached != 0) {
-        scanner->holder = 0;
+        scanner->holder = holders_root(&scanner->holders, ROOT_RUNTIME, 0);
+        for (size_t i = 0; i < roots.thread_count; i++) {
+            scanner_read_kernel_word(scanner, roots.threads[i].signal_stack);
+        }
         kernel_words_each(arena, read_kernel_word, scanner);
     }
     return true;

@@ -10,6 +10,7 @@
 #define WORD sizeof(uintptr_t)
 #define USUAL_TOP_BIT ((uintptr_t)1 << 46) // of an address; runtimes keep tags above it
 #define LOW_TAG_LIMIT 8
+#define LARGEST_STRUCTURE (64 * KIB)
 #define FETCH_AHEAD 16
 // From this size on it pays to ask which of a block's pages were ever touched.
 #define SPARSE_SIZE (64 * KIB)
@@ -31,18 +32,18 @@ static void add_to_sieve(uint64_t *sieve, Extent extent) {
 }
 
 bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
-                   Arena *arena) {
+                   uint32_t first_answered_tally, Arena *arena) {
     *scanner = (Scanner){.space = space,
                          .reads_loosely = active_options.loose_pointers,
                          .has_closed_pages = has_closed_pages,
                          .phase = PHASE_REACHABLE,
+                         .first_answered_tally = first_answered_tally,
                          .heap = hash_bounds(),
                          .sieve = arena_take(arena, SIEVE_WORDS, sizeof *scanner->sieve)};
     if (scanner->sieve == NULL) {
         return false;
     }
     scanner->address_bits = UINTPTR_MAX >> (63 - floor_log2(scanner->heap.end | USUAL_TOP_BIT));
-    uint32_t first_own_tally = ledger.header->first_own_tally;
     size_t cursor = 0;
     for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
         const Record *records = puddle->records;
@@ -50,7 +51,7 @@ bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_
         size_t own = 0;
         for (size_t index = puddle_used_count(puddle); index-- > 0;) {
             bool is_live = record_is_live(records[index]);
-            own += is_live && record_tally(records[index]) >= first_own_tally;
+            own += is_live && record_tally(records[index]) >= first_answered_tally;
             reach[index] = is_live ? REACH_UNREACHED : REACH_NOT_LIVE;
         }
         scanner->unreached += own;
@@ -127,8 +128,10 @@ static bool is_skipped(const Scanner *scanner, uintptr_t place) {
     return words != NULL && place < words->value;
 }
 
-// `place` is where the word lay, or NULL if it may be no pointer at all.
-FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place) {
+typedef enum { WORD_PLAIN, WORD_DOUBTFUL } WordKind;
+
+// `place` is where the word lay. A doubtful word can make its target no more than possible.
+FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place, WordKind kind) {
     size_t index;
     Puddle *puddle = hash_first_probe((const void *)word);
     if (UNLIKELY(puddle == NULL || !puddle_slot_containing(puddle, word, &index))) {
@@ -148,27 +151,42 @@ FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place) {
     }
     size_t offset = word - (uintptr_t)puddle_block(puddle, index);
     Aim aim = offset == 0 ? POINTS_AT : aim_of_interior(scanner, puddle, index, offset);
-    if (UNLIKELY(scanner->is_at_globals) && aim != POINTS_PAST && place != NULL) {
+    if (UNLIKELY(scanner->is_at_globals) && aim != POINTS_PAST) {
         name_global(scanner, place, record_at(puddle, index));
     }
-    if (LIKELY(aim == POINTS_AT && scanner->phase == PHASE_REACHABLE && place != NULL)) {
+    if (LIKELY(aim == POINTS_AT && scanner->phase == PHASE_REACHABLE && kind == WORD_PLAIN)) {
         enqueue(scanner, puddle, index, REACH_REACHABLE);
     } else if (aim != POINTS_PAST) {
         meet_doubtful(scanner, puddle, index);
     }
 }
 
-void scanner_read_doubtful_word(Scanner *scanner, uintptr_t word) {
-    follow(scanner, word & scanner->address_bits, NULL);
+SLOW_PATH static void follow_doubtful(Scanner *scanner, uintptr_t word, const void *place) {
+    follow(scanner, word & scanner->address_bits, place, WORD_DOUBTFUL);
 }
 
-// A tagged or NaN-boxed pointer. Other data could match by chance, so only a block's start counts,
-// with at most a second tag in its low bits.
-SLOW_PATH static void follow_tagged(Scanner *scanner, uintptr_t address) {
+// True of a pointer to a block's start, whatever tag it has in its low bits.
+static bool is_at_start(uintptr_t address, Block block) {
+    return address - (uintptr_t)block.start < LOW_TAG_LIMIT;
+}
+
+// A word in the middle of a small block is probably a member's address, from which the program
+// finds the whole. One in a large block is an entry of a table, which does not lead to the table.
+void scanner_read_kernel_word(Scanner *scanner, uintptr_t word) {
+    uintptr_t address = word & scanner->address_bits;
     Block block;
     if (block_containing(address, NULL, &block) &&
-        address - (uintptr_t)block.start < LOW_TAG_LIMIT) {
-        scanner_read_doubtful_word(scanner, address);
+        (is_at_start(address, block) ||
+         block_size(block, block_record(block)) <= LARGEST_STRUCTURE)) {
+        follow_doubtful(scanner, address, NULL);
+    }
+}
+
+// A tagged or NaN-boxed pointer. Other data could match by chance, so only a block's start counts.
+SLOW_PATH static void follow_tagged(Scanner *scanner, uintptr_t address, const void *place) {
+    Block block;
+    if (block_containing(address, NULL, &block) && is_at_start(address, block)) {
+        follow_doubtful(scanner, address, place);
     }
 }
 
@@ -176,9 +194,7 @@ SLOW_PATH static void read_loosely(Scanner *scanner, Range range) {
     for (uintptr_t at = range.start; at + WORD <= range.end; at++) {
         uintptr_t word;
         memcpy(&word, (const void *)at, sizeof word);
-        if (!is_skipped(scanner, at)) {
-            follow(scanner, word & scanner->address_bits, NULL);
-        }
+        follow(scanner, word & scanner->address_bits, (const void *)at, WORD_DOUBTFUL);
     }
 }
 
@@ -196,9 +212,9 @@ FAST_PATH void read_words(Scanner *scanner, Range range) {
             continue;
         }
         if (LIKELY(address == *at)) {
-            follow(scanner, address, at);
+            follow(scanner, address, at, WORD_PLAIN);
         } else {
-            follow_tagged(scanner, address);
+            follow_tagged(scanner, address, at);
         }
     }
     if (UNLIKELY(scanner->reads_loosely)) {
@@ -231,7 +247,7 @@ FAST_PATH void read_block(Scanner *scanner, Reached reached) {
     Block block = {reached.puddle, puddle_block(reached.puddle, reached.index), NULL};
     size_t size = block_size(block, record);
     if (scanner->phase == PHASE_REACHABLE) {
-        scanner->unreached -= !record_is_inherited(record);
+        scanner->unreached -= record_tally(record) >= scanner->first_answered_tally;
     }
     if (scanner->phase == PHASE_REACHABLE || scanner->phase == PHASE_POSSIBLE) {
         scanner->holder =

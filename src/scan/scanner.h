@@ -36,7 +36,8 @@ typedef struct {
     uint64_t *sieve; // a bit for each granule of the heap, by the low bits of its number
     Queue queue;
     bool has_pending;
-    uint64_t unreached; // of the blocks that this process answers for
+    uint32_t first_answered_tally; // earlier ones are an ancestor's to answer for: scan/wills.h
+    uint64_t unreached;            // of the blocks that this process answers for
     bool has_possible;
     const uint8_t *leader;
     bool has_led_cycle; // some leader was reached from itself
@@ -51,12 +52,12 @@ typedef struct {
 
 // Starts with every live block unreached. False if memory ran out.
 bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
-                   Arena *arena);
+                   uint32_t first_answered_tally, Arena *arena);
 
 // Each of these queues what it reaches. Only `words` are read without checking that they can be.
 void scanner_read_root(Scanner *scanner, Range range, RootKind root, int thread);
 void scanner_read_words(Scanner *scanner, Range words);
-void scanner_read_doubtful_word(Scanner *scanner, uintptr_t word); // makes its target possible
+void scanner_read_kernel_word(Scanner *scanner, uintptr_t word); // makes its target possible
 void scanner_add(Scanner *scanner, Puddle *puddle, size_t index, uint8_t reach);
 
 // Reads one block at once.

@@ -2,13 +2,10 @@
 import pytest
 
 from support import program
-from support.host import NOT_PERMITTED
 
 
 def assert_whole_stacks(work, *words):
     run = work.preload(program("unwind/odd_frames"), *words)
-    if run.status == NOT_PERMITTED:
-        pytest.skip("this machine does not permit it")
     assert (run.status, run.log.summary["lost"]) == (0, (200, 5))
     for stack, caller in zip(run.log.stacks[:2], ["second_caller", "first_caller"]):
         assert caller in stack.functions and stack.functions[-1] == "main"

@@ -7,14 +7,12 @@ from pathlib import Path
 import pytest
 
 from support import LIBRARY, Log, program
-from support.host import NONE, NOT_PERMITTED, real_kernel
+from support.host import NONE, real_kernel
 from support.valgrind import VALGRIND, valgrind_figures
 
 
 def kinds(run):
     """Lost, indirect and possible, from a whole scan of a run that went well."""
-    if run.status == NOT_PERMITTED:
-        pytest.skip("this machine does not permit it")
     assert run.status == 0 and "scan" not in run.log.summary and "note:" not in run.log
     return tuple(run.log.summary[kind] for kind in ("lost", "indirect", "possible"))
 
@@ -35,7 +33,9 @@ def hold(work, *words, **how):
 @real_kernel
 @pytest.mark.parametrize("case, expected", [
     ("epoll_data", (NONE, NONE, (200 * 164, 400))), ("timer_value", (NONE, NONE, (164, 2))),
-    ("epoll_data_of_a_closed_pipe", ((64, 1), (100, 1), NONE))])
+    ("epoll_data_of_a_closed_pipe", ((64, 1), (100, 1), NONE)),
+    ("epoll_data_within_blocks", ((200000, 1), NONE, (101000, 2))),
+    ("signal_stacks", (NONE, NONE, (2 * 65536, 2)))])
 def test_a_block_that_the_kernel_holds_is_possibly_lost(work, case, expected):
     assert kinds(hold(work, case)) == expected
 
@@ -44,7 +44,9 @@ def test_a_block_that_the_kernel_holds_is_possibly_lost(work, case, expected):
 @pytest.mark.parametrize("tag", ["fffc000000000000", "fffe800000000000", "2a00000000000000",
                                  "7ffc000000000003", "1"])
 def test_a_tagged_pointer_makes_its_block_possibly_lost(work, case, tag):
-    assert kinds(hold(work, case, tag)) == (NONE, NONE, (164, 2))
+    run = hold(work, case, tag)
+    assert kinds(run) == (NONE, NONE, (164, 2))
+    assert "held by the global global" in run.log
 
 
 @pytest.mark.parametrize("case", ["shared_memory", "shared_file"])
@@ -83,3 +85,16 @@ def test_exit_drops_the_buffers_that_a_program_gave_to_its_streams(work, case, l
 def test_valgrind_agrees_about_those_buffers(work, case, lost):
     report = work.run(*VALGRIND, program("leaks/odd_holders"), case).stderr
     assert valgrind_figures(report)["lost"] == lost
+
+
+@pytest.mark.parametrize("case, is_lost", [
+    ("orphan_drops", True), ("grandchild_drops", True), ("both_descendants_lack_it", True),
+    ("orphan_keeps", False), ("parent_waits", False),
+    pytest.param("another_thread_holds", False, marks=real_kernel)])
+def test_an_orphan_answers_for_the_blocks_that_its_parent_left_it(work, case, is_lost):
+    # The run lasts until the last descendant has closed its output.
+    summaries = [section.summary for section in
+                 work.preload(program("leaks/inherited"), case).log.sections]
+    assert [summary["lost"] for summary in summaries if summary["lost"] != NONE] == (
+        [(40, 1), (100, 1)] if is_lost else [(40, 1)])
+    assert sum(summary["indirect"][0] for summary in summaries) == (30 if is_lost else 0)

@@ -17,10 +17,10 @@ STEP void *make_pair(void) {
     return pair;
 }
 
-STEP int watch_a_pipe(int epoll) {
+STEP int watch_a_pipe(int epoll, void *data) {
     int ends[2];
     assert(pipe(ends) == 0);
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = make_pair()};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = data};
     assert(epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event) == 0);
     return ends[0];
 }
@@ -28,11 +28,18 @@ STEP int watch_a_pipe(int epoll) {
 static void epoll_data(void) {
     int epoll = epoll_create1(0);
     for (int i = 0; i < 200; i++)
-        watch_a_pipe(epoll);
+        watch_a_pipe(epoll, make_pair());
 }
 
 static void epoll_data_of_a_closed_pipe(void) {
-    close(watch_a_pipe(epoll_create1(0)));
+    close(watch_a_pipe(epoll_create1(0), make_pair()));
+}
+
+static void epoll_data_within_blocks(void) {
+    int epoll = epoll_create1(0);
+    watch_a_pipe(epoll, (char *)malloc(1000) + 400); // a member of a structure
+    watch_a_pipe(epoll, malloc(100000));
+    watch_a_pipe(epoll, (char *)malloc(200000) + 400); // an entry of a table
 }
 
 static void timer_value(void) {
@@ -40,6 +47,28 @@ static void timer_value(void) {
     struct sigevent event = {
         .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM, .sigev_value.sival_ptr = make_pair()};
     assert(syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &(int){0}) == 0);
+}
+
+STEP void set_signal_stack(void) {
+    volatile stack_t stack = {.ss_sp = malloc(65536), .ss_size = 65536};
+    assert(sigaltstack((const stack_t *)&stack, NULL) == 0);
+    stack.ss_sp = NULL;
+}
+
+static pthread_barrier_t ready;
+
+static void *set_signal_stack_and_park(void *unused) {
+    set_signal_stack();
+    wipe_dead_stack();
+    pthread_barrier_wait(&ready);
+    return park(unused);
+}
+
+static void signal_stacks(void) {
+    pthread_barrier_init(&ready, NULL, 2);
+    start_thread(set_signal_stack_and_park, NULL);
+    set_signal_stack();
+    pthread_barrier_wait(&ready);
 }
 
 // The argument is the tag.
@@ -103,7 +132,7 @@ static void buffer_at_an_abrupt_exit(void) {
     _exit(0);
 }
 
-MAIN(CASE(epoll_data), CASE(epoll_data_of_a_closed_pipe), CASE(timer_value),
-     CASE(tagged_in_a_global), CASE(tagged_in_a_block), CASE(shared_memory), CASE(shared_file),
-     CASE(not_dumpable), CASE(buffers_of_used_streams), CASE(buffer_of_an_unused_stream),
-     CASE(buffer_at_an_abrupt_exit))
+MAIN(CASE(epoll_data), CASE(epoll_data_of_a_closed_pipe), CASE(epoll_data_within_blocks),
+     CASE(timer_value), CASE(signal_stacks), CASE(tagged_in_a_global), CASE(tagged_in_a_block),
+     CASE(shared_memory), CASE(shared_file), CASE(not_dumpable), CASE(buffers_of_used_streams),
+     CASE(buffer_of_an_unused_stream), CASE(buffer_at_an_abrupt_exit))
