@@ -92,49 +92,88 @@ static void store_address(const Module *user, void **place, void *address) {
     }
 }
 
-static void rebind_table(const Module *user, const ElfW(Rela) * table, size_t size,
-                         const Module *definer) {
-    Exports imports = exports_of(user->map);
+// A word in which the loader has put the address of a symbol.
+typedef struct {
+    void **place;
+    const char *name;
+    bool is_import; // the module has no definition of its own
+} Reference;
+
+typedef void ReferenceVisit(Reference reference, const void *context);
+
+static void each_reference_in(const struct link_map *user, ElfW(Sxword) table_tag,
+                              ElfW(Sxword) size_tag, ReferenceVisit *visit, const void *context) {
+    const ElfW(Rela) *table = NULL;
+    size_t size = 0;
+    for (const ElfW(Dyn) *entry = user->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++) {
+        table = entry->d_tag == table_tag ? exports_table(user, entry) : table;
+        size = entry->d_tag == size_tag ? entry->d_un.d_val : size;
+    }
+    Exports own = exports_of(user);
     for (size_t i = 0; table != NULL && i < size / sizeof *table; i++) {
-        size_t symbol = ELF64_R_SYM(table[i].r_info);
-        void **place = (void **)(user->bias + table[i].r_offset);
-        if (symbol == 0 || (uintptr_t)place % sizeof *place != 0 ||
-            module_segment_at(definer, (uintptr_t)*place) == NULL) {
-            continue;
-        }
-        void *now = exports_address(definer->map, imports.names + imports.symbols[symbol].st_name);
-        const ElfW(Phdr) *segment = module_segment_at(user, (uintptr_t)place);
-        if (now != NULL && module_segment_at(definer, (uintptr_t)now) == NULL && segment != NULL &&
-            (segment->p_flags & PF_W) != 0) {
-            store_address(user, place, now);
+        const ElfW(Sym) *symbol = &own.symbols[ELF64_R_SYM(table[i].r_info)];
+        uintptr_t place = user->l_addr + table[i].r_offset;
+        if (symbol != own.symbols && place % sizeof(void *) == 0) {
+            visit((Reference){(void **)place, own.names + symbol->st_name,
+                              symbol->st_shndx == SHN_UNDEF},
+                  context);
         }
     }
 }
 
-static void rebind_module(const Module *user, const Module *definer) {
-    const ElfW(Rela) *data = NULL;
-    const ElfW(Rela) *calls = NULL;
-    size_t data_size = 0;
-    size_t calls_size = 0;
-    for (const ElfW(Dyn) *entry = user->map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        data = entry->d_tag == DT_RELA ? exports_table(user->map, entry) : data;
-        calls = entry->d_tag == DT_JMPREL ? exports_table(user->map, entry) : calls;
-        data_size = entry->d_tag == DT_RELASZ ? entry->d_un.d_val : data_size;
-        calls_size = entry->d_tag == DT_PLTRELSZ ? entry->d_un.d_val : calls_size;
+static void each_reference(const struct link_map *user, ReferenceVisit *visit,
+                           const void *context) {
+    each_reference_in(user, DT_RELA, DT_RELASZ, visit, context);
+    each_reference_in(user, DT_JMPREL, DT_PLTRELSZ, visit, context);
+}
+
+typedef struct {
+    Module user;
+    Module definer;
+} Rebinding;
+
+static void rebind(Reference reference, const void *context) {
+    const Rebinding *both = context;
+    if (module_segment_at(&both->definer, (uintptr_t)*reference.place) == NULL) {
+        return;
     }
-    rebind_table(user, data, data_size, definer);
-    rebind_table(user, calls, calls_size, definer);
+    void *now = exports_address(both->definer.map, reference.name);
+    const ElfW(Phdr) *segment = module_segment_at(&both->user, (uintptr_t)reference.place);
+    if (now != NULL && module_segment_at(&both->definer, (uintptr_t)now) == NULL &&
+        segment != NULL && (segment->p_flags & PF_W) != 0) {
+        store_address(&both->user, reference.place, now);
+    }
 }
 
 void bindings_rebind(const struct link_map *definer) {
-    Module defining;
-    Module user;
-    if (!module_from_map(definer, &defining)) {
+    Rebinding both;
+    if (!module_from_map(definer, &both.definer)) {
         return;
     }
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
-        if (map->l_ld != NULL && module_from_map(map, &user)) {
-            rebind_module(&user, &defining);
+        if (module_from_map(map, &both.user)) {
+            each_reference(map, rebind, &both);
         }
     }
+}
+
+static void bind_to(Reference reference, const void *definer) {
+    Exports exports = exports_of(definer);
+    void *address = reference.is_import ? exports_address(definer, reference.name) : NULL;
+    for (const ElfW(Sym) *symbol = NULL;
+         address != NULL && (symbol = exports_find(&exports, reference.name, symbol)) != NULL;) {
+        int type = exports.bias + symbol->st_value == (uintptr_t)address
+                       ? ELF64_ST_TYPE(symbol->st_info)
+                       : STT_NOTYPE;
+        if (type == STT_FUNC) {
+            *reference.place = address;
+        } else if (type == STT_GNU_IFUNC) {
+            // With no features claimed, an aarch64 resolver picks the plainest version.
+            *reference.place = ((void *(*)(uint64_t, void *))address)(0, NULL);
+        }
+    }
+}
+
+void bindings_tie_puddle_to(const struct link_map *libc) {
+    each_reference(module_of_puddle(), bind_to, libc);
 }

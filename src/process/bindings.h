@@ -25,3 +25,7 @@ void bindings_rebind(const struct link_map *definer);
 
 // From now on the loader passes over Puddle's definitions of these names.
 void bindings_withdraw(Redirections names);
+
+// Binds Puddle's own calls straight to libc's functions, past any that replace them. It calls no
+// such function itself, and is only for while the loader is relocating Puddle.
+void bindings_tie_puddle_to(const struct link_map *libc);

@@ -7,6 +7,7 @@
 #include "ledger/sites.h"
 #include "process/bindings.h"
 #include "process/operators.h"
+#include "process/sanitized.h"
 #include "reporting/identity.h"
 #include "trace/exports.h"
 #include "trace/module.h"
@@ -76,6 +77,10 @@ static void displace(const struct link_map *map) {
 }
 
 void other_allocators_start(void) {
+    if (sanitizer_is_present()) {
+        ledger.header->unmeasured_reason = ledger_text(SANITIZER_OBSTACLE);
+        return;
+    }
     const struct link_map *overrider = exports_overrider("malloc");
     operators_start(overrider == NULL);
     if (overrider != NULL) {

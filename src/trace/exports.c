@@ -48,8 +48,13 @@ static GnuHash open_gnu_hash(const uint32_t *words) {
     return (GnuHash){words[0], buckets, buckets + words[0] - words[1]};
 }
 
+// It does without strcmp, which may be a sanitizer's that is not ready: see process/sanitized.h.
 static bool defines(const Exports *exports, const ElfW(Sym) * symbol, const char *name) {
-    return symbol->st_shndx != SHN_UNDEF && strcmp(exports->names + symbol->st_name, name) == 0;
+    const char *own = exports->names + symbol->st_name;
+    while (*own == *name && *own != '\0') {
+        own++, name++;
+    }
+    return symbol->st_shndx != SHN_UNDEF && *own == *name;
 }
 
 ElfW(Sym) * exports_find(const Exports *exports, const char *name, const ElfW(Sym) * previous) {
