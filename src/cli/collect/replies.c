@@ -1,17 +1,15 @@
 #include "cli/collect/replies.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/numbers.h"
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
 #include "cli/records/process.h"
+#include "cli/records/requests.h"
 #include "os/clock.h"
-#include "os/signals.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
 
@@ -68,21 +66,13 @@ static void send_running(const Asker *asker) {
     roll_call_each_concern(&asker->members->roll, send_if_running_unmeasured, (void *)asker);
 }
 
-// Returns why it cannot be asked, or NULL. The signal's default action would kill it.
+// Returns why it cannot be asked, or NULL.
 static const char *request_scan(Member *member) {
-    char value[64];
-    if (process_status(member->pid, "State", value, sizeof value) && strchr("Tt", value[0]) != NULL) {
-        return "is stopped, so it cannot scan";
-    }
-    siginfo_t request = {.si_signo = SIGNAL_REQUEST, .si_code = SI_QUEUE};
-    request.si_pid = getpid();
-    request.si_uid = getuid();
     record_free(member->answer);
     member->answer = NULL;
-    member->is_asked = process_status(member->pid, "SigCgt", value, sizeof value) &&
-                       (strtoull(value, NULL, 16) & signal_bit(SIGNAL_REQUEST)) != 0 &&
-                       syscall(SYS_rt_sigqueueinfo, member->pid, SIGNAL_REQUEST, &request) == 0;
-    return member->is_asked ? NULL : "takes no requests for a scan";
+    const char *hindrance = request_send(member->pid, REQUEST_SCAN_FOR_COLLECTOR, 0);
+    member->is_asked = hindrance == NULL;
+    return hindrance;
 }
 
 static const Member *awaited_member(const Members *members) {
@@ -105,7 +95,8 @@ static const char *scan_tree(Switchboard *board, const Asker *asker, Arena *aren
                                     ? request_scan(member)
                                     : NULL;
         if (hindrance != NULL) {
-            complaint = path_format(arena, "process %d %s; a plain snapshot still works", member->pid, hindrance);
+            complaint = path_format(arena, "process %d %s; a plain snapshot still works",
+                                    member->pid, hindrance);
         }
     }
     uint64_t start = clock_monotonic();
@@ -118,9 +109,12 @@ static const char *scan_tree(Switchboard *board, const Asker *asker, Arena *aren
         }
     }
     const Member *silent = awaited_member(members);
-    return silent == NULL ? complaint
-                          : path_format(arena, "process %d did not answer within %s; see --timeout, or take a plain snapshot",
-                                        silent->pid, figure_time(asker->question.time).text);
+    return silent == NULL
+               ? complaint
+               : path_format(
+                     arena,
+                     "process %d did not answer within %s; see --timeout, or take a plain snapshot",
+                     silent->pid, figure_time(asker->question.time).text);
 }
 
 static void send_end(int connection, Reply reply, const char *complaint) {
@@ -132,7 +126,8 @@ static void send_end(int connection, Reply reply, const char *complaint) {
 void reply_with_look(Switchboard *board, int connection, RunEvent question) {
     Arena arena = {};
     Asker asker = {&board->members, connection, question};
-    const char *complaint = (question.detail & ASK_SCAN) != 0 ? scan_tree(board, &asker, &arena) : NULL;
+    const char *complaint =
+        (question.detail & ASK_SCAN) != 0 ? scan_tree(board, &asker, &arena) : NULL;
     while (question.pid == 0 && archive_work(board->members.archive)) {
     }
     send_running(&asker);
@@ -206,5 +201,6 @@ void reply_with_conclusion(Switchboard *board, int connection, int status) {
             wire_send(connection, (RunEvent){.kind = EVENT_REPORT}, spare->bytes, spare->size);
         }
     }
-    send_end(connection, REPLY_GIVEN, archive->save_error != 0 ? strerror(archive->save_error) : NULL);
+    send_end(connection, REPLY_GIVEN,
+             archive->save_error != 0 ? strerror(archive->save_error) : NULL);
 }

@@ -3,17 +3,18 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/numbers.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/flags.h"
+#include "cli/commands/live_names.h"
 #include "cli/records/live.h"
 #include "cli/records/recording.h"
 
-#define USUAL_PATIENCE (30 * SECOND)
+#define FORMATS "snapshot|json|html|pprof|massif|folded"
 
 enum { KEY_SCAN = FIRST_LONG_KEY, KEY_TIMEOUT, KEY_ALONE };
 
 typedef struct {
+    Display display;
     const char *pid;
     const char *output;
     AskFlags flags;
@@ -23,8 +24,16 @@ typedef struct {
 static error_t parse_flag(int key, char *value, struct argp_state *state) {
     Request *request = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->display.namer;
+        request->display.measure = MEASURE_LIVE;
+        return 0;
+    case 'f':
+        display_set_format(&request->display, state, FORMATS, value);
+        return 0;
     case 'o':
         request->output = value;
+        request->display.output = strcmp(value, "-") != 0 ? value : NULL;
         return 0;
     case KEY_SCAN:
         request->flags |= ASK_SCAN;
@@ -43,16 +52,19 @@ static error_t parse_flag(int key, char *value, struct argp_state *state) {
 static const struct argp *parser(void) {
     static const struct argp_option flags[] = {
         {"output", 'o', "FILE",
-         .doc = "write here (default: puddle.PROGRAM.PID.NNNN.snapshot, which is then printed)"},
+         .doc = "write here (default: puddle.PROGRAM.PID.NNNN.snapshot, which is then printed; "
+                "standard output for the other formats)"},
+        {"format", 'f', FORMATS, .doc = "what to write (default: snapshot)"},
         {"scan", KEY_SCAN,
          .doc = "add a leak scan, who holds what, and a wall check; this pauses each process"},
         {"alone", KEY_ALONE, .doc = "leave out the process's descendants"},
-        {"timeout", KEY_TIMEOUT, "TIME", .doc = "how long to wait for the scan (default: 30s)"},
+        {"timeout", KEY_TIMEOUT, "TIME", .doc = "how long to wait for an answer (default: 30s)"},
         {0}};
+    static const struct argp_child children[] = {{.argp = &SYMBOLS_FLAGS}, {0}};
     static const struct argp argp = {
         flags, parse_flag, "PID",
-        .doc = "Save a snapshot of a process that runs under puddle run, and of its descendants. "
-               "Without --scan they do not notice."};
+        .doc = "Save a snapshot of a process that has Puddle loaded, and of its descendants.",
+        .children = children};
     return &argp;
 }
 
@@ -70,11 +82,20 @@ static const char *unused_name(Arena *arena, const Snapshot *snapshot) {
 }
 
 static int snapshot_main(int argc, char **argv) {
-    Request request = {.patience = USUAL_PATIENCE};
-    argp_parse(parser(), argc, argv, 0, NULL, &request);
     Arena arena = {0};
+    Request request = {.display.namer.arena = &arena, .patience = LIVE_PATIENCE};
+    argp_parse(parser(), argc, argv, 0, NULL, &request);
+    Display *display = &request.display;
     LiveTree tree = live_choose(request.pid);
     Snapshot *snapshot = live_look(&arena, &tree, request.flags, request.patience);
+    namer_follow_process(&display->namer, tree.pid);
+    if (display->format != NULL) {
+        return display_write_format(display, snapshot, NULL, NULL, 0) ? EXIT_SUCCESS
+                                                                      : STATUS_TROUBLE;
+    }
+    if (display->namer.search.folder_count != 0) { // they cannot be found later
+        namer_name(&display->namer, snapshot, NULL);
+    }
     const char *path = request.output != NULL ? request.output : unused_name(&arena, snapshot);
     if (!recording_save(snapshot, path)) {
         return STATUS_TROUBLE;

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/flags.h"
+#include "cli/commands/live_names.h"
 #include "cli/records/live.h"
 #include "cli/views/top_screen.h"
 #include "os/clock.h"
@@ -45,7 +46,8 @@ static const struct argp *parser(void) {
     static const struct argp_child children[] = {{.argp = &SYMBOLS_FLAGS}, {0}};
     static const struct argp argp = {
         flags, parse_flag, "PID",
-        "Watch the sites of a process that runs under puddle run, and of its descendants. The keys l, g and r sort by live "
+        "Watch the sites of a process that has Puddle loaded, and of its descendants. The keys l, "
+        "g and r sort by live "
         "bytes, growth and rate of calls; z counts growth from now; the arrows choose a site; q "
         "quits.",
         .children = children};
@@ -66,7 +68,7 @@ static Arena *unused_arena(Top *top) {
 
 static void look(Top *top) {
     TopView *view = &top->view;
-    Snapshot *fresh = live_look(unused_arena(top), &top->tree, 0, 0);
+    Snapshot *fresh = live_look(unused_arena(top), &top->tree, 0, LIVE_PATIENCE);
     view->has_ended = fresh == NULL;
     if (fresh == NULL) {
         return;
@@ -140,6 +142,7 @@ static int top_main(int argc, char **argv) {
     Top top = {.interval = SECOND, .namer = {.arena = &arena, .search.is_quick = true}};
     argp_parse(parser(), argc, argv, 0, NULL, &top);
     top.tree = live_choose(top.operand);
+    namer_follow_process(&top.namer, top.tree.pid);
     look(&top);
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
         die("top needs a terminal; in a script, use `puddle snapshot` and `puddle diff`");

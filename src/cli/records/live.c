@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "cli/basics/messages.h"
 #include "cli/records/process.h"
+#include "cli/records/requests.h"
 #include "cli/records/wire.h"
 #include "options/values.h"
 
@@ -25,9 +26,10 @@ Reply live_ask(Recording *recording, int connection, RunEvent question, const ch
          is_asked && wire_receive(connection, &message, 0) == WIRE_MESSAGE;) {
         if (message.event.kind == EVENT_DONE) {
             reply = message.event.detail;
-            *complaint = message.event.size == 0 ? NULL
-                                                 : path_format(recording->arena, "%.*s",
-                                                               (int)message.event.size, message.payload);
+            *complaint = message.event.size == 0
+                             ? NULL
+                             : path_format(recording->arena, "%.*s", (int)message.event.size,
+                                           message.payload);
             break;
         }
         bytes_append(&snapshot, message.payload, message.event.size);
@@ -62,8 +64,10 @@ void live_add_running(Recording *recording, const char *folder) {
     struct stat status;
     int handle = open(folder, O_PATH | O_CLOEXEC);
     if (handle >= 0 && fstat(handle, &status) == 0) {
-        RunAddress place = run_folder_address(path_format(recording->arena, "/proc/self/fd/%d", handle));
-        ask_at(recording, &place, status.st_uid, (RunEvent){.kind = EVENT_ASK_LOOK}, &(const char *){});
+        RunAddress place =
+            run_folder_address(path_format(recording->arena, "/proc/self/fd/%d", handle));
+        ask_at(recording, &place, status.st_uid, (RunEvent){.kind = EVENT_ASK_LOOK},
+               &(const char *){});
     }
     if (handle >= 0) {
         close(handle);
@@ -82,13 +86,19 @@ LiveTree live_choose(const char *argument) {
     return (LiveTree){.pid = (pid_t)number};
 }
 
-// The kernel lists the abstract names, and each collector knows its own processes.
-static void ask_each_collector(Recording *recording, LiveTree *tree, RunEvent question) {
-    uid_t owner = (uid_t)process_status_number(tree->pid, "Uid");
+static uid_t owner_of(const LiveTree *tree) {
+    return (uid_t)process_status_number(tree->pid, "Uid");
+}
+
+// The kernel lists the abstract names, and each collector knows its own processes. Returns the
+// complaint of one that refuses.
+static const char *ask_each_collector(Recording *recording, LiveTree *tree, RunEvent question) {
+    uid_t owner = owner_of(tree);
     FILE *sockets = fopen("/proc/net/unix", "re");
     Reply reply = REPLY_NOT_IN_RUN;
     const char *complaint = NULL;
-    for (char line[512]; sockets != NULL && reply == REPLY_NOT_IN_RUN && fgets(line, sizeof line, sockets);) {
+    for (char line[512];
+         sockets != NULL && reply == REPLY_NOT_IN_RUN && fgets(line, sizeof line, sockets);) {
         const char *name = strstr(line, " @" RUN_ABSTRACT_PREFIX);
         if (name != NULL && strstr(line, " 00010000 ") != NULL) { // it listens
             tree->collector = run_abstract_address(strtoull(strchr(name, '.') + 1, NULL, 16));
@@ -98,15 +108,10 @@ static void ask_each_collector(Recording *recording, LiveTree *tree, RunEvent qu
     if (sockets != NULL) {
         fclose(sockets);
     }
-    if (reply == REPLY_REFUSED) {
-        die("%s", complaint);
+    if (reply == REPLY_NOT_IN_RUN) {
+        tree->collector.size = 0;
     }
-    if (reply == REPLY_NOT_IN_RUN && geteuid() != 0 && owner != geteuid()) {
-        die("cannot look into process %d: only its owner may", tree->pid);
-    }
-    if (recording->count == 0) {
-        die("process %d keeps no ledger: start it with `puddle run`", tree->pid);
-    }
+    return reply == REPLY_REFUSED ? complaint : NULL;
 }
 
 Snapshot *live_look(Arena *arena, LiveTree *tree, AskFlags flags, uint64_t patience) {
@@ -115,12 +120,19 @@ Snapshot *live_look(Arena *arena, LiveTree *tree, AskFlags flags, uint64_t patie
                          .pid = (uint32_t)tree->pid,
                          .kind = EVENT_ASK_LOOK,
                          .detail = (uint16_t)flags};
-    if (tree->collector.size == 0) {
-        ask_each_collector(&recording, tree, question);
-    } else {
-        ask_at(&recording, &tree->collector, (uid_t)process_status_number(tree->pid, "Uid"), question,
-               &(const char *){});
+    const char *complaint = NULL;
+    if (!tree->has_answered) {
+        complaint = ask_each_collector(&recording, tree, question);
+    } else if (tree->collector.size != 0) {
+        ask_at(&recording, &tree->collector, owner_of(tree), question, &complaint);
     }
+    if (tree->collector.size == 0) {
+        complaint = request_tree(&recording, tree->pid, flags, patience);
+    }
+    if (!tree->has_answered && (complaint != NULL || recording.count == 0)) {
+        die("%s", complaint != NULL ? complaint : "no process there keeps a ledger");
+    }
+    tree->has_answered = true;
     recording_put_in_order(&recording);
     return recording.count != 0 ? recording_merge(&recording) : NULL;
 }

@@ -1,9 +1,10 @@
-// Snapshots of processes that are running under `puddle run`, which its collector gives to their
-// owner and to root.
+// Snapshots of running processes, for their owner and for root. Under `puddle run` its collector
+// gives them; under the bare preload each process is asked itself.
 #pragma once
 
 #include <sys/types.h>
 
+#include "base/numbers.h"
 #include "cli/records/recording.h"
 #include "snapshot/run_protocol.h"
 
@@ -14,15 +15,18 @@ Reply live_ask(Recording *recording, int connection, RunEvent question, const ch
 // Adds the processes that are still running in the run that records into this folder, if any.
 void live_add_running(Recording *recording, const char *folder);
 
+#define LIVE_PATIENCE (30 * SECOND)
+
 typedef struct {
     pid_t pid;
-    RunAddress collector; // found by the first look
+    RunAddress collector; // found by the first look; its size is 0 if there is none
+    bool has_answered;
 } LiveTree;
 
 // Reads a pid from the command line. It stands for that process and its descendants, and that of a
 // `puddle run` for its whole run.
 LiveTree live_choose(const char *argument);
 
-// The tree's processes, merged. Without ASK_SCAN, they do not notice. With it, they get `patience`
-// nanoseconds to answer. The first look dies, saying why, if it fails; a later one gives NULL.
+// The tree's processes, merged. They get `patience` nanoseconds to answer. The first look dies,
+// saying why, if it fails; a later one gives NULL.
 Snapshot *live_look(Arena *arena, LiveTree *tree, AskFlags flags, uint64_t patience);

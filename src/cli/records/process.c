@@ -1,5 +1,6 @@
 #include "cli/records/process.h"
 
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,35 @@ bool process_is_alive(pid_t pid) {
     char state[VALUE_LIMIT];
     return process_status(pid, "State", state, sizeof state) &&
            (strchr("ZX", state[0]) == NULL || process_status_number(pid, "Threads") > 1);
+}
+
+LibraryPresence process_maps_library(pid_t pid) {
+    char path[PROC_PATH_LIMIT];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    if (maps == NULL) {
+        return LIBRARY_UNKNOWN;
+    }
+    bool is_loaded = false;
+    for (char line[PATH_MAX]; !is_loaded && fgets(line, sizeof line, maps) != NULL;) {
+        is_loaded = strstr(line, "/libpuddle") != NULL;
+    }
+    fclose(maps);
+    return is_loaded ? LIBRARY_LOADED : LIBRARY_ABSENT;
+}
+
+static bool differs_in(pid_t pid, const char *link) {
+    char paths[2][PROC_PATH_LIMIT];
+    struct stat theirs;
+    struct stat ours;
+    snprintf(paths[0], sizeof paths[0], "/proc/%d/%s", pid, link);
+    snprintf(paths[1], sizeof paths[1], "/proc/self/%s", link);
+    return stat(paths[0], &theirs) == 0 && stat(paths[1], &ours) == 0 &&
+           (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+}
+
+bool process_has_other_root(pid_t pid) {
+    return differs_in(pid, "root") || differs_in(pid, "ns/mnt");
 }
 
 bool process_descends_from(pid_t pid, pid_t ancestor) {
