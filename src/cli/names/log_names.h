@@ -1,4 +1,5 @@
-// Names the frames of a text log after the fact, from the modules that it lists.
+// Names the frames of a text log after the fact. It reads only the MODULE+0xOFFSET tokens and the
+// `modules:` lists, so the log's wording is free to change.
 #pragma once
 
 #include "cli/names/namer.h"
