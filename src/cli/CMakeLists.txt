@@ -9,7 +9,7 @@
 add_subdirectory(formats)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(command_libraries REQUIRED IMPORTED_TARGET libdw libelf ncursesw zlib)
+pkg_check_modules(command_libraries REQUIRED IMPORTED_TARGET libdw libelf liblzma ncursesw zlib)
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS

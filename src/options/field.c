@@ -63,6 +63,19 @@ static bool set_text(const char **field, char *storage, size_t most, Span value,
     return size <= most;
 }
 
+static bool add_path(const char **field, char *storage, size_t most, Span value, char quote) {
+    size_t used = value.size != 0 && *field == storage ? strlen(storage) + 1 : 0;
+    const char *added;
+    if (used > most || !set_text(&added, storage + used, most - used, value, quote)) {
+        return false;
+    }
+    if (used != 0) {
+        storage[used - 1] = '\n';
+    }
+    *field = used != 0 ? storage : added;
+    return true;
+}
+
 bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
     void *field = (char *)options + row->field;
     union {
@@ -77,6 +90,8 @@ bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
         return set_choice(field, row, value);
     case OPTION_TEXT:
         return set_text(field, (char *)options + row->storage, row->most, value, quote);
+    case OPTION_PATHS:
+        return add_path(field, (char *)options + row->storage, row->most, value, quote);
     case OPTION_SWITCH:
         is_valid = value_parse_switch(value, &parsed.on);
         size = sizeof parsed.on;
@@ -129,6 +144,7 @@ const char *field_show(const Options *options, const OptionRow *row, char room[V
     case OPTION_CHOICE:
         return show_choice(row, *(const unsigned *)field, room);
     case OPTION_TEXT:
+    case OPTION_PATHS:
         return *(const char *const *)field;
     case OPTION_GUARD:
         value_show_guard(field, room);
@@ -163,6 +179,9 @@ void field_explain(const OptionRow *row, char *phrase, size_t size) {
         break;
     case OPTION_TEXT:
         snprintf(phrase, size, "at most %" PRIu64 " bytes", row->most);
+        break;
+    case OPTION_PATHS:
+        snprintf(phrase, size, "at most %" PRIu64 " bytes for all its paths", row->most);
         break;
     case OPTION_GUARD:
         snprintf(phrase, size,

@@ -164,23 +164,22 @@ bool options_parse(Options *options, const char *text,
 }
 
 // Appends the pair if all of it fits, and returns the new length.
-static size_t describe_pair(char *buffer, size_t size, size_t used, const char *key,
-                            const char *value) {
-    bool needs_quotes = strpbrk(value, SEPARATORS "\"'") != NULL;
+static size_t describe_pair(char *buffer, size_t size, size_t used, const char *key, Span value) {
+    bool needs_quotes = strcspn(value.start, SEPARATORS "\"'") < value.size;
     size_t needed = (used != 0) + strlen(key) + 1 + (needs_quotes ? 2 : 0);
-    for (const char *at = value; *at != '\0'; at++) {
-        needed += *at == '"' ? 2 : 1;
+    for (size_t i = 0; i < value.size; i++) {
+        needed += value.start[i] == '"' ? 2 : 1;
     }
     if (needed >= size - used) {
         return used;
     }
     char *end = stpcpy(buffer + used, used != 0 ? " " : "");
     end = stpcpy(stpcpy(end, key), needs_quotes ? "=\"" : "=");
-    for (; *value != '\0'; value++) {
-        if (*value == '"') {
+    for (size_t i = 0; i < value.size; i++) {
+        if (value.start[i] == '"') {
             *end++ = '"';
         }
-        *end++ = *value;
+        *end++ = value.start[i];
     }
     stpcpy(end, needs_quotes ? "\"" : "");
     return used + needed;
@@ -198,8 +197,12 @@ void options_describe(const Options *options, char *buffer, size_t size) {
                                              row->field == offsetof(Options, fill_freed));
         char room[VALUE_TEXT_LIMIT];
         const char *value = field_show(options, row, room);
-        if (!is_implied && strcmp(value, row->info.default_value) != 0) {
-            used = describe_pair(buffer, size, used, row->info.key, value);
+        if (is_implied || strcmp(value, row->info.default_value) == 0) {
+            continue;
+        }
+        for (Span rest = span_of(value); rest.size != 0;) {
+            Span one = span_take_until(&rest, row->type == OPTION_PATHS ? '\n' : '\0');
+            used = describe_pair(buffer, size, used, row->info.key, one);
         }
     }
 }

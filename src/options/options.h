@@ -49,10 +49,10 @@ typedef struct {
     bool loose_pointers; // tagged and unaligned words count, as possible pointers
     bool show_data;      // errors show the bytes written, and command lines their secrets
     Names names;
-    const char *suppressions;
-    const char *only;     // patterns: keep findings whose stack has such a frame
-    const char *programs; // patterns: only processes so named report
-    bool forks;           // children report before they exec
+    const char *suppressions; // paths, one on each line
+    const char *only;         // patterns: keep findings whose stack has such a frame
+    const char *programs;     // patterns: only processes so named report
+    bool forks;               // children report before they exec
     GuardChoice guard;
     GuardSide guard_side;
     uint64_t guard_align;       // of blocks guarded at their end: 1, 2, 4, 8 or 16

@@ -11,9 +11,10 @@
 #define CHOICE(key, choices, initial, help) ROW(key, choices, initial, help, .type = OPTION_CHOICE)
 #define NUMBER(kind, key, value_name, low, high, initial, help)                                    \
     ROW(key, value_name, initial, help, .type = (kind), .least = (low), .most = (high))
-#define TEXT(key, value_name, help)                                                                \
-    ROW(key, value_name, "", help, .type = OPTION_TEXT, .storage = offsetof(Options, storage.key), \
+#define STORED(kind, key, value_name, help)                                                        \
+    ROW(key, value_name, "", help, .type = (kind), .storage = offsetof(Options, storage.key),      \
         .most = sizeof(((Options *)NULL)->storage.key) - 1)
+#define TEXT(key, value_name, help) STORED(OPTION_TEXT, key, value_name, help)
 
 static const OptionRow TABLE[] = {
     CHOICE(mode, "debug|fast", "debug",
@@ -39,8 +40,8 @@ static const OptionRow TABLE[] = {
            "show the bytes that an error wrote, and the secrets in command lines"),
     CHOICE(names, "auto|always|never", "auto",
            "when the library starts the puddle command to name frames"),
-    TEXT(suppressions, "FILE",
-         "hide the findings that match these LeakSanitizer or Valgrind rules"),
+    STORED(OPTION_PATHS, suppressions, "FILE",
+           "hide the findings that match these LeakSanitizer or Valgrind rules; may be repeated"),
     TEXT(only, "PATTERNS", "keep only findings with such a module, function or file; join with +"),
     TEXT(programs, "PATTERNS", "only programs with such a name report; join with +"),
     SWITCH(forks, "on", "forked children report too, before they exec or end"),

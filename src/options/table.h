@@ -11,7 +11,8 @@ typedef enum {
     OPTION_SIZE,
     OPTION_INTERVAL,
     OPTION_SIGNAL,
-    OPTION_TEXT, // const char *, to the `most` + 1 bytes at `storage`
+    OPTION_TEXT,  // const char *, to the `most` + 1 bytes at `storage`
+    OPTION_PATHS, // a text to which each value adds a line; an empty value clears it
     OPTION_GUARD,
 } OptionType;
 

@@ -5,22 +5,21 @@
 #include <string.h>
 
 #include "options/active.h"
+#include "options/span.h"
 #include "os/files.h"
 #include "reporting/naming.h"
 #include "reporting/run.h"
+#include "snapshot/measure.h"
 #include "suppress/suppressions.h"
 
 static Arena arena;
 static Suppressions rules = {.arena = &arena};
 
-void active_rules_start(void (*complain)(const char *message, void *context)) {
+static void read_file(Span path_given, void (*complain)(const char *message, void *context)) {
+    static char name[PATH_MAX];
     static char path[PATH_MAX];
     static char message[PATH_MAX + 64];
-    const char *name = active_options.suppressions;
-    rules.only = active_options.only[0] != '\0' ? active_options.only : NULL;
-    if (name[0] == '\0') {
-        return;
-    }
+    snprintf(name, sizeof name, "%.*s", SPAN_ARGUMENTS(path_given));
     int descriptor = run_path(path, name) ? file_open(path, O_RDONLY) : -ENAMETOOLONG;
     size_t size;
     const char *text = descriptor >= 0 ? file_read_all(descriptor, &arena, &size) : NULL;
@@ -34,6 +33,13 @@ void active_rules_start(void (*complain)(const char *message, void *context)) {
     }
 }
 
+void active_rules_start(void (*complain)(const char *message, void *context)) {
+    rules.only = active_options.only[0] != '\0' ? active_options.only : NULL;
+    for (Span paths = span_of(active_options.suppressions); paths.size != 0;) {
+        read_file(span_take_until(&paths, '\n'), complain);
+    }
+}
+
 void active_rules_add(const char *origin, const char *text,
                       void (*complain)(const char *message, void *context)) {
     suppressions_parse(&rules, origin, text, strlen(text), complain, NULL);
@@ -43,27 +49,37 @@ bool active_rules_exist(void) {
     return rules.count != 0 || rules.only != NULL;
 }
 
-void active_rules_apply(Snapshot *snapshot) {
-    bool *wanted =
-        active_rules_exist() ? arena_take(snapshot->arena, snapshot->frames.count, 1) : NULL;
-    if (wanted == NULL) {
-        return;
-    }
-    for (size_t site = 1; site < snapshot->sites.count; site++) {
-        const Amount *leaks = snapshot->sites.rows[site].leaks;
-        if (leaks[LEAK_LOST].blocks + leaks[LEAK_INDIRECT].blocks + leaks[LEAK_POSSIBLE].blocks !=
-            0) {
-            naming_want_site(snapshot, site, wanted);
+// The frames of the findings that are not hidden, or NULL if memory ran out.
+static bool *shown_frames(const Snapshot *snapshot) {
+    bool *wanted = arena_take(snapshot->arena, snapshot->frames.count, sizeof *wanted);
+    for (size_t i = 1; wanted != NULL && i < snapshot->sites.count; i++) {
+        for (LeakKind kind = LEAK_LOST; kind < LEAK_REACHABLE; kind++) {
+            if (site_leaks(&snapshot->sites.rows[i], kind).blocks != 0) {
+                naming_want_site(snapshot, i, wanted);
+            }
         }
+    }
+    for (size_t i = 0; wanted != NULL && i < snapshot->errors.count; i++) {
+        if (!snapshot->errors.rows[i].is_hidden) {
+            naming_want_error(snapshot, &snapshot->errors.rows[i], wanted);
+        }
+    }
+    return wanted;
+}
+
+void active_rules_apply(Snapshot *snapshot) {
+    if (!active_rules_exist()) {
+        return;
     }
     // Errors were judged when they were found. Judging them again lets each rule tally its own.
     snapshot->process.error_total += snapshot->process.hidden_errors;
     snapshot->process.hidden_errors = 0;
     for (size_t i = 0; i < snapshot->errors.count; i++) {
-        SnapshotError *error = &snapshot->errors.rows[i];
-        error->is_hidden = false;
-        naming_want_error(snapshot, error, wanted);
+        snapshot->errors.rows[i].is_hidden = false;
     }
-    naming_apply(snapshot, wanted, NAME_IN_FULL);
+    naming_apply(snapshot, shown_frames(snapshot), NAME_IN_FULL);
+    suppressions_try(&rules, snapshot);
+    // A rule may name a call that was inlined in libc, which `puddle report` would see.
+    naming_apply(snapshot, shown_frames(snapshot), NAME_THOROUGHLY);
     suppressions_apply(&rules, snapshot);
 }

@@ -29,9 +29,9 @@ static bool is_worth_full_names(const LogEntry *entry) {
 // The collector finds files and lines, but a binary may be gone by then, or out of its sight.
 static void name_frames(const LogEntry *entry, bool is_for_collector) {
     const bool *wanted = log_entry_wanted_frames(entry);
-    bool in_full = !is_for_collector &&
-                   (active_options.names == NAMES_ALWAYS ||
-                    (active_options.output[0] == '\0' && is_worth_full_names(entry)));
+    bool in_full =
+        !is_for_collector && (active_options.names == NAMES_ALWAYS ||
+                              (active_options.output[0] == '\0' && is_worth_full_names(entry)));
     if (wanted != NULL) {
         naming_apply(entry->snapshot, wanted, in_full ? NAME_IN_FULL : NAME_FROM_SYMBOLS);
     }
@@ -64,6 +64,9 @@ static void write_to_log(const LogEntry *entry) {
 bool section_deliver(EventKind kind, Snapshot *snapshot, size_t logged_errors) {
     LogEntry entry = {snapshot, logged_errors, .has_section = kind != EVENT_ERROR};
     bool is_collected = announce_is_collected();
+    if (is_collected) {
+        naming_save_deleted(snapshot);
+    }
     if (!log_entry_is_brief(&entry)) {
         name_frames(&entry, is_collected && !log_is_stderr());
     }

@@ -7,6 +7,7 @@
 #include "os/process.h"
 #include "reporting/active_rules.h"
 #include "reporting/late_errors.h"
+#include "reporting/naming.h"
 #include "scan/leaks.h"
 #include "scan/memory_breakdown.h"
 #include "scan/wills.h"
@@ -114,7 +115,8 @@ void survey_add_memory_breakdown(Survey *survey) {
                                                           : BREAKDOWN_WITH_MAP);
 }
 
-int survey_save(const Survey *survey, const char *path) {
+int survey_save(Survey *survey, const char *path) {
+    naming_save_deleted(&survey->snapshot);
     Buffer bytes = {.arena = survey->snapshot.arena};
     snapshot_encode(&survey->snapshot, &bytes);
     return bytes.is_cut ? -ENOMEM : file_replace(path, bytes.bytes, bytes.size);

@@ -30,4 +30,4 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
 void survey_add_memory_breakdown(Survey *survey);
 
 // Returns 0, or a negated errno value.
-int survey_save(const Survey *survey, const char *path);
+int survey_save(Survey *survey, const char *path);

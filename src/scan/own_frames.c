@@ -19,8 +19,8 @@ static uint32_t module_row(Snapshot *snapshot, const Module *module) {
             return index;
         }
     }
-    SnapshotModule fresh = {snapshot_save_text(snapshot, path),
-                            snapshot_save_text(snapshot, id.text)};
+    SnapshotModule fresh = {.path = snapshot_save_text(snapshot, path),
+                            .build_id = snapshot_save_text(snapshot, id.text)};
     SnapshotModule *row = snapshot_add_modules(snapshot, 1);
     if (row == NULL) {
         return 0;

@@ -34,7 +34,9 @@ static bool copy_descriptions(Capture *capture) {
     }
     snapshot->text.rows[0] = '\0';
     for (size_t index = 1; index < snapshot->modules.count; index++) {
-        snapshot->modules.rows[index] = *(const ModuleRow *)row_of(capture, TABLE_MODULES, index);
+        const ModuleRow *module = row_of(capture, TABLE_MODULES, index);
+        snapshot->modules.rows[index] =
+            (SnapshotModule){.path = module->path, .build_id = module->build_id};
     }
     if (snapshot_add_frames(snapshot, MAX(capture->counts[TABLE_FRAMES], 1) - 1) == NULL) {
         return false;

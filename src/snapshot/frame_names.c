@@ -2,6 +2,7 @@
 
 void frame_names_copy(Snapshot *to, SnapshotFrame *frame, const Snapshot *from,
                       const SnapshotFrame *named) {
+    frame->function = named->function;
     SnapshotSymbol *symbols = snapshot_add_symbols(to, named->symbol_count);
     if (symbols == NULL || named->symbol_count == 0) {
         return;
@@ -13,6 +14,7 @@ void frame_names_copy(Snapshot *to, SnapshotFrame *frame, const Snapshot *from,
         symbol.name = snapshot_save_text(to, snapshot_text(from, symbol.name));
         symbol.linkage_name = snapshot_save_text(to, snapshot_text(from, symbol.linkage_name));
         symbol.file = snapshot_save_text(to, snapshot_text(from, symbol.file));
+        symbol.source_name = snapshot_save_text(to, snapshot_text(from, symbol.source_name));
         symbols[i] = symbol;
     }
 }

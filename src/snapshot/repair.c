@@ -69,11 +69,13 @@ static void repair_stacks(Repair *repair) {
     EACH_ROW(module, snapshot->modules) {
         keep_text(repair, &module->path);
         keep_text(repair, &module->build_id);
+        keep_text(repair, &module->real_path);
     }
     EACH_ROW(symbol, snapshot->symbols) {
         keep_text(repair, &symbol->name);
         keep_text(repair, &symbol->linkage_name);
         keep_text(repair, &symbol->file);
+        keep_text(repair, &symbol->source_name);
     }
     EACH_ROW(frame, snapshot->frames) {
         keep_below(repair, &frame->module, snapshot->modules.count);

@@ -50,6 +50,11 @@ void snapshot_note(Snapshot *snapshot, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
+    for (size_t i = 0; i < snapshot->notes.count; i++) {
+        if (strcmp(snapshot_text(snapshot, snapshot->notes.rows[i]), sentence) == 0) {
+            return;
+        }
+    }
     TextId text = snapshot_save_text(snapshot, sentence);
     TextId *note = snapshot_add_notes(snapshot, 1);
     if (note != NULL) {

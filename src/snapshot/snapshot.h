@@ -97,7 +97,11 @@ typedef struct {
     uint32_t scan_is_waived; // the user or the program asked for no leak scan
 } SnapshotProcess;
 
-typedef ModuleRow SnapshotModule;
+typedef struct {
+    TextId path;
+    TextId build_id;  // lower-case hexadecimal; empty if the module has none
+    TextId real_path; // with every link followed; empty until the file has been opened for names
+} SnapshotModule;
 
 // A place in a module: a call instruction, or a variable that holds a block.
 typedef struct {
@@ -114,7 +118,8 @@ typedef struct {
     TextId name;         // demangled
     TextId linkage_name; // as the linker knows it; empty if the same
     TextId file;
-    uint32_t line; // 0: unknown. For a variable, the byte offset within it
+    uint32_t line;      // 0: unknown. For a variable, the byte offset within it
+    TextId source_name; // without its class or parameters; empty if the same as `name`, or unknown
 } SnapshotSymbol;
 
 // A stack plus a mark. Sites with no allocations exist to be the stacks that errors refer to.

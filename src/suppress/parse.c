@@ -13,7 +13,6 @@
 #define BIT(kind) (1U << (kind))
 #define ALL_LEAKS (BIT(LEAK_KINDS) - 1)
 #define ALL_ERRORS (BIT(ERROR_KINDS) - 1)
-#define BAD_RELEASES (BIT(ERROR_DOUBLE_FREE) | BIT(ERROR_INVALID_FREE) | BIT(ERROR_MISMATCHED_FREE))
 #define BAD_ACCESSES                                                                               \
     (BIT(ERROR_OVERFLOW) | BIT(ERROR_UNDERFLOW) | BIT(ERROR_WRITE_AFTER_FREE) |                    \
      BIT(ERROR_USE_AFTER_FREE))
@@ -24,7 +23,7 @@ static const char OTHER_SANITIZER_KINDS[] =
     "interceptor_via_fun interceptor_via_lib odr_violation alloc_dealloc_mismatch vptr_check";
 static const char OTHER_MEMCHECK_KINDS[] =
     "Cond Param Overlap Jump CoreMem User Mempool FishyValue ReallocZero BadAlign BadSize "
-    "SizeMismatch Value0 Value1 Value2 Value4 Value8 Value16 Value32";
+    "UnsafeZeroSize Value0 Value1 Value2 Value4 Value8 Value16 Value32";
 
 typedef struct {
     Suppressions *set;
@@ -32,6 +31,7 @@ typedef struct {
     Span rest;
     Span line; // the current one, trimmed
     size_t number;
+    bool is_puddle_only; // the current line is a comment to Valgrind
     bool is_unread; // the current line is to be read again
     size_t complaints;
     void (*complain)(const char *message, void *context);
@@ -54,6 +54,18 @@ static bool refuse(Parser *parser, const char *cause) {
     return false;
 }
 
+// Any other words after the mark are a comment like the rest.
+static bool take_puddle_only(Span *line) {
+    Span rest = *line;
+    if (!span_take(&rest, RULE_PUDDLE_ONLY)) {
+        return false;
+    }
+    Span value = rest;
+    bool is_known = span_choose(span_trim(span_take_until(&value, ':')), "at limit", ' ') >= 0;
+    *line = is_known ? span_trim(rest) : *line;
+    return is_known;
+}
+
 // Moves to the next line that is not blank or a comment. Lines end with LF, CRLF or CR.
 static bool next_line(Parser *parser) {
     if (parser->is_unread) {
@@ -67,6 +79,7 @@ static bool next_line(Parser *parser) {
         span_take(&parser->rest, "\n");
         span_take(&line, BYTE_ORDER_MARK); // also where files were joined
         parser->line = span_trim(line);
+        parser->is_puddle_only = take_puddle_only(&parser->line);
         parser->number++;
         if (parser->line.size != 0 && parser->line.start[0] != '#') {
             return true;
@@ -105,7 +118,7 @@ static bool parse_address(Span text, Step *step) {
     uint64_t number;
     if (split_tail(&text, '+', &offset) && text.size != 0 && span_take(&offset, "0x") &&
         span_take_number(&offset, 16, &number) && offset.size == 0) {
-        *step = (Step){STEP_ADDRESS, text, number};
+        *step = (Step){.kind = STEP_ADDRESS, .pattern = text, .number = number};
         return true;
     }
     return false;
@@ -167,7 +180,9 @@ static bool parse_tool_line(Parser *parser, Suppression *rule) {
         return false;
     }
     if (span_is(kind, "Free")) {
-        rule->error_kinds = BAD_RELEASES;
+        rule->error_kinds = RULE_BAD_RELEASES;
+    } else if (span_choose(kind, "SizeMismatch AlignMismatch", ' ') >= 0) {
+        rule->error_kinds = BIT(ERROR_MISMATCHED_FREE);
     } else if (span_choose(kind, "Addr1 Addr2 Addr4 Addr8 Addr16 Addr32", ' ') >= 0) {
         rule->error_kinds = BAD_ACCESSES;
     } else if (!parse_own_kind(kind, rule)) {
@@ -207,6 +222,17 @@ static bool parse_step(Span key, Span value, Step *step) {
     return kind >= 0 && (step->pattern.size == 0) == (kind == STEP_ANY_FRAMES);
 }
 
+// Valgrind writes the return from a signal handler as libc's whole path, or by name if it has one.
+static bool may_be_signal_return(const Suppression *rule, const Step *step) {
+    if (rule->step_count < 2 || rule->steps[rule->step_count - 1].kind == STEP_ANY_FRAMES || rule->steps[rule->step_count - 1].is_optional) {
+        return false;
+    }
+    return step->kind == STEP_FUNCTION
+               ? span_is(step->pattern, "__restore_rt")
+               : step->kind == STEP_OBJECT && step->pattern.start[0] == '/' &&
+                     span_find(step->pattern, "/libc.so") != NULL;
+}
+
 static bool parse_body_line(Parser *parser, Suppression *rule, size_t *capacity) {
     Span value;
     Span key = split_line(parser, &value);
@@ -221,6 +247,10 @@ static bool parse_body_line(Parser *parser, Suppression *rule, size_t *capacity)
         return refuse(parser, "expected fun:NAME, obj:PATH, src:FILE[:LINE], at:MODULE+0xOFFSET, "
                               "... or }");
     }
+    if (parser->is_puddle_only && rule->step_count != 0) {
+        rule->step_count--; // the offset replaces the line above, which is Valgrind's nearest
+    }
+    step.is_optional = may_be_signal_return(rule, &step);
     if (rule->step_count == RULE_STEP_LIMIT || value.size > RULE_LINE_LIMIT) {
         return refuse(parser, "a rule takes at most 500 frames of 8192 bytes each");
     }
@@ -260,6 +290,9 @@ static bool parse_block_rule(Parser *parser, Suppression *rule) {
         snprintf(cause, sizeof cause, "the rule that starts on line %zu has no }", rule->line);
         parser->is_unread = line_is(parser, "{");
         return refuse(parser, cause);
+    }
+    if (rule->step_count != 0) {
+        rule->steps[rule->step_count - 1].is_optional = false; // or it would ask for nothing
     }
     bool has_frame =
         rule->step_count > 1 || (rule->step_count == 1 && rule->steps[0].kind != STEP_ANY_FRAMES);

@@ -6,6 +6,7 @@
 #include "options/pattern.h"
 #include "snapshot/headline.h"
 #include "snapshot/vocabulary_names.h"
+#include "suppress/symbol_names.h"
 
 #define NEW_NAMES(stem)                                                                            \
     stem "m " stem "mRKSt9nothrow_t " stem "mSt11align_val_t " stem "mSt11align_val_"              \
@@ -17,7 +18,7 @@
 const char *rule_allocator_names(Call call) {
     switch (call) {
     case CALL_REALLOC:
-        return "realloc malloc"; // Valgrind shows realloc(NULL, n) as malloc
+        return "realloc reallocarray malloc"; // older Valgrinds show realloc(NULL, n) as malloc
     case CALL_POSIX_MEMALIGN:
         return "posix_memalign memalign";
     case CALL_ALIGNED_ALLOC:
@@ -62,6 +63,13 @@ static bool matches_path(Span pattern, const char *path) {
            pattern_matches(pattern, span_of(path_base_name(path)));
 }
 
+// Valgrind names a module by its path with every link followed.
+static bool matches_module(Span pattern, const Snapshot *snapshot, const SnapshotFrame *frame) {
+    TextId real_path = snapshot->modules.rows[frame->module].real_path;
+    return matches_path(pattern, module_path(snapshot, frame)) ||
+           (real_path != 0 && matches_path(pattern, snapshot_text(snapshot, real_path)));
+}
+
 // glibc's debug information has strdup as __strdup or __GI___strdup, and tools differ on which
 // alias they show.
 static Span without_alias_prefix(Span name) {
@@ -71,10 +79,44 @@ static Span without_alias_prefix(Span name) {
     return name;
 }
 
-static bool matches_function(Span pattern, Span name) {
-    name = span_take_until(&name, '@');
+// Valgrind hides clone3 from glibc, which then starts its threads with clone.
+static bool matches_name(Span pattern, Span name) {
+    Span plain = without_alias_prefix(name);
     return name.size != 0 &&
-           (pattern_matches(pattern, name) || pattern_matches(pattern, without_alias_prefix(name)));
+           (pattern_matches(pattern, name) ||
+            (plain.size != name.size && pattern_matches(pattern, plain)) ||
+            (span_is(plain, "clone3") && pattern_matches(pattern, span_of("clone"))));
+}
+
+// A constructor or destructor has two names, with C1 and C2 or D1 and D2, and tools differ on which
+// they show. `readable` tells those letters from the same ones in an identifier.
+static bool is_twin_name(Span pattern, Span name, Span readable) {
+    if (pattern.size != name.size || !span_take(&(Span){name.start, name.size}, "_Z")) {
+        return false;
+    }
+    size_t at = 0;
+    while (at < name.size && pattern.start[at] == name.start[at]) {
+        at++;
+    }
+    return at >= 2 && at < name.size && strchr("CD", name.start[at - 1]) != NULL &&
+           strchr("12", name.start[at]) != NULL && strchr("12", pattern.start[at]) != NULL &&
+           memcmp(pattern.start + at + 1, name.start + at + 1, name.size - at - 1) == 0 &&
+           memmem(readable.start, readable.size, name.start + at - 1, 2) == NULL;
+}
+
+// A function is the same whichever copy of it the compiler made for this build.
+bool rule_function_matches(Span pattern, const Snapshot *snapshot, const SnapshotSymbol *symbol) {
+    Span linkage_name =
+        text_of(snapshot, symbol->linkage_name != 0 ? symbol->linkage_name : symbol->name);
+    linkage_name = span_take_until(&linkage_name, '@');
+    Span stem = symbol_stem(linkage_name);
+    Span pattern_stem = symbol_stem(pattern);
+    return matches_name(pattern, linkage_name) ||
+           is_twin_name(pattern_stem, stem, text_of(snapshot, symbol->name)) ||
+           ((stem.size != linkage_name.size || pattern_stem.size != pattern.size) &&
+            matches_name(pattern_stem, stem)) ||
+           (symbol->linkage_name != 0 && matches_name(pattern, text_of(snapshot, symbol->name))) ||
+           matches_name(pattern, text_of(snapshot, symbol->source_name));
 }
 
 static bool step_matches_allocator(const Step *step, Span names) {
@@ -101,7 +143,7 @@ static bool step_matches(const Step *step, const Entry *entry) {
     }
     if (step->kind == STEP_OBJECT || step->kind == STEP_ADDRESS) {
         return (step->kind == STEP_OBJECT || step->number == entry->frame->offset) &&
-               matches_path(step->pattern, module_path(snapshot, entry->frame));
+               matches_module(step->pattern, snapshot, entry->frame);
     }
     if (entry->is_below_main && span_is(step->pattern, "(below main)")) {
         return true;
@@ -113,8 +155,7 @@ static bool step_matches(const Step *step, const Entry *entry) {
         return (step->number == 0 || step->number == symbol->line) &&
                matches_path(step->pattern, snapshot_text(snapshot, symbol->file));
     }
-    return matches_function(step->pattern, text_of(snapshot, symbol->linkage_name)) ||
-           matches_function(step->pattern, text_of(snapshot, symbol->name));
+    return rule_function_matches(step->pattern, snapshot, symbol);
 }
 
 // Every way of matching is followed at once, so "..." never makes the time exponential.
@@ -127,7 +168,8 @@ typedef struct {
 static void set_state(Matcher *matcher, size_t state) {
     const Suppression *rule = matcher->rule;
     matcher->matched[state] = true;
-    while (state < rule->step_count && rule->steps[state].kind == STEP_ANY_FRAMES) {
+    while (state < rule->step_count &&
+           (rule->steps[state].kind == STEP_ANY_FRAMES || rule->steps[state].is_optional)) {
         matcher->matched[++state] = true;
     }
     matcher->reach = MAX(matcher->reach, state + 1);
@@ -164,14 +206,24 @@ static void feed_allocator(Matcher *matcher, Call call, bool is_optional) {
     }
 }
 
-// libc's start-up frames go by their own names or by Valgrind's.
+// libc's start-up frames go by their own names or by Valgrind's. In a stripped program Valgrind
+// walks on past the last of them, and lists what it takes for frames as obj:*.
 static void feed_below_main(Matcher *matcher, const Snapshot *snapshot, const SnapshotSite *site,
                             size_t depth) {
     for (; depth < site->frame_count; depth++) {
         Entry entry = {snapshot, .frame = snapshot_frame(snapshot, site, depth)};
-        entry.symbol = headline_symbol(snapshot, entry.frame, 0);
         entry.is_below_main = true;
-        feed(matcher, &entry, true);
+        for (size_t i = 0; i < MAX(entry.frame->symbol_count, 1); i++) {
+            entry.symbol = headline_symbol(snapshot, entry.frame, i);
+            feed(matcher, &entry, true);
+        }
+    }
+    const Suppression *rule = matcher->rule;
+    for (size_t state = 0; state < rule->step_count; state++) {
+        if (matcher->matched[state] && rule->steps[state].kind == STEP_OBJECT &&
+            span_is(rule->steps[state].pattern, "*")) {
+            set_state(matcher, state + 1);
+        }
     }
 }
 
@@ -190,8 +242,20 @@ static bool matches_all_that_was_kept(const Matcher *matcher) {
     return false;
 }
 
-bool rule_matches_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
-                        bool allocator_is_optional) {
+bool rule_stack_is_cut(const Snapshot *snapshot, const SnapshotSite *site) {
+    return site->is_cut && site->frame_count != 0 &&
+           headline_stack_depth(snapshot, site) == site->frame_count;
+}
+
+// A rule need not list inlined calls, nor the parts into which a compiler split a function.
+static bool may_be_left_out(const Entry *entry, size_t inlined) {
+    return inlined + 1 < entry->frame->symbol_count ||
+           (entry->symbol != NULL &&
+            symbol_is_part(text_of(entry->snapshot, entry->symbol->linkage_name)));
+}
+
+Match rule_match_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
+                       bool allocator_is_optional) {
     Matcher matcher = {.rule = rule};
     set_state(&matcher, 0);
     feed_allocator(&matcher, site->call, allocator_is_optional);
@@ -201,15 +265,19 @@ bool rule_matches_stack(const Suppression *rule, const Snapshot *snapshot, const
         size_t count = MAX(entry.frame->symbol_count, 1);
         for (size_t i = 0; i < count; i++) {
             entry.symbol = headline_symbol(snapshot, entry.frame, i);
-            feed(&matcher, &entry, i + 1 < count); // a rule need not list inlined calls
+            feed(&matcher, &entry, may_be_left_out(&entry, i));
         }
     }
     if (depth_limit < site->frame_count) {
         feed_below_main(&matcher, snapshot, site, depth_limit);
     }
-    return matcher.matched[rule->step_count] ||
-           (site->is_cut && depth_limit != 0 && depth_limit == site->frame_count &&
-            matches_all_that_was_kept(&matcher));
+    if (matcher.matched[rule->step_count]) {
+        return MATCH_YES;
+    }
+    if (matcher.reach == 0 || !rule_stack_is_cut(snapshot, site)) {
+        return MATCH_NO;
+    }
+    return matches_all_that_was_kept(&matcher) ? MATCH_YES : MATCH_UNKNOWN;
 }
 
 const Step *rule_searched_step(const Suppression *rule) {

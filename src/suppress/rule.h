@@ -7,6 +7,12 @@
 #define RULE_STEP_LIMIT 500 // as in Valgrind
 #define RULE_LINE_LIMIT 8192
 
+// Starts a line that Puddle reads and Valgrind takes for a comment.
+#define RULE_PUDDLE_ONLY "#puddle "
+
+// The errors of Memcheck:Free.
+#define RULE_BAD_RELEASES (1U << ERROR_DOUBLE_FREE | 1U << ERROR_INVALID_FREE | 1U << ERROR_MISMATCHED_FREE)
+
 typedef enum {
     STEP_FUNCTION,
     STEP_OBJECT,
@@ -20,6 +26,7 @@ typedef struct {
     StepKind kind;
     Span pattern;
     uint64_t number; // STEP_SOURCE: the line, or 0 for any. STEP_ADDRESS: the offset
+    bool is_optional; // it may be the frame that returns from a signal handler, which Puddle omits
 } Step;
 
 struct Suppression {
@@ -34,8 +41,14 @@ struct Suppression {
     Step anywhere; // STEP_ADDRESS, or a pattern for any module, function or file
 };
 
-// True if a rule in Valgrind's syntax matches the start of the site's stack.
-bool rule_matches_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
+typedef enum {
+    MATCH_NO,
+    MATCH_UNKNOWN, // it depends on frames beyond those that were kept
+    MATCH_YES,
+} Match;
+
+// Whether a rule in Valgrind's syntax matches the start of the site's stack.
+Match rule_match_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
                         bool allocator_is_optional);
 
 // In a rule such as "fun:malloc, ..., fun:load", the step that has to be searched for along the
@@ -47,6 +60,12 @@ const Step *rule_searched_step(const Suppression *rule);
 bool rule_matches_frame(const Suppression *rule, const Snapshot *snapshot,
                         const SnapshotFrame *frame);
 bool rule_matches_call(const Suppression *rule, Call call);
+
+// True if the pattern of a fun: line matches one of the symbol's names.
+bool rule_function_matches(Span pattern, const Snapshot *snapshot, const SnapshotSymbol *symbol);
+
+// True if frames of the site that rules could name were not kept.
+bool rule_stack_is_cut(const Snapshot *snapshot, const SnapshotSite *site);
 
 // The names that Valgrind gives to a call's own frame, usual one first, separated by spaces.
 const char *rule_allocator_names(Call call);

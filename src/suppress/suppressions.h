@@ -27,6 +27,10 @@ bool suppressions_parse(Suppressions *set, const char *origin, const char *text,
 // changes nothing.
 void suppressions_apply(const Suppressions *set, Snapshot *snapshot);
 
+// The same, for a snapshot that may yet get better names: it leaves out the filter, which hides
+// more the fewer names there are, and the notes on what the rules missed.
+void suppressions_try(const Suppressions *set, Snapshot *snapshot);
+
 // Writes a rule for each error and each site with lost blocks that is not hidden, in Valgrind's
-// syntax. The rules match the same findings in later runs of the same binaries.
+// syntax. The rules match the same findings after a rebuild too, unless they need the offsets of a stripped program.
 void suppressions_generate(Buffer *out, const Snapshot *snapshot);

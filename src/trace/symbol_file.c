@@ -5,6 +5,7 @@
 
 #include "os/files.h"
 #include "os/system_call.h"
+#include "trace/loaded_file.h"
 #include "trace/module.h"
 
 static bool map_file(SymbolFile *file, const char *path) {
@@ -64,7 +65,9 @@ static bool find_symbols(SymbolFile *file, const char *build_id) {
 }
 
 bool symbol_file_open(SymbolFile *file, const char *path, const char *build_id) {
-    if (!map_file(file, path)) {
+    Range loaded = loaded_file_if_gone(path, build_id);
+    *file = (SymbolFile){.bytes = (const char *)loaded.start, .size = loaded.end - loaded.start};
+    if (loaded.start == 0 && !map_file(file, path)) {
         return false;
     }
     if (!find_symbols(file, build_id)) {

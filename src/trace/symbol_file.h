@@ -15,6 +15,6 @@ typedef struct {
     bool is_stripped; // it has only its exports
 } SymbolFile;
 
-// Fails if the file's build id is not the given one.
+// Fails if the file's build id is not the given one, unless the right build is still loaded.
 bool symbol_file_open(SymbolFile *file, const char *path, const char *build_id);
 void symbol_file_close(SymbolFile *file);

@@ -14,6 +14,8 @@ from support.command import SOURCES, build, record, report
 
 pytestmark = pytest.mark.native
 
+UNNAMED = ["--names", "never"]  # so that the run saves no names of its own
+
 
 def line_of(tag, source="inlined.c"):
     lines = (SOURCES / source).read_text().splitlines()
@@ -104,10 +106,10 @@ def test_a_huge_name_is_cut(work):
 def test_a_debug_link_is_followed_only_to_the_right_file(work, link_flag):
     build(work, "-g", link_flag)
     split_debug(work, link=True)
-    record(work, "./app")
+    record(work, "./app", flags=UNNAMED)
     assert lost(report(work, "out")) == EXPECTED
     build(work, "-g", link_flag, "-Dxmalloc=impostor", output="app.dbg")
-    assert "impostor" not in report(work, "out")
+    assert is_unnamed(report(work, "out"))
 
 
 def test_a_build_id_tree_serves_without_the_binary(work):
@@ -125,20 +127,26 @@ def test_debug_information_shared_by_dwz(work):
     build(work, "-g")
     build(work, "-g", "-Dkeeper=other", output="twin")
     tool(work, "dwz", "-m", "common", "-M", "common", "app", "twin")
-    record(work, "./app")
+    record(work, "./app", flags=UNNAMED)
     assert lost(report(work, "out")) == EXPECTED
     shutil.copy(work / "twin", work / "common")
-    assert report(work, "out").stacks[0].functions[0] == "xmalloc"
+    log = report(work, "out")
+    assert log.stacks[0].functions[:3] == ["xmalloc", "lose_label", "main"]
+    assert "its debug data needs common" in log
 
 
 @pytest.mark.parametrize("link_flag", ["-Wl,--build-id", "-Wl,--build-id=none"])
 def test_a_rebuilt_binary_leaves_the_names_that_the_run_found(work, link_flag):
     record(work, build(work, "-g", link_flag))
+    tool(work, "strip", "app")
+    record(work, "./app", output="unnamed")
     rebuilt = build(work, "-g", link_flag, "-Dxmalloc=impostor")
     later = rebuilt.stat().st_mtime + 5
     os.utime(rebuilt, (later, later))
-    log = report(work, "out")
-    assert lost(log) == EXPECTED
+    assert lost(report(work, "out")) == EXPECTED
+    log = report(work, "unnamed")
+    assert is_unnamed(log)
+    assert "app is not the build that ran" in log
 
 
 def test_a_damaged_debug_file_never_stops_a_report(work):
@@ -173,10 +181,23 @@ def test_a_log_is_named_later_on_another_machine(work, start, line_end):
     (work / "my dir").rename(work / "copies")
     log = report(work, "--symbols", "copies", "mailed.txt")
     assert lost(log) == EXPECTED
-    assert f"40 bytes in 1 block from make_label inlined.c:{line_of('xmalloc')}\n" in log
     assert "held by the global keeper+8 (app+0x" in log
     assert log.summary == bare.summary
     assert report(work, "--symbols", "copies", "-", stdin=log.text).text == log.text
+
+
+def test_naming_a_log_replaces_its_addresses_and_nothing_else(work):
+    build(work, "-g", output="full")
+    tool(work, "strip", "full", "-o", "app")
+    bare = work.preload("./app", options="names=never").log.text
+    (work / "bare.txt").write_text(bare.replace("Lost", "Any other words"))
+    (work / "full").replace(work / "app")
+    log = report(work, "bare.txt")
+    assert f"40 bytes in 1 block from xmalloc inlined.c:{line_of('malloc')}\n" in log
+    assert "(keeper+8, app+0x" in log
+    assert {line for line in bare.replace("Lost", "Any other words").splitlines()
+            if "+0x" not in line} <= set(log.text.splitlines())
+    assert report(work, "-", stdin=log.text).text == log.text
 
 
 def test_the_log_of_a_run_has_names(work):

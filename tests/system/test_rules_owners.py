@@ -57,3 +57,11 @@ def test_a_merged_snapshot_keeps_its_owners(work):
 def test_the_filter_keeps_my_blocks_under_anothers_owner(work):
     record(work, program("rules/owners"), "pair")
     assert figures(report(work, "--only", "make_child", "out")) == [NONE, (200, 1), NONE]
+
+
+@pytest.mark.names
+def test_only_an_owner_or_a_cycles_member_gets_a_rule_for_lost_blocks(work):
+    record(work, program("rules/owners"), "cycle")
+    rules = report(work, "--format", "suppressions", "out").text.split("}")[:-1]
+    assert len(rules) == 4
+    assert ["fun:make_leaf" in rule for rule in rules if "kinds: indirect" in rule] == [True]

@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
+#include "cli/names/lasting_frames.h"
 #include "cli/records/run_folder.h"
 #include "cli/views/naming.h"
 #include "os/files.h"
@@ -127,6 +128,9 @@ static void name_frames(Archive *archive, Snapshot *snapshot, bool *wanted) {
             wanted[i] = false;
         }
     }
+    if (memchr(wanted, true, snapshot->frames.count) == NULL) {
+        return;
+    }
     size_t notes = snapshot->notes.count;
     namer_name(archive->namer, snapshot, wanted);
     snapshot->notes.count = notes; // whoever shows the snapshot notes the same, if it still holds
@@ -202,6 +206,9 @@ bool archive_work(Archive *archive) {
     archive_apply_rules(archive, &record->snapshot);
     write_log(archive, record);
     if (record->kind == EVENT_REPORT) {
+        if (archive->options->names != NAMES_NEVER) {
+            name_frames(archive, &record->snapshot, lasting_frames(&record->snapshot));
+        }
         save(archive, &record->snapshot);
     }
     record_free(record);

@@ -36,11 +36,19 @@ static void inherit_options(Options *options) {
     }
 }
 
-// Descendants may start in any folder.
-static void make_absolute(Run *run, const char *key, const char *path) {
+// A mistake is better found now than in an hour. The paths become absolute, because descendants may
+// start in any folder.
+static void read_rules(Options *options, Suppressions *rules) {
     char here[PATH_MAX];
-    if (path[0] != '\0' && path[0] != '/' && getcwd(here, sizeof here) != NULL) {
-        set_option(&run->request.options, key, path_format(run->arena, "%s/%s", here, path));
+    bool knows_folder = getcwd(here, sizeof here) != NULL;
+    char *paths = path_format(rules->arena, "%s", options->suppressions);
+    set_option(options, "suppressions", "");
+    for (const char *path; (path = strsep(&paths, "\n")) != NULL && path[0] != '\0';) {
+        if (path[0] != '/' && knows_folder) {
+            path = path_format(rules->arena, "%s/%s", here, path);
+        }
+        flag_suppressions(rules, path);
+        set_option(options, "suppressions", path);
     }
 }
 
@@ -93,9 +101,7 @@ static void prepare(Run *run) {
         .options = options,
         .namer = &run->request.namer,
         .rules = {.arena = run->arena, .only = options->only[0] != '\0' ? options->only : NULL}};
-    if (options->suppressions[0] != '\0') {
-        flag_suppressions(&archive->rules, options->suppressions);
-    }
+    read_rules(options, &archive->rules);
     run->inspection = inspect_program(run->arena, program);
     if (run->inspection.start_error != 0) {
         fail_to_start(program, run->inspection.start_error);
@@ -106,7 +112,6 @@ static void prepare(Run *run) {
     int claim;
     archive->folder = run_folder_claim(run->arena, options->output, program, &claim);
     set_option(options, "output", archive->folder);
-    make_absolute(run, "suppressions", options->suppressions);
     archive_open(archive);
     run->ticket = make_ticket(run);
     run->collector = collector_start(&run->ticket, archive, claim);

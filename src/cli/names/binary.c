@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +15,12 @@
 #include "cli/basics/messages.h"
 
 #define SYSTEM_DEBUG "/usr/lib/debug"
+#define MINI_DEBUG_LIMIT (256 * MIB)
+
+// Debian 12's headers lack it.
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
 
 // One file being looked for, and what it must prove.
 typedef struct {
@@ -144,19 +151,36 @@ static bool try_debug_link(Hunt hunt, const ElfFile *image, const char *original
            try_debug_trees(&hunt, path_format(hunt.arena, "%s%s", original, link));
 }
 
-static bool find_section(const ElfFile *file, const char *name, GElf_Shdr *header) {
+static Elf_Scn *find_section(const ElfFile *file, const char *name, GElf_Shdr *header) {
     size_t names;
     if (file->elf == NULL || elf_getshdrstrndx(file->elf, &names) != 0) {
-        return false;
+        return NULL;
     }
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section)) != NULL;) {
         const char *found =
             gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
         if (found != NULL && strcmp(found, name) == 0) {
-            return header->sh_type != SHT_NOBITS;
+            return header->sh_type != SHT_NOBITS ? section : NULL;
         }
     }
-    return false;
+    return NULL;
+}
+
+// MiniDebugInfo is a small ELF file, compressed with xz, which does not state its size up front.
+static void open_mini_debug(Binary *binary) {
+    GElf_Shdr header;
+    Elf_Data *data = elf_rawdata(find_section(&binary->image, ".gnu_debugdata", &header), NULL);
+    lzma_ret result = LZMA_BUF_ERROR;
+    size_t size = 0;
+    for (size_t room = MIB; data != NULL && result == LZMA_BUF_ERROR && room <= MINI_DEBUG_LIMIT; room *= 4) {
+        binary->mini_debug_bytes = must(realloc(binary->mini_debug_bytes, room));
+        result = lzma_stream_buffer_decode(&(uint64_t){MINI_DEBUG_LIMIT}, 0, NULL, data->d_buf, &(size_t){0}, data->d_size, (uint8_t *)binary->mini_debug_bytes, &size, room);
+    }
+    if (result == LZMA_OK) {
+        binary->mini_debug = elf_memory(binary->mini_debug_bytes, size);
+    } else if (data != NULL) {
+        binary->dwarf_problem = "its MiniDebugInfo is damaged";
+    }
 }
 
 static bool has_dwarf(const ElfFile *file) {
@@ -198,10 +222,32 @@ static bool find_debug(Binary *binary, Hunt hunt) {
            try_debuginfod(&hunt);
 }
 
+// libdw passes over a section that it cannot inflate, and says only that there is no DWARF.
+static const char *why_unreadable(const ElfFile *file, Arena *arena) {
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    const char *error = dwarf_errmsg(-1);
+    Elf_Scn *section = find_section(file, ".debug_info", &header);
+    if (section != NULL && gelf_getchdr(section, &compression) != NULL &&
+        compression.ch_type == ELFCOMPRESS_ZSTD) {
+        return "the installed libdw cannot read sections compressed with zstd; objcopy "
+               "--decompress-debug-sections mends that";
+    }
+    return path_format(arena, "the installed libdw cannot read its debug data (%s)", error);
+}
+
+static bool has_units(Dwarf *dwarf) {
+    Dwarf_CU *first;
+    return dwarf != NULL && dwarf_get_units(dwarf, NULL, &first, NULL, NULL, NULL, NULL) == 0;
+}
+
 // libdw would find the shared file too, but would not check its build id.
 static void open_dwarf(Binary *binary, const ElfFile *file, Hunt hunt) {
     binary->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    const char *name;
+    if (has_dwarf(file) && !has_units(binary->dwarf)) {
+        binary->dwarf_problem = why_unreadable(file, hunt.arena);
+    }
+    const char *name = "";
     const void *id;
     ssize_t id_size = binary->dwarf ? dwelf_dwarf_gnu_debugaltlink(binary->dwarf, &name, &id) : 0;
     if (id_size == 0) {
@@ -223,22 +269,32 @@ static void open_dwarf(Binary *binary, const ElfFile *file, Hunt hunt) {
     } else {
         dwarf_end(binary->dwarf);
         binary->dwarf = NULL;
+        binary->dwarf_problem = path_format(hunt.arena, "its debug data needs %s, which is missing or of another build", name);
     }
 }
 
 void binary_open(Binary *binary, const Search *search, Arena *arena) {
     Hunt hunt = {.search = search, .arena = arena, .build_id = binary->build_id};
     find_image(binary, hunt);
+    char real_path[PATH_MAX];
+    if (binary->image.elf != NULL) {
+        bool is_original = strcmp(binary->image.path, binary->path) == 0 && realpath(binary->path, real_path) != NULL;
+        binary->real_path = is_original ? path_format(arena, "%s", real_path) : binary->path;
+    }
     if (has_dwarf(&binary->image)) {
         open_dwarf(binary, &binary->image, hunt);
     } else if (find_debug(binary, hunt) && !(search->is_quick && is_slow_to_read(&binary->debug))) {
         open_dwarf(binary, &binary->debug, hunt);
-    }
+    } else if (binary->debug.elf == NULL) {
+ open_mini_debug(binary);
+}
 }
 
 void binary_close(Binary *binary) {
     dwarf_end(binary->dwarf);
     dwarf_end(binary->shared_dwarf);
+    elf_end(binary->mini_debug);
+    free(binary->mini_debug_bytes);
     elf_file_close(&binary->shared_debug);
     elf_file_close(&binary->debug);
     elf_file_close(&binary->image);

@@ -24,7 +24,11 @@ typedef struct {
     uint64_t seen_at;     // when it was last known to be at `path`, in ns since 1970; 0: unknown
 
     bool has_changed; // the file at `path` is of another build
+    const char *real_path; // of `image`, with every link followed; NULL if it was not found
+    const char *dwarf_problem; // why its debug data cannot be read, as a clause; or NULL
     ElfFile image;
+    Elf *mini_debug; // the symbols that a stripped image keeps in .gnu_debugdata, or NULL
+    char *mini_debug_bytes;
     ElfFile debug;
     ElfFile shared_debug; // what dwz factored out of several debug files
     Dwarf *dwarf;

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "cli/basics/files.h"
+#include "suppress/symbol_names.h"
 
 // The demangler keeps about 80 bytes of stack for each character of its input.
 #define MANGLED_LIMIT (16 * KIB)
@@ -23,26 +24,6 @@ typedef int Demangler(const char *symbol, int options, demangle_callbackref emit
 
 bool is_mangled(const char *symbol) {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
-}
-
-static bool is_compiler_suffix(const char *text) {
-    static const char *const words[] = {"cold", "constprop", "isra",       "llvm",
-                                        "part", "lto_priv",  "localalias", "__uniq"};
-    size_t length = strcspn(text, ".");
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strlen(words[i]) == length && strncmp(text, words[i], length) == 0) {
-            return true;
-        }
-    }
-    return length > 0 && strspn(text, "0123456789") == length;
-}
-
-// Go and Rust have dots within names, so only known words are taken off, from the end.
-static void drop_suffixes(char *symbol) {
-    char *dot;
-    while ((dot = strrchr(symbol, '.')) != NULL && dot != symbol && is_compiler_suffix(dot + 1)) {
-        *dot = '\0';
-    }
 }
 
 static void spell(const char *piece, size_t size, void *context) {
@@ -64,8 +45,7 @@ static bool try_demangler(Demangler *demangler, const char *symbol, int options,
 }
 
 const char *demangle(Arena *arena, const char *symbol) {
-    char *plain = path_format(arena, "%s", symbol);
-    drop_suffixes(plain);
+    char *plain = path_format(arena, "%.*s", SPAN_ARGUMENTS(symbol_stem(span_of(symbol))));
     if (!is_mangled(plain) || strlen(plain) > MANGLED_LIMIT) {
         return plain;
     }

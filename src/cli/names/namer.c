@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/function_starts.h"
 #include "base/numbers.h"
 #include "base/sort.h"
 #include "cli/basics/files.h"
@@ -22,6 +23,7 @@ typedef struct {
     Arena *scratch;
     RowIndex names;
     RowIndex linkage_names;
+    RowIndex source_names;
     RowIndex files;
 } Writer;
 
@@ -55,8 +57,19 @@ static SnapshotSymbol save_name(Writer *writer, const char *symbol) {
                             .linkage_name = *linkage_name == *name ? 0 : *linkage_name};
 }
 
-static void add_symbol(Writer *writer, const char *name, SourceLine source) {
+static TextId save_source_name(Writer *writer, const Scope *scope, TextId name) {
+    if (scope == NULL || scope->source_name == NULL ||
+        strcmp(scope->source_name, snapshot_text(writer->snapshot, name)) == 0) {
+        return 0;
+    }
+    TextId *saved = row_index_at(&writer->source_names, (uintptr_t)scope->source_name);
+    *saved = *saved != 0 ? *saved : snapshot_save_text(writer->snapshot, scope->source_name);
+    return *saved;
+}
+
+static void add_symbol(Writer *writer, const char *name, const Scope *scope, SourceLine source) {
     SnapshotSymbol symbol = save_name(writer, name);
+    symbol.source_name = save_source_name(writer, scope, symbol.name);
     symbol.file = save_file(writer, source);
     symbol.line = source.line;
     *(SnapshotSymbol *)must(snapshot_add_symbols(writer->snapshot, 1)) = symbol;
@@ -85,15 +98,16 @@ static void write_place(Writer *writer, const Place *place) {
     }
     frame->first_symbol = (uint32_t)snapshot->symbols.count;
     SourceLine source = place->source;
+    const Scope *scope = place->is_data ? NULL : place->scope;
     if (place->is_data) {
         source = (SourceLine){.line = (uint32_t)(place->address - place->symbol_start)};
     } else {
-        for (const Scope *scope = place->scope; scope && scope->outer; scope = scope->outer) {
-            add_symbol(writer, scope->name != NULL ? scope->name : "??", source);
+        for (; scope != NULL && scope->outer != NULL; scope = scope->outer) {
+            add_symbol(writer, scope->name != NULL ? scope->name : "??", scope, source);
             source = scope->call;
         }
     }
-    add_symbol(writer, name, source);
+    add_symbol(writer, name, scope, source);
     frame->symbol_count = (uint32_t)snapshot->symbols.count - frame->first_symbol;
 }
 
@@ -132,21 +146,44 @@ static Binary *find_binary(Namer *namer, const Snapshot *snapshot, uint32_t modu
     return binary;
 }
 
-// False if a frame is left without a name because no file that matches could be found.
-static bool name_module(const Binary *binary, Snapshot *snapshot, Places places, Arena *scratch) {
+// Names the places. If that fell short for want of a file that can be read, returns a sentence that
+// says why.
+static const char *name_module(const Binary *binary, Snapshot *snapshot, Places places,
+                               Arena *scratch) {
     places_read_symbols(places, binary->image.elf);
     places_read_symbols(places, binary->debug.elf);
-    if (binary->dwarf != NULL) {
-        places_read_dwarf(places, binary->dwarf, scratch);
-    }
-    Writer writer = {snapshot, scratch, {.arena = scratch}, {.arena = scratch}, {.arena = scratch}};
+    places_read_symbols(places, binary->mini_debug);
+    bool has_scopes = binary->dwarf == NULL || places_read_dwarf(places, binary->dwarf, scratch);
+    RowIndex empty = {.arena = scratch};
+    Writer writer = {snapshot, scratch, empty, empty, empty, empty};
+    size_t size = 0;
+    const char *bytes = elf_rawfile(binary->image.elf, &size);
+    FunctionStarts starts = function_starts_open(bytes, size);
     bool is_all_named = true;
     for (const Place *place = places.first; place < places.end; place++) {
         write_place(&writer, place);
-        is_all_named &= snapshot->frames.rows[place->frame].symbol_count != 0;
+        SnapshotFrame *frame = &snapshot->frames.rows[place->frame];
+        if (frame->symbol_count == 0 && !frame->is_data && starts.count != 0) {
+            frame->function = function_starts_find(starts, frame->offset);
+        }
+        is_all_named &= frame->symbol_count != 0;
     }
-    return is_all_named || binary->image.elf != NULL || binary->debug.elf != NULL ||
-           binary->path[0] != '/';
+    if (!is_all_named && binary->image.elf == NULL && binary->debug.elf == NULL &&
+        binary->path[0] == '/') {
+        return path_format(scratch, "%s %s, so it gave no names; --symbols says where a copy is.",
+                           binary->path,
+                           binary->has_changed ? "is not the build that ran" : "cannot be read");
+    }
+    if (binary->dwarf_problem != NULL) {
+        return path_format(scratch, "%s gave no source lines: %s.", binary->path,
+                           binary->dwarf_problem);
+    }
+    return has_scopes
+               ? NULL
+               : path_format(scratch,
+                             "%s gave no inlined calls: they are in .dwo files that are missing, "
+                             "or in a .dwp file, which libdw reads only from version 0.191.",
+                             binary->path);
 }
 
 // The wanted frames, by module and then by address.
@@ -191,15 +228,19 @@ void namer_name(Namer *namer, Snapshot *snapshot, const bool *wanted) {
         }
         Binary spare = {0};
         const Binary *binary = find_binary(namer, snapshot, module, &spare);
-        if (!name_module(binary, snapshot, group, &scratch) && missing++ < NOTED_MODULE_LIMIT) {
-            snapshot_note(snapshot, "%s %s, so it gave no names; --symbols says where a copy is.",
-                          binary->path,
-                          binary->has_changed ? "is not the build that ran" : "cannot be read");
+        if (binary->real_path != NULL && snapshot->modules.rows[module].real_path == 0) {
+            snapshot->modules.rows[module].real_path =
+                snapshot_save_text(snapshot, binary->real_path);
+        }
+        const char *shortfall = name_module(binary, snapshot, group, &scratch);
+        if (shortfall != NULL && missing++ < NOTED_MODULE_LIMIT) {
+            snapshot_note(snapshot, "%s", shortfall);
         }
         binary_close(&spare);
     }
     if (missing > NOTED_MODULE_LIMIT) {
-        snapshot_note(snapshot, "Nor did %zu more modules.", missing - NOTED_MODULE_LIMIT);
+        snapshot_note(snapshot, "%zu more modules lack names for such reasons.",
+                      missing - NOTED_MODULE_LIMIT);
     }
     arena_release(&scratch);
 }

@@ -14,7 +14,8 @@ typedef struct {
 } Namer;
 
 // Names the frames for which `wanted` is set, or all if it is NULL. A frame keeps the name that it
-// came with if nothing better is found. A module whose files are missing or stale earns a note.
+// came with if nothing better is found. A module whose files are missing, stale or unreadable
+// earns a note.
 void namer_name(Namer *namer, Snapshot *snapshot, const bool *wanted);
 
 void namer_close(Namer *namer);

@@ -15,6 +15,7 @@ typedef struct {
 // A function, or a call that was inlined into `outer`.
 typedef struct Scope {
     const char *name; // may be NULL or mangled
+    const char *source_name; // as it is written, without its class or parameters; may be NULL
     const struct Scope *outer;
     SourceLine call;
 } Scope;
@@ -44,5 +45,6 @@ Places places_within(Places all, uint64_t start, uint64_t end);
 // Gives each place the best function or variable whose extent covers it.
 void places_read_symbols(Places all, Elf *elf);
 
-// Gives each place in code its source line and its scopes.
-void places_read_dwarf(Places all, Dwarf *dwarf, Arena *arena);
+// Gives each place in code its source line and its scopes. False if some scopes are in a split
+// unit that could not be read.
+bool places_read_dwarf(Places all, Dwarf *dwarf, Arena *arena);

@@ -59,7 +59,7 @@ static const char *function_name(Dwarf_Die *die) {
 
 static const Scope *new_scope(const Unit *unit, Dwarf_Die *die, const Scope *outer) {
     Scope *scope = must(arena_take(unit->arena, 1, sizeof *scope));
-    *scope = (Scope){.name = function_name(die), .outer = outer};
+    *scope = (Scope){.name = function_name(die), .source_name = text_attribute(die, DW_AT_name), .outer = outer};
     Dwarf_Word file;
     Dwarf_Word line;
     if (number_attribute(die, DW_AT_call_file, &file) &&
@@ -132,7 +132,8 @@ static bool read_lines(Unit *unit, Dwarf_Die *root) {
     return covers;
 }
 
-void places_read_dwarf(Places all, Dwarf *dwarf, Arena *arena) {
+bool places_read_dwarf(Places all, Dwarf *dwarf, Arena *arena) {
+    bool is_whole = true;
     Dwarf_Die root;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &root, NULL) == 0;) {
         Unit unit = {.all = all, .arena = arena};
@@ -140,11 +141,14 @@ void places_read_dwarf(Places all, Dwarf *dwarf, Arena *arena) {
             continue;
         }
         dwarf_getsrcfiles(&root, &unit.files, NULL);
-        // With -gsplit-dwarf the functions are in a .dwo file, which libdw finds and checks.
-        uint8_t type;
+        // With -gsplit-dwarf the functions are in a .dwo file, which libdw finds and checks. From
+ // version 0.191 it also reads them from a .dwp package.
+        uint8_t type = 0;
         Dwarf_Die split;
         bool is_split = dwarf_cu_info(cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
                         type == DW_UT_skeleton && split.addr != NULL;
         walk_children(&unit, is_split ? &split : &root, NULL, 0);
+        is_whole &= is_split || type != DW_UT_skeleton;
     }
+    return is_whole;
 }

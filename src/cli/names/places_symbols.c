@@ -19,7 +19,10 @@ static bool is_better(const Place *place, const GElf_Sym *symbol, const char *na
     if (underscores != strspn(place->symbol, "_")) {
         return underscores < strspn(place->symbol, "_");
     }
-    return strcspn(name, "@") < strcspn(place->symbol, "@");
+    size_t length = strcspn(name, "@");
+    size_t other_length = strcspn(place->symbol, "@");
+    // The alphabet settles it as in Valgrind, so that generated rules match there.
+    return length != other_length ? length < other_length : strcmp(name, place->symbol) < 0;
 }
 
 static void offer_symbol(Places all, const GElf_Sym *symbol, Elf *elf, size_t strings) {

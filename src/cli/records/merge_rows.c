@@ -50,7 +50,8 @@ static uint64_t pair_key(uint32_t high, uint32_t low) {
 
 // Copies of one build at several paths are one module, as they are in a site's id.
 static uint32_t import_module(const Import *import, const SnapshotModule *from) {
-    SnapshotModule module = {import_text(import, from->path), import_text(import, from->build_id)};
+    SnapshotModule module = {import_text(import, from->path), import_text(import, from->build_id),
+                             import_text(import, from->real_path)};
     uint64_t key = module.build_id != 0 ? pair_key(module.build_id, 0) : pair_key(0, module.path);
     uint32_t *row = row_index_at(&import->merger->modules, key);
     if (*row == 0) {
@@ -68,7 +69,8 @@ static void import_symbols(const Import *import, SnapshotFrame *frame, const Sna
         const SnapshotSymbol *symbol = &import->part->symbols.rows[from->first_symbol + i];
         symbols[i] = (SnapshotSymbol){import_text(import, symbol->name),
                                       import_text(import, symbol->linkage_name),
-                                      import_text(import, symbol->file), symbol->line};
+                                      import_text(import, symbol->file), symbol->line,
+                                      import_text(import, symbol->source_name)};
     }
 }
 

@@ -15,8 +15,8 @@ static Snapshot *new_process(uint32_t pid) {
                                           .ending = ENDING_EXIT,
                                           .started_at = pid,
                                           .duration = 10};
-    SnapshotModule module = {snapshot_save_text(snapshot, "/bin/app"),
-                             snapshot_save_text(snapshot, "abcd")};
+    SnapshotModule module = {.path = snapshot_save_text(snapshot, "/bin/app"),
+                             .build_id = snapshot_save_text(snapshot, "abcd")};
     *snapshot_add_modules(snapshot, 1) = module;
     return snapshot;
 }

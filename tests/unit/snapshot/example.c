@@ -16,7 +16,7 @@ static TextId save(Span text) {
 }
 
 static void add_module(const char *path, const char *build_id) {
-    SnapshotModule module = {save(span_of(path)), save(span_of(build_id))};
+    SnapshotModule module = {.path = save(span_of(path)), .build_id = save(span_of(build_id))};
     *snapshot_add_modules(&example, 1) = module;
 }
 

@@ -192,7 +192,7 @@ Test(suppressions, generated_rules_hide_those_findings_and_no_others) {
     Buffer rules = example_buffer();
     suppressions_generate(&rules, &example);
     EXPECT_HAS(rules.bytes, "Memcheck:Leak\n   fun:malloc\n   fun:twin\n   fun:main\n}\n#");
-    EXPECT_HAS(rules.bytes, "Puddle:Leak\n   fun:malloc\n   at:app+0x2a0\n");
+    EXPECT_HAS(rules.bytes, "fun:malloc\n   obj:*/app\n   #puddle at:app+0x2a0\n");
 
     example_blocks("0x2a1|0x300", LEAK_LOST, 1000, 1);
     example_error(ERROR_OVERFLOW, "0x500", NULL);
@@ -200,4 +200,34 @@ Test(suppressions, generated_rules_hide_those_findings_and_no_others) {
     cr_assert_eq(set.count, 8);
     EXPECT_HAS(example_text((TextStyle){0}), " lost=1100/2 indirect=0/0 ");
     cr_assert_eq(example.process.error_total, 1);
+}
+
+// Each row has a stack as it was when the rule was made, as a later build has it, and another's.
+Test(suppressions, generated_rules_survive_a_rebuild) {
+    static const char *const builds[][3] = {
+        {"load=load.constprop.0|main", "load=load.isra.3|main", "load_all|main"},
+        {"load=load.constprop.0|main", "load|main", "loader=loader.constprop.0|main"},
+        {"load=load.part.0|load|main", "load|main", "other|main"},
+        {"load|main", "load=load.part.0|load|main", "load|load|main"},
+        {"A::A()=_ZN1AC2Ev|main", "A::A()=_ZN1AC1Ev|main", "B::B()=_ZN1BC2Ev|main"},
+        {"A::C1()=_ZN1A2C1Ev|main", "A::C1()=_ZN1A2C1Ev|main", "A::C2()=_ZN1A2C2Ev|main"},
+        {"f()=_Z1fv.cold|main", "f()=_Z1fv|main", "f(int)=_Z1fi|main"},
+        {"a::b=_ZN1a1b17h0123456789abcdefE.llvm.12|main", "a::b=_ZN1a1b17hfedcba9876543210E|main",
+         "a::c=_ZN1a1c17h0123456789abcdefE|main"},
+        {"a::b=_RINvCs0123456789A_1a1bNtB2_1TEBi_|main",
+         "a::b=_RINvCszyxwvutsrq_1a1bNtB2_1TEBh_|main",
+         "a::c=_RINvCs0123456789A_1a1cNtB2_1TEBi_|main"},
+        {"libc:strdup|libc:realpath|f|main", "libc:0x100|f|main", "f|main"},
+        {"f|libc:start_thread|libc:clone3", "f|libc:0x100|libc:0x200", "g|libc:start_thread"},
+    };
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
+        example_start();
+        example_blocks(builds[i][0], LEAK_LOST, 1, 1);
+        Buffer rules = example_buffer();
+        suppressions_generate(&rules, &example);
+        example_blocks(builds[i][1], LEAK_LOST, 2, 1);
+        example_blocks(builds[i][2], LEAK_LOST, 4, 1);
+        apply(rules.bytes);
+        cr_expect_eq(example.process.leaks[LEAK_LOST].bytes, 4, "%s", rules.bytes);
+    }
 }

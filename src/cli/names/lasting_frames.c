@@ -1,0 +1,74 @@
+#include "cli/names/lasting_frames.h"
+
+#include <string.h>
+
+#include "cli/basics/messages.h"
+#include "options/span.h"
+#include "snapshot/shortlist.h"
+
+#define LARGEST_SITES 1000
+
+// These change only with their packages, and a build's many compilers are all among them.
+static bool is_the_systems(const char *path) {
+    Span rest = span_of(path);
+    span_take(&rest, "/usr");
+    return path[0] != '/' ||
+           (span_take(&rest, "/") &&
+            span_choose(span_take_until(&rest, '/'), "bin sbin lib lib64 libexec", ' ') >= 0);
+}
+
+static void want_site(bool *wanted, const Snapshot *snapshot, size_t index) {
+    const SnapshotSite *site = &snapshot->sites.rows[index];
+    for (size_t depth = 0; depth < site->frame_count; depth++) {
+        wanted[snapshot_frame(snapshot, site, depth) - snapshot->frames.rows] = true;
+    }
+}
+
+static void want_largest_sites(bool *wanted, const Snapshot *snapshot, Measure measure) {
+    Shortlist largest = shortlist_open(snapshot->arena, LARGEST_SITES);
+    for (size_t i = 1; i < snapshot->sites.count; i++) {
+        shortlist_offer(&largest, measure_of_site(&snapshot->sites.rows[i], measure), i,
+                        (Amount){});
+    }
+    shortlist_close(&largest);
+    for (size_t i = 0; i < largest.count; i++) {
+        want_site(wanted, snapshot, largest.items[i].value);
+    }
+}
+
+// A site that allocated nothing is there to be the stack of an error or a crash.
+static void want_findings(bool *wanted, const Snapshot *snapshot) {
+    for (size_t i = 1; i < snapshot->sites.count; i++) {
+        const SnapshotSite *site = &snapshot->sites.rows[i];
+        if (site->allocations == 0 || site->leaks[LEAK_LOST].blocks != 0 ||
+            site->leaks[LEAK_INDIRECT].blocks != 0 || site->leaks[LEAK_POSSIBLE].blocks != 0) {
+            want_site(wanted, snapshot, i);
+        }
+    }
+    for (size_t i = 0; i < snapshot->errors.count; i++) {
+        want_site(wanted, snapshot, snapshot->errors.rows[i].allocated_at);
+        want_site(wanted, snapshot, snapshot->errors.rows[i].freed_at);
+        want_site(wanted, snapshot, snapshot->errors.rows[i].found_at);
+    }
+}
+
+bool *lasting_frames(const Snapshot *snapshot) {
+    bool *wanted = must(arena_take(snapshot->arena, snapshot->frames.count, sizeof *wanted));
+    bool *is_own = must(arena_take(snapshot->arena, snapshot->modules.count, sizeof *is_own));
+    for (size_t i = 1; i < snapshot->modules.count; i++) {
+        is_own[i] = !is_the_systems(snapshot_text(snapshot, snapshot->modules.rows[i].path));
+    }
+    if (memchr(is_own, true, snapshot->modules.count) == NULL) {
+        return wanted;
+    }
+    want_findings(wanted, snapshot);
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        want_largest_sites(wanted, snapshot, measure);
+    }
+    for (size_t i = 1; i < snapshot->frames.count; i++) {
+        const SnapshotFrame *frame = &snapshot->frames.rows[i];
+        wanted[i] =
+            (wanted[i] || frame->is_data) && is_own[frame->module] && frame->symbol_count == 0;
+    }
+    return wanted;
+}
