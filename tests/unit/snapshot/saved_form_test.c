@@ -157,7 +157,7 @@ Test(snapshot_file, a_later_versions_fields_and_tables_are_passed_over) {
     file.bytes[8]++;
     append_chunk(&file, "future", (uint64_t[]){1, 2, 3, 4});
     append_chunk(&file, "modules",
-                 (uint64_t[]){0, UINT64_MAX, example.process.command, UINT64_MAX});
+                 (uint64_t[]){0, UINT64_MAX << 32, example.process.command, UINT64_MAX << 32});
     cr_assert(decode(file.bytes, file.size) == DECODED_PART && strstr(problem, "newer"));
     cr_assert_str_eq(snapshot_text(&copy, copy.modules.rows[1].path), "./app input.txt");
 }
