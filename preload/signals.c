@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "interpose.h"
+#include "os/signal_stack.h"
 #include "process/handlers.h"
-#include "process/signal_stack.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -53,15 +53,7 @@ EXPORT int siginterrupt(int number, int interrupts) {
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
-    bool is_disabling = stack != NULL && (stack->ss_flags & SS_DISABLE) != 0;
-    int result = NEXT(sigaltstack)(stack, old);
-    if (result == 0 && old != NULL && signal_stack_is_lent(old)) {
-        *old = (stack_t){.ss_flags = SS_DISABLE};
-    }
-    if (result == 0 && is_disabling && signal_stack_of_thread().start != 0) {
-        signal_stack_borrow();
-    }
-    return result;
+    return signal_stack_set(stack, old, NEXT(sigaltstack));
 }
 
 EXPORT_ALIAS(__sigaction, sigaction);

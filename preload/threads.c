@@ -9,9 +9,9 @@
 
 #include "interpose.h"
 #include "os/sandbox.h"
+#include "os/signal_stack.h"
 #include "process/life.h"
 #include "process/requests.h"
-#include "process/signal_stack.h"
 
 #define OPENER_COUNT 128
 

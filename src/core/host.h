@@ -10,9 +10,8 @@ typedef struct Thread Thread;
 // A call has arrived before core_start. Returns once that has been tried.
 void host_start(void);
 
-// Called on the thread itself.
-void host_thread_starts(Thread *thread);
-void host_thread_ends(Thread *thread);
+// Called on a thread at its first call.
+void host_thread_starts(void);
 
 // Counts and logs an error whose sites and text are the ledger's. True unless a rule hides it.
 // Called with no lock of the heap held.

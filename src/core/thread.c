@@ -134,7 +134,6 @@ static void on_thread_end(void *state) {
         pthread_setspecific(key, thread);
         return;
     }
-    host_thread_ends(thread);
     lock_acquire(&lock);
     vacate(thread);
     has_ended = true;
@@ -166,7 +165,7 @@ Thread *thread_set_up(void) {
     current_thread = thread;
     *(is_checking() ? &debug_mode_thread : &fast_mode_thread) = thread;
     pthread_setspecific(key, thread);
-    host_thread_starts(thread);
+    host_thread_starts();
     return thread;
 }
 

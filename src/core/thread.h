@@ -43,7 +43,6 @@ struct Thread {
     unsigned destructor_rounds;
     Thread *next_vacant;
     Thread *next_thread;
-    Range signal_stack; // the host's
     Marks marks;
     Walk walk;
 };

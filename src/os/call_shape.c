@@ -10,19 +10,21 @@
 #define IO_URING_ENTER 426
 #define IO_URING_HAS_TIMEOUT (1U << 3) // IORING_ENTER_EXT_ARG
 #define EPOLL_PWAIT2 441
+#define FUTEX_WAITV_CALL 449
 
 static CallShape timed(TimeoutForm form, uint8_t argument) {
-    return (CallShape){.timeout = form, .timeout_argument = argument};
+    return (CallShape){.may_block = true, .timeout = form, .timeout_argument = argument};
 }
 
 static CallShape receiving(PayloadForm payload, long flags) {
-    return (CallShape){.timeout = TIMEOUT_TO_RECEIVE,
+    return (CallShape){.may_block = true,
+                       .timeout = TIMEOUT_TO_RECEIVE,
                        .payload = payload,
                        .waits_for_all = (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL};
 }
 
 static CallShape sending(PayloadForm payload) {
-    return (CallShape){.timeout = TIMEOUT_TO_SEND, .payload = payload};
+    return (CallShape){.may_block = true, .timeout = TIMEOUT_TO_SEND, .payload = payload};
 }
 
 CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]) {
@@ -74,7 +76,19 @@ CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]) 
     case SYS_sendfile:
         return sending(PAYLOAD_FILE);
     case SYS_getrandom:
-        return (CallShape){.payload = PAYLOAD_RANDOM};
+        return (CallShape){.may_block = true, .payload = PAYLOAD_RANDOM};
+#ifdef SYS_select
+    case SYS_select:
+    case SYS_pause:
+#endif
+    case SYS_pselect6:
+    case SYS_ppoll:
+    case SYS_rt_sigsuspend:
+    case SYS_semop:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+    case FUTEX_WAITV_CALL:
+        return timed(TIMEOUT_NONE, 0);
     default:
         return (CallShape){0};
     }

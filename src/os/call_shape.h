@@ -32,12 +32,18 @@ typedef struct {
     TimeoutForm timeout;
     uint8_t timeout_argument;
     PayloadForm payload;
+    bool may_block;
     bool waits_for_all; // it has MSG_WAITALL
 } CallShape;
 
 // The shape of a system call. libc's function of the same name has it too, except for select and
 // ppoll: the kernel counts their limits down in place, so as system calls they have none.
 CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]);
+
+static inline bool call_may_block(long number) {
+    static const long no_arguments[CALL_ARGUMENT_COUNT];
+    return call_shape_of(number, no_arguments).may_block;
+}
 
 static inline bool call_shape_is_on_socket(CallShape shape) {
     return shape.timeout == TIMEOUT_TO_RECEIVE || shape.timeout == TIMEOUT_TO_SEND;

@@ -16,7 +16,7 @@ typedef enum { DUE_NONE, DUE_RESTARTING, DUE_INTERRUPTING } Due;
 // Whether a handler of the program's will run as soon as this one returns.
 static Due due_signals(const ucontext_t *context) {
     Due due = DUE_NONE;
-    SignalSet unblocked = signals_pending() & ~*(const SignalSet *)&context->uc_sigmask;
+    SignalSet unblocked = signals_pending() & ~signal_frame_mask(context);
     for (SignalSet rest = unblocked & ~signals_own(); rest != 0; rest &= rest - 1) {
         SignalAction action;
         if (signal_get_action(__builtin_ctzll(rest) + 1, &action) && signal_is_caught(&action)) {

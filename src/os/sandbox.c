@@ -88,10 +88,8 @@ void sandbox_inherit(Exemptions exemptions) {
     exemptions_of_thread = exemptions;
 }
 
-bool sandbox_avoid_supervisors(bool avoids) {
-    bool before = avoids_supervisors;
+void sandbox_avoid_supervisors(bool avoids) {
     avoids_supervisors = avoids;
-    return before;
 }
 
 bool sandbox_is_active(void) {

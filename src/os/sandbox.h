@@ -27,8 +27,8 @@ void sandbox_detect_inherited(void);
 bool sandbox_is_inherited(void);
 
 // A filter may pass a call to a supervisor. During a report that one may be stopped or gone, and
-// the call would never return, so the thread does without. Returns the previous setting.
-bool sandbox_avoid_supervisors(bool avoids);
+// the call would never return, so the thread does without.
+void sandbox_avoid_supervisors(bool avoids);
 
 // True once a filter of the program's own binds this thread.
 bool sandbox_is_active(void);

@@ -22,6 +22,11 @@ typedef enum {
     STRUCK_AT_RETURN,
 } Struck;
 
+// The signals that were blocked where this one struck.
+static inline SignalSet signal_frame_mask(const ucontext_t *context) {
+    return context->uc_sigmask.__val[0];
+}
+
 uintptr_t signal_frame_sp(const ucontext_t *context);
 
 // Where the signal struck, and the call there. At a return, the call's `result` has overwritten its

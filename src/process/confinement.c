@@ -1,6 +1,7 @@
 #include "process/confinement.h"
 
 #include <linux/sched.h>
+#include <linux/seccomp.h>
 
 #include "ledger/sites.h"
 #include "os/mappings.h"
@@ -9,6 +10,7 @@
 #include "process/handlers.h"
 #include "process/launching.h"
 #include "process/life.h"
+#include "process/requests.h"
 #include "reporting/announce.h"
 #include "reporting/collector_link.h"
 #include "reporting/ledger_file.h"
@@ -65,6 +67,9 @@ void confinement_before_seccomp(void) {
     confinement_prepare();
     keep_connection();
     handlers_stop();
+    if (process_owns_memory()) {
+        requests_stop_listening();
+    }
 }
 
 void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter) {
@@ -75,6 +80,7 @@ void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter)
     }
     if (life_has_started() && process_owns_memory()) {
         handlers_start();
+        requests_listen();
         if (is_granted && announce_is_collected() && !collector_review_connection()) {
             ledger_note("its seccomp filter forbids the calls that would deliver a report");
         }

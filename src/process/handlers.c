@@ -10,9 +10,9 @@
 #include "os/patience.h"
 #include "os/process.h"
 #include "os/sandbox.h"
+#include "os/signal_stack.h"
 #include "os/system_call.h"
 #include "process/ending.h"
-#include "process/signal_stack.h"
 #include "reporting/run.h"
 #include "reporting/snapshots.h"
 #include "trace/exports.h"
@@ -272,9 +272,12 @@ void handlers_review(int number) {
 
 void handlers_expect_abort(void) {
     SignalAction found;
-    if (is_watched(SIGABRT) && signal_get_action(SIGABRT, &found) &&
-        found.plain_handler == SIG_IGN) {
+    if (!is_watched(SIGABRT) || !signal_get_action(SIGABRT, &found)) {
+        return;
+    }
+    if (!signal_is_caught(found.handler == on_signal ? &hidden[SIGABRT] : &found)) {
         install(SIGABRT, &(SignalAction){.plain_handler = SIG_DFL});
+        signal_stack_prepare_for_death();
     }
 }
 

@@ -17,7 +17,7 @@ void handlers_withdraw(int number);
 // Call after the program may have changed a signal's action.
 void handlers_review(int number);
 
-// Call before abort(), so that it is reported even if SIGABRT is ignored.
+// Call before abort(), so that it is reported even if SIGABRT is ignored, or the stack is full.
 void handlers_expect_abort(void);
 
 // The program's action, if `handler` is Puddle's stand-in for it; otherwise NULL.

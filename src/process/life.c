@@ -15,10 +15,10 @@
 #include "os/mappings.h"
 #include "os/process.h"
 #include "os/sandbox.h"
+#include "os/signal_stack.h"
 #include "process/handlers.h"
 #include "process/other_allocators.h"
 #include "process/requests.h"
-#include "process/signal_stack.h"
 #include "reporting/active_rules.h"
 #include "reporting/complaints.h"
 #include "reporting/error_log.h"
@@ -139,13 +139,8 @@ void host_start(void) {
     life_start();
 }
 
-void host_thread_starts(Thread *thread) {
-    signal_stack_lend(thread);
-}
-
-void host_thread_ends(Thread *thread) {
-    signal_stack_take_back(thread);
-    requests_listen(); // libc takes the signal over when it first cancels a thread
+void host_thread_starts(void) {
+    signal_stack_borrow();
 }
 
 bool host_record_error(const ErrorRow *error) {

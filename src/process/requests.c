@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 
 #include "os/files.h"
+#include "os/interruption.h"
 #include "os/process.h"
+#include "os/signal_stack.h"
 #include "os/system_call.h"
 #include "reporting/collector_link.h"
 #include "reporting/run.h"
@@ -72,9 +74,16 @@ static void answer(const Reporter *reporter, void *context) {
     }
 }
 
+// libc's handler cancels the thread, which unwinds from there. It expects the thread's own stack.
+static void pass_to_libc(int number, siginfo_t *info, void *context) {
+    signals_restore(signal_frame_mask(context) | signal_bit(number));
+    signal_forward(&displaced, number, info, context);
+}
+
 static void on_request(int number, siginfo_t *info, void *context) {
     if (info->si_code != SI_QUEUE) {
-        signal_forward(&displaced, number, info, context);
+        signal_stack_leave(pass_to_libc, &displaced, number, info, context);
+        pass_to_libc(number, info, context);
         return;
     }
     int saved_errno = errno;
@@ -83,6 +92,7 @@ static void on_request(int number, siginfo_t *info, void *context) {
         Asking asking = {{.context = context}, value % REQUEST_KINDS, value / REQUEST_KINDS};
         reporter_run(asking.kind == REQUEST_RELEASE ? release : answer, &asking);
     }
+    interruption_undo(context, NULL);
     errno = saved_errno;
 }
 
@@ -105,7 +115,14 @@ void requests_listen(void) {
     if (!run.is_silent && signal_get_action(SIGNAL_REQUEST, &found) &&
         found.handler != on_request) {
         displaced = found;
-        // Not on the alternate stack: libc's handler unwinds the thread from there.
-        signal_catch(SIGNAL_REQUEST, on_request, SA_RESTART, 0);
+        signal_catch(SIGNAL_REQUEST, on_request, SA_RESTART | SA_ONSTACK,
+                     ~signal_bit(SIGNAL_STOP_THREAD));
+    }
+}
+
+void requests_stop_listening(void) {
+    SignalAction found = requests_ignore();
+    if (found.handler == on_request && signal_is_caught(&displaced)) {
+        signal_set_action(SIGNAL_REQUEST, &displaced);
     }
 }

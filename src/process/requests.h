@@ -7,6 +7,9 @@
 // May be repeated.
 void requests_listen(void);
 
+// For a coming sandbox, which may not let a handler return.
+void requests_stop_listening(void);
+
 // Around an exec, during which a request would kill the next program. The first returns what the
 // second restores.
 SignalAction requests_ignore(void);

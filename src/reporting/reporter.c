@@ -9,6 +9,7 @@
 #include "os/lock.h"
 #include "os/pages.h"
 #include "os/process.h"
+#include "os/sandbox.h"
 #include "os/signals.h"
 #include "os/spawn.h"
 #include "os/system_call.h"
@@ -61,11 +62,13 @@ bool reporter_run(void (*work)(const Reporter *reporter, void *context), void *c
     // While it waits for its turn, this thread must still stop for the one whose turn it is.
     SignalSet before = signals_block_only(~signal_bit(SIGNAL_STOP_THREAD));
     is_reporting = true;
+    sandbox_avoid_supervisors(true);
     lock_acquire(&lock);
     signals_block_all();
     Job job = {.work = work, .context = context};
     arch_call_on_stack(&job, work_on_own_stack, stack + sizeof stack);
     lock_release(&lock);
+    sandbox_avoid_supervisors(false);
     is_reporting = false;
     signals_restore(before);
     return true;

@@ -1,10 +1,11 @@
 #include "scan/roots.h"
 
 #include "base/sort.h"
-#include "core/thread.h"
+#include "core/block.h"
 #include "os/kernel_words.h"
 #include "os/own_memory.h"
 #include "os/process.h"
+#include "os/signal_stack.h"
 #include "scan/libc_state.h"
 #include "scan/root_regions.h"
 #include "trace/module.h"
@@ -130,11 +131,9 @@ static void read_borrowed_stack(Scanner *scanner, const LiveThread *thread) {
         scanner_read_words(scanner,
                            (Range){(uintptr_t)&block.start, (uintptr_t)(&block.start + 1)});
     }
-    for (const Thread *state = threads_first(); state != NULL; state = state->next_thread) {
-        if (state->signal_stack.start <= thread->live_from &&
-            thread->live_from < state->signal_stack.end) {
-            scanner_read_words(scanner, (Range){thread->live_from, state->signal_stack.end});
-        }
+    Range lent = signal_stack_around(thread->live_from);
+    if (lent.end != 0) {
+        scanner_read_words(scanner, (Range){thread->live_from, lent.end});
     }
 }
 

@@ -1,13 +1,16 @@
 """Puddle's handlers, stacks and waits leave a program's own signals as they would be."""
+import platform
 import shutil
 import signal
 
 import pytest
 
 from support import LIBRARY
+from support.command import report
 from support.host import as_without_puddle, assert_loses, host, preload, real_kernel, running
 
 LEAK = (40, 1)
+IS_X86 = platform.machine() == "x86_64"
 SCANS = "snapshot_signal=USR2:snapshot_scan=on"
 
 
@@ -52,6 +55,37 @@ def test_a_handler_uses_the_programs_own_alternate_stack(work):
 def test_a_scan_writes_nothing_on_a_small_fibre(work):
     run = preload(work, "signal_stacks", "scan_a_thread_on_a_fibre", options=SCANS)
     assert (run.status, run.stdout) == (0, "intact\n") and list(work.path.glob("*.snapshot"))
+
+
+@real_kernel
+@pytest.mark.parametrize("size", [5120, 5632, 6144, 8192] + [2048, 4096] * IS_X86)
+def test_a_small_alternate_stack_is_not_overrun(work, size):
+    with running(work, "signal_stacks", "scan_with_a_small_alternate_stack", size,
+                 options=SCANS) as scanned:
+        assert scanned.finish()[0] == 0
+
+
+def test_an_abort_on_a_full_alternate_stack(work):
+    run = preload(work, "signal_stacks", "abort_on_a_full_alternate_stack", env={"LD_BIND_NOW": 1})
+    assert (run.status, run.log.summary["lost"]) == (-signal.SIGABRT, LEAK)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("case", ["wait_on_a_fibre", "cancel_and_wait"])
+def test_a_scan_on_request(work, case):
+    with running(work, "signal_stacks", case, options="output=.") as asked:
+        assert work.puddle("snapshot", "--scan", "--output", "taken", asked.process.pid).status == 0
+        assert asked.finish()[0] == 0
+    assert report(work, "taken").summary["lost"] != "unmeasured"
+
+
+@pytest.mark.native
+def test_a_process_that_could_not_return_from_a_handler_is_not_asked(work):
+    if work.run(host("sandboxes"), "take_no_signal").status != 0:
+        pytest.skip("this machine does not permit it")
+    with running(work, "sandboxes", "take_no_signal", options="output=.") as asked:
+        assert work.puddle("snapshot", "--scan", asked.process.pid).status == 2
+        assert asked.finish()[0] == 0
 
 
 @real_kernel

@@ -36,21 +36,33 @@ def test_nor_does_an_exec_that_the_kernel_refuses(work):
     assert (run.status, run.stdout.splitlines()) == (0, all_whole(WAYS))
 
 
-def test_the_snapshot_signal_does_not_disturb_the_thread_that_takes_it(work):
+def by_signal(work, process):
+    process.send_signal(signal.SIGUSR2)
+
+
+def by_request(work, process):
+    work.puddle("snapshot", "--scan", "--output", "taken", process.pid)
+
+
+@pytest.mark.parametrize("ask, ways", [
+    (by_signal, THROUGH_LIBC),
+    pytest.param(by_request, ["poll", "epoll_wait", "sleep", "write"], marks=pytest.mark.native)])
+def test_a_snapshot_does_not_disturb_the_thread_that_takes_it(work, ask, ways):
     with contextlib.ExitStack() as stack:
-        processes = [stack.enter_context(work.start(host("waits"), "wait_alone", way,
-                                                    env=work.preload_env(SCANS)))
-                     for way in THROUGH_LIBC]
+        env = work.preload_env(SCANS + ":output=.")
+        processes = [stack.enter_context(work.start(host("waits"), "wait_alone", way, env=env))
+                     for way in ways]
         assert all(process.stdout.readline() == "ready\n" for process in processes)
         for _ in range(300):
             waiting = [process for process in processes if process.poll() is None]
-            for process in waiting:
-                process.send_signal(signal.SIGUSR2)
             if not waiting:
                 break
             time.sleep(0.3)
+            for process in waiting:
+                ask(work, process)
         assert not waiting
-        assert [process.stdout.read().strip() for process in processes] == all_whole(THROUGH_LIBC)
+        assert list(work.path.glob("taken" if ask is by_request else "*.0???.snapshot"))
+        assert [process.stdout.read().strip() for process in processes] == all_whole(ways)
 
 
 def test_threads_wait_on_while_the_exit_is_slow(work):

@@ -58,6 +58,48 @@ static void handle_on_an_alternate_stack(void) {
     raise(SIGUSR1);
 }
 
+static void give_small_stack(size_t size) {
+    memset(own_stack, 1, sizeof own_stack);
+    stack_t stack = {.ss_sp = own_stack + sizeof own_stack - size, .ss_size = size};
+    stack_t shown;
+    assert(sigaltstack(&stack, NULL) == 0 && sigaltstack(NULL, &shown) == 0);
+    assert(shown.ss_sp == stack.ss_sp && shown.ss_size == size && shown.ss_flags == 0);
+}
+
+static void *park_with_a_small_stack(void *) {
+    give_small_stack((size_t)number_argument());
+    raise(SIGUSR2);
+    say("ready");
+    return park(NULL);
+}
+
+// SIGUSR2 is the snapshot signal. The thread takes one itself, and is stopped for another.
+static void scan_with_a_small_alternate_stack(void) {
+    lose(40);
+    start_thread(park_with_a_small_stack, NULL);
+    await_input();
+    raise(SIGUSR2);
+    for (size_t i = 0; i < sizeof own_stack - (size_t)number_argument(); i++)
+        assert(own_stack[i] == 1);
+}
+
+static void fill_stack_and_abort(int) {
+    char here;
+    volatile char filler[&here - (own_stack + sizeof own_stack - 16384) - 1500];
+    filler[0] = 0;
+    abort();
+}
+
+// As Rust's handler does after a stack overflow.
+static void abort_on_a_full_alternate_stack(void) {
+    lose(40);
+    give_small_stack(16384);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = fill_stack_and_abort, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+}
+
 STEP int recurse(int depth) {
     volatile char frame[512];
     frame[0] = (char)depth;
@@ -183,4 +225,5 @@ static void churn_threads(void) {
 MAIN(CASE(handle_without_an_alternate_stack), CASE(handle_on_an_alternate_stack),
      CASE(overflow_on_a_new_thread), CASE(overflow_on_a_c11_thread), CASE(overflow_past_a_handler),
      CASE(scan_a_thread_on_a_fibre), CASE(wait_on_a_fibre), CASE(cancel_and_wait),
+     CASE(scan_with_a_small_alternate_stack), CASE(abort_on_a_full_alternate_stack),
      CASE(churn_threads))

@@ -45,8 +45,7 @@ static uint64_t allocations, allocated, errors;
 }
 
 void host_start(void) {}
-void host_thread_starts(Thread *thread __attribute__((unused))) {}
-void host_thread_ends(Thread *thread __attribute__((unused))) {}
+void host_thread_starts(void) {}
 bool host_record_error(const ErrorRow *error) {
     return ledger_count_error(error, &(bool){}) != 0;
 }

@@ -5,21 +5,23 @@
 
 #include <signal.h>
 
-#include "core/thread.h"
+#include "os/pages.h"
 #include "os/signals.h"
 
 // Gives the calling thread its stack, unless the program has given it one. May be repeated. The
 // stack serves another thread once this one is gone.
 void signal_stack_borrow(void);
 
-// Do the same for the thread whose Thread this is, and keep its stack where the scan finds it.
-void signal_stack_lend(Thread *thread);
-void signal_stack_take_back(Thread *thread);
+// The lent stack that holds `address`, or an empty range. The other threads must hold still.
+Range signal_stack_around(uintptr_t address);
 
-// The calling thread's; empty if it was never lent one.
-Range signal_stack_of_thread(void);
+// sigaltstack, as the program should see it; `next` is libc's. A stack of the program's that is too
+// small for Puddle's handlers is only shown to it, and the lent one serves.
+int signal_stack_set(const stack_t *stack, stack_t *old, typeof(sigaltstack) *next);
 
-bool signal_stack_is_lent(const stack_t *stack);
+// For a thread that is about to die by a signal. If it runs on the program's alternate stack, which
+// may have no room for a second frame, the lent one takes over.
+void signal_stack_prepare_for_death(void);
 
 // For a handler of Puddle's that the kernel has entered. If the program's `action` would run on
 // another stack without Puddle, this enters `handler` there. It returns true if this stack is the

@@ -1,7 +1,10 @@
-#include "process/signal_stack.h"
+#include "os/signal_stack.h"
+
+#include <sys/auxv.h>
 
 #include "base/compiler.h"
 #include "base/numbers.h"
+#include "os/arch.h"
 #include "os/own_memory.h"
 #include "os/process.h"
 #include "os/signal_frame.h"
@@ -11,6 +14,20 @@
 // Puddle's handlers.
 #define STACK_SIZE (256 * KIB)
 #define FIRST_SWEEP 8
+#define HANDLER_ROOM (2 * KIB) // what Puddle's handlers use, at most, below the kernel's frame
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
+
+// The usual size of a stack, and the largest frame of a kernel that does not say. AMX has a larger
+// one, but a program must ask for that.
+#ifdef __aarch64__
+#define USUAL_SIZE (16 * KIB)
+#define UNSTATED_FRAME_SIZE (5 * KIB)
+#else
+#define USUAL_SIZE (8 * KIB)
+#define UNSTATED_FRAME_SIZE 3632
+#endif
 
 // A thread may take signals to its very end, so a stack is free only once the kernel says that its
 // thread is gone.
@@ -26,6 +43,7 @@ static ZEROED_BY_FORK Loan *outstanding;
 static ZEROED_BY_FORK Loan *returned;
 static ZEROED_BY_FORK size_t loans_until_sweep;
 static THREAD_LOCAL void *own_stack;
+static THREAD_LOCAL stack_t small_stack; // the program's, if the lent one stands in for it
 
 // Sweeps are as far apart as there are live threads, which keeps their cost per thread constant.
 static void take_back_from_ended_threads(void) {
@@ -83,6 +101,10 @@ static void *borrow(void) {
     return loan->stack;
 }
 
+static void install_own(void *) {
+    SYSTEM_CALL(SYS_sigaltstack, (&(stack_t){.ss_sp = own_stack, .ss_size = STACK_SIZE}), NULL);
+}
+
 void signal_stack_borrow(void) {
     static THREAD_LOCAL bool is_borrowing; // a handler's first malloc may come here again
     stack_t present = {0};
@@ -94,26 +116,64 @@ void signal_stack_borrow(void) {
     own_stack = own_stack != NULL ? own_stack : borrow();
     is_borrowing = false;
     if (own_stack != NULL) {
-        SYSTEM_CALL(SYS_sigaltstack, (&(stack_t){.ss_sp = own_stack, .ss_size = STACK_SIZE}), NULL);
+        install_own(NULL);
     }
 }
 
-Range signal_stack_of_thread(void) {
-    uintptr_t start = (uintptr_t)own_stack;
-    return (Range){start, start != 0 ? start + STACK_SIZE : 0};
+Range signal_stack_around(uintptr_t address) {
+    uintptr_t start = (uintptr_t)own_stack; // which a fork child has no loan for
+    for (const Loan *loan = outstanding; loan != NULL && address - start >= STACK_SIZE;
+         loan = loan->next) {
+        start = (uintptr_t)loan->stack;
+    }
+    return start != 0 && address - start < STACK_SIZE ? (Range){start, start + STACK_SIZE}
+                                                      : (Range){0};
 }
 
-void signal_stack_lend(Thread *thread) {
-    signal_stack_borrow();
-    thread->signal_stack = signal_stack_of_thread();
-}
-
-void signal_stack_take_back(Thread *thread) {
-    thread->signal_stack = (Range){0};
-}
-
-bool signal_stack_is_lent(const stack_t *stack) {
+static bool is_lent(const stack_t *stack) {
     return own_stack != NULL && stack->ss_sp == own_stack;
+}
+
+static bool is_too_small(const stack_t *stack) {
+    int saved_errno = errno;
+    size_t frame_size = getauxval(AT_MINSIGSTKSZ);
+    errno = saved_errno;
+    return stack->ss_size <
+           MIN((frame_size != 0 ? frame_size : UNSTATED_FRAME_SIZE) + HANDLER_ROOM, USUAL_SIZE);
+}
+
+int signal_stack_set(const stack_t *stack, stack_t *old, typeof(sigaltstack) *next) {
+    stack_t before;
+    int result = next(stack, old != NULL ? &before : NULL);
+    if (result != 0) {
+        return result;
+    }
+    stack_t given = stack != NULL ? *stack : (stack_t){0}; // `old` may be the same
+    if (old != NULL && !is_lent(&before)) {
+        *old = before;
+    } else if (old != NULL) {
+        *old = small_stack;
+        old->ss_flags = small_stack.ss_sp != NULL ? before.ss_flags : SS_DISABLE;
+    }
+    if (stack != NULL && own_stack != NULL) {
+        bool is_disabling = (given.ss_flags & SS_DISABLE) != 0;
+        small_stack = !is_disabling && is_too_small(&given) ? given : (stack_t){0};
+        if (is_disabling || small_stack.ss_sp != NULL) {
+            install_own(NULL);
+        }
+    }
+    return 0;
+}
+
+// The kernel lets a thread change its alternate stack only from outside it.
+void signal_stack_prepare_for_death(void) {
+    stack_t present = {0};
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &present);
+    if (own_stack != NULL && (present.ss_flags & SS_ONSTACK) != 0 && !is_lent(&present)) {
+        SignalSet before = signals_block_all();
+        arch_call_on_stack(NULL, install_own, (char *)own_stack + STACK_SIZE);
+        signals_restore(before);
+    }
 }
 
 static bool holds(const stack_t *stack, uintptr_t address) {
@@ -124,7 +184,8 @@ bool signal_stack_leave(SignalHandler *handler, const SignalAction *action, int 
                         siginfo_t *info, ucontext_t *context) {
     const stack_t *stack = &context->uc_stack;
     bool has_switched = holds(stack, (uintptr_t)context) && !holds(stack, signal_frame_sp(context));
-    if (has_switched && (signal_stack_is_lent(stack) || (action->flags & SA_ONSTACK) == 0)) {
+    bool has_alternate_stack = !is_lent(stack) || small_stack.ss_sp != NULL;
+    if (has_switched && (!has_alternate_stack || (action->flags & SA_ONSTACK) == 0)) {
         signal_frame_move(handler, number, info, context);
         return !pages_readable((uintptr_t)context); // a sandbox may forbid looking for room
     }
