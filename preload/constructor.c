@@ -1,3 +1,4 @@
+#include "base/compiler.h"
 #include "lifetime.h"
 #include "process/life.h"
 #include "process/sanitized.h"
@@ -11,7 +12,8 @@ __attribute__((used)) static void (*resolve_early(void))(void) {
     return do_nothing;
 }
 
-__attribute__((ifunc("resolve_early"))) static void early(void);
+// Not static, because Clang would then export it.
+INTERNAL __attribute__((ifunc("resolve_early"))) void early(void);
 
 __attribute__((constructor)) static void begin(void) {
     early(); // without a call, the linker would leave it out

@@ -23,3 +23,8 @@ puddle_layer(process puddle_reporting)
 # Packing pairs of counters into vectors slows the fast paths, and leaves block addresses in
 # registers where they would hide leaks.
 target_compile_options(puddle_core PUBLIC -fno-tree-slp-vectorize)
+
+# These run before it is safe to call libc (process/sanitized.h), and without optimisation a
+# compiler clears even a small structure by memset.
+set_source_files_properties(trace/exports.c process/bindings.c process/sanitized.c
+                            PROPERTIES COMPILE_OPTIONS -O2)
