@@ -25,7 +25,7 @@ CPYTHON = subprocess.check_output(["/usr/bin/python3", "-B", "-m", "test", "--li
 # What Puddle is known to change, and why.
 RESULTS_DIFFER = {}
 HAS_ERRORS = {}
-LOSSES_DIFFER = {}
+LOSSES_DIFFER = {"cancellable": "its threads race, and it loses another amount in each run"}
 
 
 def compare(name, argv, results_of, always_asks_valgrind):
@@ -58,7 +58,8 @@ def compare(name, argv, results_of, always_asks_valgrind):
 @pytest.mark.parametrize("description", GLIB, ids=lambda path: path.stem)
 def test_glib(description):
     def results_of(behaviour, _):
-        return sorted(re.findall(r"(?m)^(ok|not ok) \d+ (\S+)( # SKIP)?", behaviour.stdout))
+        results = re.sub(r"seed:\d+", "seed", behaviour.stdout)
+        return sorted(re.findall(r"(?m)^(ok|not ok) \d+ (\S+)( # SKIP)?", results))
 
     entries = configparser.ConfigParser(interpolation=None)
     entries.read(description)
