@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "core/core.h"
 #include "interpose.h"
@@ -21,20 +22,23 @@ static HeapTotals totals(void) {
     return life_start() ? heap_totals() : (HeapTotals){0};
 }
 
+#define INFO_OF(heap, Number)                                                                      \
+    {.arena = (Number)(heap).shared,                                                               \
+     .ordblks = (Number)(heap).free.blocks,                                                        \
+     .hblks = (Number)(heap).alone.blocks,                                                         \
+     .hblkhd = (Number)(heap).alone.bytes,                                                         \
+     .uordblks = (Number)(heap).in_use.bytes,                                                      \
+     .fordblks = (Number)(heap).free.bytes,                                                        \
+     .keepcost = (Number)(heap).kept}
+
 EXPORT struct mallinfo2 mallinfo2(void) {
     HeapTotals heap = totals();
-    return (struct mallinfo2){.arena = heap.mapped,
-                              .uordblks = heap.in_use,
-                              .fordblks = heap.mapped - heap.in_use,
-                              .keepcost = heap.kept};
+    return (struct mallinfo2)INFO_OF(heap, size_t);
 }
 
 EXPORT struct mallinfo mallinfo(void) {
     HeapTotals heap = totals();
-    return (struct mallinfo){.arena = (int)heap.mapped,
-                             .uordblks = (int)heap.in_use,
-                             .fordblks = (int)(heap.mapped - heap.in_use),
-                             .keepcost = (int)heap.kept};
+    return (struct mallinfo)INFO_OF(heap, int);
 }
 
 EXPORT int malloc_trim(size_t padding) {
@@ -48,10 +52,21 @@ EXPORT int mallopt(int parameter, int value) {
     return 1;
 }
 
+// Scripts read these lines, so they are glibc's. The maxima are of the moments at which it was
+// asked.
 EXPORT void malloc_stats(void) {
+    static Amount most;
     HeapTotals heap = totals();
-    fprintf(stderr, "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n",
-            heap.mapped, heap.in_use);
+    Amount seen = {MAX(LOAD_RELAXED(most.bytes), heap.alone.bytes),
+                   MAX(LOAD_RELAXED(most.blocks), heap.alone.blocks)};
+    STORE_RELAXED(most.bytes, seen.bytes);
+    STORE_RELAXED(most.blocks, seen.blocks);
+    fprintf(stderr,
+            "Arena 0:\nsystem bytes     = %10zu\nin use bytes     = %10zu\n"
+            "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n"
+            "max mmap regions = %10zu\nmax mmap bytes   = %10zu\n",
+            heap.shared, heap.in_use.bytes, heap.shared + heap.alone.bytes,
+            heap.in_use.bytes + heap.alone.bytes, seen.blocks, seen.bytes);
 }
 
 EXPORT int malloc_info(int options, FILE *stream) {
@@ -61,10 +76,13 @@ EXPORT int malloc_info(int options, FILE *stream) {
     HeapTotals heap = totals();
     fprintf(stream,
             "<malloc version=\"1\">\n<total type=\"used\" count=\"%zu\" size=\"%zu\"/>\n"
-            "<total type=\"rest\" count=\"1\" size=\"%zu\"/>\n"
+            "<total type=\"fast\" count=\"0\" size=\"0\"/>\n"
+            "<total type=\"rest\" count=\"%zu\" size=\"%zu\"/>\n"
+            "<total type=\"mmap\" count=\"%zu\" size=\"%zu\"/>\n"
             "<system type=\"current\" size=\"%zu\"/>\n<aspace type=\"total\" size=\"%zu\"/>\n"
             "</malloc>\n",
-            heap.blocks, heap.in_use, heap.mapped - heap.in_use, heap.mapped, heap.mapped);
+            heap.in_use.blocks, heap.in_use.bytes, heap.free.blocks, heap.free.bytes,
+            heap.alone.blocks, heap.alone.bytes, heap.shared, heap.shared);
     return 0;
 }
 

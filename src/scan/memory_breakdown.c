@@ -183,14 +183,31 @@ void memory_breakdown_add(Snapshot *snapshot, uint64_t resident, BreakdownDetail
     snapshot->process.memory = breakdown.memory;
 }
 
+// Addresses that have no memory behind them are left out, as glibc would have unmapped them.
 HeapTotals heap_totals(void) {
-    uint64_t mapped = 0;
-    extents_each_mapping(add_size, &mapped);
+    HeapTotals heap = {.kept = extents_kept()};
+    Amount live = ledger_totals().live;
+    uint64_t places = heap.kept != 0;
     size_t cursor = 0;
+    Puddle copy;
     for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
-        mapped += puddle->extent.basin == NULL ? puddle->extent.size : 0;
+        if (!copy_puddle(puddle, &copy) || (copy.pool == NULL && copy.large.is_hollow)) {
+            continue;
+        }
+        if (copy.pool == NULL && !record_is_live(block_record(block_at(&copy, 0)))) {
+            heap.shared += MIN(copy.large.resident, copy.extent.size); // it is in quarantine
+            places++;
+        } else if (copy.pool == NULL && copy.extent.basin == NULL) {
+            heap.alone = (Amount){heap.alone.bytes + copy.extent.size, heap.alone.blocks + 1};
+            live = (Amount){excess(live.bytes, copy.large.size), excess(live.blocks, 1)};
+        } else {
+            heap.shared += copy.extent.size;
+            places += copy.pool != NULL ? copy.slot_count : 1;
+        }
     }
-    LedgerTotals totals = ledger_totals();
-    return (HeapTotals){MAX(mapped, totals.live.bytes), totals.live.bytes, totals.live.blocks,
-                        extents_kept()};
+    heap.in_use = live;
+    heap.shared = MAX(heap.shared + heap.kept, live.bytes + heap.kept);
+    heap.free = (Amount){heap.shared - live.bytes, excess(places, live.blocks)};
+    heap.free.blocks = MAX(heap.free.blocks, heap.free.bytes != 0);
+    return heap;
 }

@@ -15,10 +15,11 @@ void memory_breakdown_add(Snapshot *snapshot, uint64_t resident, BreakdownDetail
 
 // For mallinfo and its like.
 typedef struct {
-    size_t mapped; // for slots and large blocks
-    size_t in_use; // as requested
-    size_t blocks;
-    size_t kept; // free, and yet to be returned to the system
+    Amount alone;  // the live blocks that have a mapping each, which count nowhere else
+    size_t shared; // the rest of the heap: the bytes in use and the free ones
+    Amount in_use; // as requested
+    Amount free;
+    size_t kept; // of the free bytes, those that malloc_trim would return to the system
 } HeapTotals;
 
 HeapTotals heap_totals(void);
