@@ -16,7 +16,6 @@
 #define REGISTER_RETURN 16
 #define CALLEE_SAVED_REGISTERS 0xF048U // rbx, rbp, r12 to r15
 #define RED_ZONE 128
-#define MULTIPLE_THREADS_OFFSET 24 // of that flag in an older glibc's thread descriptor
 #define AUDIT_ARCH_NATIVE AUDIT_ARCH_X86_64
 #define VDSO_CLOCK_NAME "__vdso_clock_gettime"
 
@@ -54,7 +53,6 @@ static inline uintptr_t arch_plain_code_address(uintptr_t address) {
 #define REGISTER_RETURN 30
 #define CALLEE_SAVED_REGISTERS 0x3FF80000U // x19 to x29
 #define RED_ZONE 0
-#define MULTIPLE_THREADS_OFFSET 0
 #define AUDIT_ARCH_NATIVE AUDIT_ARCH_AARCH64
 #define VDSO_CLOCK_NAME "__kernel_clock_gettime"
 
@@ -90,6 +88,14 @@ static inline uintptr_t arch_plain_code_address(uintptr_t address) {
 
 #else
 #error "Puddle runs on x86-64 and aarch64"
+#endif
+
+// The stack pointer as it was before the call to this function. On aarch64, Clang's
+// __builtin_dwarf_cfa gives the frame pointer instead.
+#if defined(__aarch64__) && defined(__clang__)
+#define ARCH_CALLERS_SP ((uintptr_t)__builtin_sponentry())
+#else
+#define ARCH_CALLERS_SP ((uintptr_t)__builtin_dwarf_cfa())
 #endif
 
 static inline uintptr_t arch_thread_pointer(void) {

@@ -36,6 +36,41 @@ uintptr_t libc_initial_stack(void) {
     return (uintptr_t)__libc_stack_end;
 }
 
+// Run as a command, an older loader leaves its own arguments in place, and writes the program's
+// count of arguments over the last of them.
+char **libc_initial_arguments(void) {
+    uintptr_t count = *(const uintptr_t *)__libc_stack_end;
+    char **words = (char **)__libc_stack_end + 1;
+    for (uintptr_t i = 0; i + 1 < count; i++) {
+        if ((uintptr_t)words[i] == count - 1 - i) {
+            return words + i + 1;
+        }
+    }
+    return words;
+}
+
+char **libc_initial_environment(void) {
+    return (char **)__libc_stack_end + 1 + *(const uintptr_t *)__libc_stack_end + 1;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+// NOLINTEND(bugprone-reserved-identifier)
+
+void libc_lock_streams(void) {
+    _IO_list_lock();
+}
+
+void libc_unlock_streams(void) {
+    _IO_list_unlock();
+}
+
+void libc_reset_streams_lock(void) {
+    _IO_list_resetlock();
+}
+
 bool libc_is_single_threaded(void) {
     if (&__libc_single_threaded != NULL) {
         return __libc_single_threaded != 0;

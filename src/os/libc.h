@@ -6,6 +6,14 @@
 
 // Where the main thread's stack began: at argc, which argv and the environment follow.
 uintptr_t libc_initial_stack(void);
+char **libc_initial_arguments(void);
+char **libc_initial_environment(void);
+
+// The lock on the list of streams, which fork takes after its handlers. It is recursive. A fork
+// child resets it.
+void libc_lock_streams(void);
+void libc_unlock_streams(void);
+void libc_reset_streams_lock(void);
 
 // True if libc knows that no second thread was ever started.
 bool libc_is_single_threaded(void);

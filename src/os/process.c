@@ -1,6 +1,5 @@
 #include "os/process.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -12,17 +11,11 @@
 #include "base/vocabulary.h"
 #include "os/arch.h"
 #include "os/files.h"
+#include "os/libc.h"
 #include "os/pages.h"
 #include "os/system_call.h"
 
 #define DEFAULT_MAPPING_LIMIT 65530
-
-// The loader points this at argc, which argv and the environment follow.
-// Weak, so that libc stays the only library that Puddle names as needed.
-extern void *__libc_stack_end __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
-
-// From glibc 2.32 on.
-extern char __libc_single_threaded __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
 
 void process_thread_name(int pid, int thread, char *name, size_t capacity) {
     name[0] = '\0';
@@ -40,10 +33,7 @@ void process_thread_name(int pid, int thread, char *name, size_t capacity) {
 }
 
 bool process_is_single_threaded(void) {
-    if (&__libc_single_threaded != NULL) {
-        return __libc_single_threaded != 0;
-    }
-    return *(const int *)(pthread_self() + MULTIPLE_THREADS_OFFSET) == 0; // as its own fork asks
+    return libc_is_single_threaded();
 }
 
 static int ask_id(long number) {
@@ -83,14 +73,14 @@ bool process_thread_exists(int pid, int thread) {
 }
 
 char **process_arguments(void) {
-    return (char **)__libc_stack_end + 1;
+    return libc_initial_arguments();
 }
 
 const char *process_variable(const char *name) {
     size_t length = strlen(name);
     char **entry = environ;
     if (entry == NULL) {
-        entry = process_arguments() + *(long *)__libc_stack_end + 1;
+        entry = libc_initial_environment();
     }
     for (; *entry != NULL; entry++) {
         if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') {
@@ -101,7 +91,7 @@ const char *process_variable(const char *name) {
 }
 
 uintptr_t process_stack_base(void) {
-    return (uintptr_t)__libc_stack_end;
+    return libc_initial_stack();
 }
 
 uint64_t process_resident_size(void) {

@@ -14,7 +14,7 @@
 #include "os/arch.h"
 
 // In bytes of stack. tests/system/test_preload_residue.py fails if one of these is too small.
-#define RESIDUE_LEAST 320  // what a call with no note may use
+#define RESIDUE_LEAST 448  // what a call with no note may use
 #define RESIDUE_MARGIN 960 // what may be used below a note
 #define RESIDUE_MOST 2432  // what the first call from any site uses, to parse its unwind tables
 #define RESIDUE_REACH (3 * KIB) // a note from further down is from another stack

@@ -5,19 +5,12 @@
 #include "core/core.h"
 #include "options/active.h"
 #include "os/files.h"
+#include "os/libc.h"
 #include "os/process.h"
 #include "process/ending.h"
 #include "process/life.h"
 #include "reporting/announce.h"
 #include "scan/wills.h"
-
-// The lock on the list of streams, which fork takes after the handlers. Its holder may be waiting
-// for malloc, so it must come first. It is recursive.
-// NOLINTBEGIN(bugprone-reserved-identifier)
-void _IO_list_lock(void);
-void _IO_list_unlock(void);
-void _IO_list_resetlock(void);
-// NOLINTEND(bugprone-reserved-identifier)
 
 // The fork that this thread is making.
 static THREAD_LOCAL struct {
@@ -45,7 +38,7 @@ void forking_prepare(void) {
     }
     forking.has_locked = life_has_started() && !process_is_single_threaded();
     if (forking.has_locked) {
-        _IO_list_lock();
+        libc_lock_streams(); // first, since its holder may be waiting for malloc
         core_each_lock(lock_acquire);
     }
 }
@@ -53,7 +46,7 @@ void forking_prepare(void) {
 void forking_resume_parent(void) {
     if (forking.has_locked) {
         core_each_lock(lock_release);
-        _IO_list_unlock();
+        libc_unlock_streams();
     }
     file_close(forking.connection);
     wills_set_state(WILL_OPEN);
@@ -69,7 +62,7 @@ static void note_if_held(Lock *lock) {
 void forking_begin_child(void) {
     if (forking.has_locked) {
         core_each_lock(lock_release);
-        _IO_list_resetlock();
+        libc_reset_streams_lock();
     }
     if (!life_has_started()) {
         return;

@@ -190,25 +190,30 @@ SLOW_PATH static void follow_tagged(Scanner *scanner, uintptr_t address, const v
     }
 }
 
+// One branch for both tests: a collector's heap is full of words that pass only the first.
+FAST_PATH bool may_be_in_heap(Range heap, const uint64_t *sieve, uintptr_t address) {
+    return ((address - heap.start < heap.end - heap.start) &
+            (sieve[sieve_place(address)] >> sieve_bit(address))) != 0;
+}
+
 SLOW_PATH static void read_loosely(Scanner *scanner, Range range) {
     for (uintptr_t at = range.start; at + WORD <= range.end; at++) {
         uintptr_t word;
         memcpy(&word, (const void *)at, sizeof word);
-        follow(scanner, word & scanner->address_bits, (const void *)at, WORD_DOUBTFUL);
+        if (may_be_in_heap(scanner->heap, scanner->sieve, word & scanner->address_bits)) {
+            follow_doubtful(scanner, word, (const void *)at);
+        }
     }
 }
 
 FAST_PATH void read_words(Scanner *scanner, Range range) {
-    const uintptr_t lowest = scanner->heap.start;
-    const size_t span = scanner->heap.end - lowest;
+    const Range heap = scanner->heap;
     const uintptr_t address_bits = scanner->address_bits;
     const uint64_t *sieve = scanner->sieve;
     const uintptr_t *past = (const uintptr_t *)round_down(range.end, WORD);
     for (const uintptr_t *at = (const uintptr_t *)round_up(range.start, WORD); at < past; at++) {
         uintptr_t address = *at & address_bits;
-        // One branch for both tests: a collector's heap is full of words that pass only the first.
-        if (((address - lowest < span) & (sieve[sieve_place(address)] >> sieve_bit(address))) ==
-            0) {
+        if (!may_be_in_heap(heap, sieve, address)) {
             continue;
         }
         if (LIKELY(address == *at)) {
