@@ -94,7 +94,7 @@ FAST_PATH void paint_freed_slot(Policy policy, SizedBlock block) {
         return;
     }
     if (policy.is_quick || block_is_small(block)) {
-        wall_paint_chunks(block.at.start, block.capacity, CHUNK_OF(PATTERN_FREED));
+        wall_paint_chunks(block.at.start, block.capacity, freed_pattern);
     } else {
         paint_freed_range(block.at, block.capacity);
     }

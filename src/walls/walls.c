@@ -1,5 +1,8 @@
 #include "walls/walls.h"
 
+const Chunk wall_pattern = {PATTERN_WALL, PATTERN_WALL, PATTERN_WALL, PATTERN_WALL};
+const Chunk freed_pattern = {PATTERN_FREED, PATTERN_FREED, PATTERN_FREED, PATTERN_FREED};
+
 alignas(2 * sizeof(Chunk)) const unsigned char wall_mask_source[2 * sizeof(Chunk)]
     __attribute__((aligned(32))) = {[sizeof(Chunk)... 2 * sizeof(Chunk) - 1] = 0xFF};
 

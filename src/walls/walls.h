@@ -19,6 +19,10 @@
 // Of a longer slack, this much is wall, counted from the chunk in which the block ends.
 #define SLACK_WALL WALL_LINE
 
+// In memory, these are operands. As constants, each use would take three instructions to build.
+extern INTERNAL const Chunk wall_pattern;
+extern INTERNAL const Chunk freed_pattern;
+
 // Read at offset n, it is a chunk whose last n bytes are ones and the rest zeros.
 extern INTERNAL const unsigned char wall_mask_source[2 * sizeof(Chunk)];
 
@@ -47,13 +51,12 @@ FAST_PATH Chunk *wall_chunk(const char *block, size_t offset) {
 }
 
 FAST_PATH bool wall_fill_is_intact(const char *block, size_t capacity) {
-    const Chunk fill = CHUNK_OF(PATTERN_FREED);
-    Chunk any = fill; // bits that are set in any chunk, and in all
-    Chunk all = fill;
-#define GATHER(at, offset) (any |= *wall_chunk(at, offset), all &= *wall_chunk(at, offset))
+    const Chunk fill = freed_pattern;
+    Chunk difference = {};
+#define GATHER(at, offset) (difference |= *wall_chunk(at, offset) ^ fill)
     WALL_EACH_CHUNK(block, capacity, GATHER);
 #undef GATHER
-    return chunk_is_zero(any ^ all);
+    return chunk_is_zero(difference);
 }
 
 FAST_PATH void wall_paint_chunks(char *block, size_t capacity, Chunk fill) {
@@ -66,10 +69,10 @@ FAST_PATH void wall_paint_chunks(char *block, size_t capacity, Chunk fill) {
 FAST_PATH void wall_paint_slack(char *block, size_t capacity, size_t size, Chunk fill) {
     size_t last = capacity - sizeof(Chunk);
     for (; UNLIKELY(last > size); last -= sizeof(Chunk)) {
-        *wall_chunk(block, last) = CHUNK_OF(PATTERN_WALL);
+        *wall_chunk(block, last) = wall_pattern;
     }
     Chunk mask = wall_slack_mask(last + sizeof(Chunk) - size);
-    *wall_chunk(block, last) = (fill & ~mask) | (CHUNK_OF(PATTERN_WALL) & mask);
+    *wall_chunk(block, last) = (fill & ~mask) | (wall_pattern & mask);
 }
 
 // Paints from byte `from` to the end of the chunk that holds byte `past` - 1.
@@ -84,11 +87,11 @@ FAST_PATH void wall_paint_tail(char *block, size_t from, size_t past, Chunk fill
 // For a block that changes its size where it lies.
 FAST_PATH void wall_move(char *block, size_t capacity, size_t size) {
     size_t wall_end = size / sizeof(Chunk) * sizeof(Chunk) + SLACK_WALL;
-    wall_paint_tail(block, size, wall_end < capacity ? wall_end : capacity, CHUNK_OF(PATTERN_WALL));
+    wall_paint_tail(block, size, wall_end < capacity ? wall_end : capacity, wall_pattern);
 }
 
 FAST_PATH bool walls_are_intact(const char *block, size_t capacity, size_t slack) {
-    const Chunk wall = CHUNK_OF(PATTERN_WALL);
+    const Chunk wall = wall_pattern;
     Chunk difference =
         (*wall_chunk(block - WALL_GAP, 0) ^ wall) | (*wall_chunk(block, capacity) ^ wall);
     size_t last = capacity - sizeof(Chunk);
@@ -114,9 +117,9 @@ FAST_PATH bool wall_is_intact(Range wall) {
         return range_is_empty(
             pattern_find_damage((const char *)wall.start, wall.end - wall.start, PATTERN_WALL));
     }
-    Chunk difference = *(const LooseChunk *)(wall.end - sizeof(Chunk)) ^ CHUNK_OF(PATTERN_WALL);
+    Chunk difference = *(const LooseChunk *)(wall.end - sizeof(Chunk)) ^ wall_pattern;
     for (uintptr_t at = wall.start; at + sizeof(Chunk) < wall.end; at += sizeof(Chunk)) {
-        difference |= *(const LooseChunk *)at ^ CHUNK_OF(PATTERN_WALL);
+        difference |= *(const LooseChunk *)at ^ wall_pattern;
     }
     return chunk_is_zero(difference);
 }
