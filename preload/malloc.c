@@ -6,9 +6,11 @@
 
 #include "base/parse.h"
 #include "core/core.h"
+#include "core/odd_calls.h"
 #include "core/presets.h"
 #include "core/resize.h"
 #include "interpose.h"
+#include "os/residue.h"
 #include "process/other_allocators.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -16,6 +18,22 @@
 static void *fail(int error) {
     errno = error;
     return NULL;
+}
+
+// The odd cases are functions of their own, so that the usual ones need no frame.
+SLOW_PATH static void *refuse_count(size_t count, size_t item_size, Call call, uintptr_t pc,
+                                    uintptr_t sp, uintptr_t fp) {
+    odd_call_note(ODD_OVERFLOWING_COUNT, call, item_size, count, &(Caller){pc, sp, fp});
+    return fail(ENOMEM);
+}
+
+SLOW_PATH static void *resize_to_zero(void *pointer, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    {
+        Caller caller = {pc, sp, fp};
+        odd_call_note(ODD_REALLOC_TO_ZERO, CALL_REALLOC, 0, 0, &caller);
+        release_block(pointer, &(Claim){CALL_REALLOC, ANY_SIZE, 0}, caller);
+    }
+    return residue_wipe_own_frame(NULL);
 }
 
 EXPORT void *malloc(size_t size) {
@@ -38,7 +56,7 @@ EXPORT void *calloc(size_t count, size_t item_size) {
     size_t size;
     other_allocators_note_calloc((uintptr_t)__builtin_return_address(0));
     if (__builtin_mul_overflow(count, item_size, &size)) {
-        return fail(ENOMEM);
+        return refuse_count(count, item_size, CALL_CALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
     }
     return ALLOCATE(size, CALL_CALLOC);
 }
@@ -48,8 +66,7 @@ EXPORT void *realloc(void *pointer, size_t size) {
         return ALLOCATE(size, CALL_REALLOC);
     }
     if (size == 0) {
-        RELEASE(pointer, CALL_REALLOC);
-        return NULL;
+        return resize_to_zero(pointer, CALLER.pc, CALLER.sp, CALLER.fp);
     }
     return resize_block(pointer, size, CALLER);
 }
@@ -58,12 +75,11 @@ EXPORT size_t malloc_usable_size(void *pointer) {
     return pointer != NULL ? core_usable_size(pointer) : 0;
 }
 
-// An alignment that is no power of two is rounded up to one.
 FAST_PATH void *allocate_aligned(size_t alignment, size_t size, Call call, Caller caller) {
     if (alignment > SIZE_MAX / 2 + 1) {
         return fail(EINVAL);
     }
-    alignment = alignment > 1 ? (size_t)2 << floor_log2(alignment - 1) : 1;
+    alignment = whole_alignment(alignment);
     Request request = {.call = call, .size = size, .alignment = alignment};
     void *block;
     return fast_mode_allocate(&request, &block)
@@ -72,6 +88,7 @@ FAST_PATH void *allocate_aligned(size_t alignment, size_t size, Call call, Calle
 }
 
 EXPORT void *memalign(size_t alignment, size_t size) {
+    odd_call_check_alignment(alignment, size, CALL_MEMALIGN, CALLER);
     return allocate_aligned(alignment, size, CALL_MEMALIGN, CALLER);
 }
 
@@ -82,6 +99,7 @@ static bool libc_refuses_odd_alignments(void) {
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size) {
+    odd_call_check_alignment(alignment, size, CALL_ALIGNED_ALLOC, CALLER);
     if (!is_power_of_two(alignment) && libc_refuses_odd_alignments()) {
         return fail(EINVAL);
     }
@@ -90,6 +108,7 @@ EXPORT void *aligned_alloc(size_t alignment, size_t size) {
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
     if (!is_power_of_two(alignment) || alignment < sizeof(void *)) {
+        odd_call_note(ODD_BAD_ALIGNMENT, CALL_POSIX_MEMALIGN, size, alignment, &CALLER);
         return EINVAL;
     }
     void *block = allocate_aligned(alignment, size, CALL_POSIX_MEMALIGN, CALLER);
@@ -97,6 +116,7 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
         return ENOMEM;
     }
     *result = block;
+    residue_wipe_own_frame(NULL);
     return 0;
 }
 
@@ -106,8 +126,7 @@ EXPORT void *valloc(size_t size) {
 
 EXPORT void *pvalloc(size_t size) {
     size_t rounded = round_up(size, page_size());
-    return rounded < size ? fail(ENOMEM)
-                          : allocate_aligned(page_size(), rounded, CALL_PVALLOC, CALLER);
+    return allocate_aligned(page_size(), MAX(rounded, size), CALL_PVALLOC, CALLER);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

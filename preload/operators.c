@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/errors.h"
+#include "core/odd_calls.h"
 #include "core/presets.h"
 #include "interpose.h"
 #include "process/life.h"
@@ -59,6 +60,12 @@ SLOW_PATH static void *new_slowly(Operator *form, const Request *request, Caller
     return block == NULL && may_throw ? throw_bad_alloc(request, caller) : block;
 }
 
+FAST_PATH void *new_aligned(size_t size, size_t alignment, Call call, Caller caller) {
+    odd_call_check_alignment(alignment, size, call, caller);
+    return preset_allocate_aligned(size, whole_alignment(alignment), call, caller.pc, caller.sp,
+                                   caller.fp);
+}
+
 #define REQUEST(kind, boundary) (&(Request){.call = (kind), .size = size, .alignment = (boundary)})
 
 // What follows fast mode's attempt is a function of its own, so that the attempt needs no frame.
@@ -81,8 +88,8 @@ SLOW_PATH static void *new_slowly(Operator *form, const Request *request, Caller
 #define DEFINE_PLAIN_NEW(symbol, kind, nothrow)                                                    \
     DEFINE_NEW(symbol, nothrow, preset_allocate(size, kind, pc, sp, fp), REQUEST(kind, 0))
 #define DEFINE_ALIGNED_NEW(symbol, kind, nothrow)                                                  \
-    DEFINE_NEW(symbol, nothrow, preset_allocate_aligned(size, second, kind, pc, sp, fp),           \
-               REQUEST(kind, second))
+    DEFINE_NEW(symbol, nothrow, new_aligned(size, second, kind, (Caller){pc, sp, fp}),             \
+               REQUEST(kind, whole_alignment(second)))
 
 DEFINE_PLAIN_NEW(_Znwm, CALL_NEW, false)
 DEFINE_PLAIN_NEW(_ZnwmRKSt9nothrow_t, CALL_NEW, true)

@@ -36,6 +36,25 @@ typedef struct {
 // The detail of damage to a block from puddle_reserve.
 #define DETAIL_RESERVED "it is reserved, so no guard page can follow its size"
 
+// How a call was odd. The numbers are saved in files: only append.
+typedef enum {
+    ODD_ABSURD_SIZE,
+    ODD_OVERFLOWING_COUNT,
+    ODD_BAD_ALIGNMENT,
+    ODD_UNEVEN_SIZE, // for its alignment
+    ODD_REALLOC_TO_ZERO,
+    ODDITIES
+} Oddity;
+
+// A call that was legal to make, but probably a mistake.
+typedef struct {
+    uint32_t oddity;
+    uint32_t site;
+    uint64_t count; // occurrences; the arguments are the first one's
+    uint64_t size;
+    uint64_t other; // the count or the alignment
+} OddCallRow;
+
 typedef struct {
     uint32_t id;
     uint32_t has_ended;

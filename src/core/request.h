@@ -13,6 +13,11 @@ typedef struct {
     Pool *pool;       // a named pool, or NULL
 } Request;
 
+// An alignment that is no power of two is rounded up to one, as far as that is possible.
+FAST_PATH size_t whole_alignment(size_t alignment) {
+    return alignment > 1 ? (size_t)2 << MIN(floor_log2(alignment - 1), 62) : alignment;
+}
+
 #define ANY_SIZE SIZE_MAX
 
 // What a releasing call says about the block.

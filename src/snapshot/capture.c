@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "ledger/counts.h"
+#include "ledger/odd_calls.h"
 #include "snapshot/capture_choice.h"
 #include "snapshot/capture_trends.h"
 
@@ -284,11 +285,24 @@ static void sum_tallies(Capture *capture) {
     }
 }
 
+static void copy_odd_call(Capture *capture, OddCallRow call) {
+    call.site = capture_site(capture, call.site);
+    OddCallRow *row = snapshot_add_odd_calls(capture->snapshot, 1);
+    if (row != NULL) {
+        *row = call;
+    }
+}
+
 static void copy_errors(Capture *capture) {
     SnapshotProcess *process = &capture->snapshot->process;
     for (size_t index = MAX(capture->view->header->first_own_error, 1);
          index < capture->counts[TABLE_ERRORS]; index++) {
         const ErrorRow *error = row_of(capture, TABLE_ERRORS, index);
+        OddCallRow call;
+        if (ledger_odd_call_in(error, &call)) {
+            copy_odd_call(capture, call);
+            continue;
+        }
         *(error->is_hidden ? &process->hidden_errors : &process->error_total) += error->count;
         capture_error(capture, error);
     }

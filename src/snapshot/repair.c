@@ -107,6 +107,10 @@ static void repair_findings(Repair *repair) {
         keep_text(repair, &error->data);
         keep_text(repair, &error->program);
     }
+    EACH_ROW(call, snapshot->odd_calls) {
+        keep_below(repair, &call->oddity, ODDITIES);
+        keep_site(repair, &call->site);
+    }
     EACH_ROW(incident, snapshot->incidents) {
         keep_below(repair, &incident->kind, INCIDENT_KINDS);
         keep_text(repair, &incident->program);

@@ -269,6 +269,7 @@ typedef struct {
     TABLE(SnapshotPool, pools)                                                                     \
     TABLE(SnapshotSite, sites)                                                                     \
     TABLE(SnapshotError, errors)                                                                   \
+    TABLE(OddCallRow, odd_calls)                                                                   \
     TABLE(SnapshotHolder, holders)                                                                 \
     TABLE(SnapshotOwnership, ownerships)                                                           \
     TABLE(SnapshotIncident, incidents)                                                             \

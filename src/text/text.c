@@ -7,6 +7,7 @@
 #include "text/blocks.h"
 #include "text/errors.h"
 #include "text/heap.h"
+#include "text/odd_calls.h"
 #include "text/statistics.h"
 #include "text/summary.h"
 #include "text/verdict_text.h"
@@ -144,6 +145,7 @@ static void want_ranked_sites(Page *page) {
 
 static void put_body(Page *page) {
     text_errors(page);
+    text_odd_calls(page);
     if (page->wanted_frames != NULL) {
         want_ranked_sites(page);
         return;

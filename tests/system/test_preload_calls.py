@@ -1,4 +1,6 @@
 """The checks on an allocator call's own arguments."""
+import json
+
 import pytest
 
 from support import program
@@ -49,3 +51,37 @@ def test_damage_to_a_wall_does_not_hide_a_write_to_the_freed_block_beside_it(
     log = work.preload(program("calls/neighbours"), *arguments).log
     assert sorted((error.kind, error.fields["offset"]) for error in log.errors) == expected
     assert log.summary["errors"] == 2 + arguments[2]
+
+
+ODD_CALLS = {
+    "calloc": ("overflowing-count", "1099511627776 items of 1099511627776 bytes"),
+    "memalign": ("bad-alignment", "memalign was asked for 48 bytes at an alignment of 24"),
+    "posix_memalign": ("bad-alignment", "48 bytes at an alignment of 24"),
+    "new": ("bad-alignment", "32 bytes at an alignment of 24"),
+    "aligned_alloc": ("uneven-size", "24 bytes, which is no multiple of the alignment of 64"),
+    "realloc-zero": ("realloc-to-zero", "realloc was asked for 0 bytes"),
+}
+
+
+@pytest.mark.parametrize("case", ODD_CALLS)
+def test_an_odd_call_is_listed_with_its_stack_and_is_no_finding(work, case):
+    kind, words = ODD_CALLS[case]
+    run = work.preload(program("calls/odd"), case, options="exitcode=23")
+    assert (run.status, run.log.summary["errors"]) == (0, 0)
+    assert f"\nodd: {kind} count=3\n" in run.log and words in run.log
+    assert "make_the_call" in run.log.stack("asked").functions
+    if case != "new":  # which a C++ runtime need not survive
+        assert run.stdout == work.run(program("calls/odd"), case).stdout
+
+
+def test_usual_calls_are_not_odd(work):
+    assert "Odd calls" not in work.preload(program("calls/odd"), "none").log
+
+
+def test_the_odd_calls_of_several_processes_are_added_up(work):
+    odd = program("calls/odd")
+    work.puddle("run", "--output", "run", "--", "sh", "-c", f"{odd} calloc; {odd} calloc")
+    report = json.loads(work.puddle("report", "--format", "json", "run").stdout)
+    assert [(row["kind"], row["count"]) for row in report["odd_calls"]] == [
+        ("overflowing-count", 6)]
+    assert (report["outcome"], report["errors"]) == ("clean", [])

@@ -8,6 +8,7 @@
 #include "snapshot/error_sentence.h"
 #include "snapshot/headline.h"
 #include "snapshot/marks.h"
+#include "snapshot/odd_call_sentence.h"
 #include "snapshot/short_name.h"
 #include "snapshot/vocabulary_names.h"
 
@@ -143,6 +144,19 @@ static json_t *guard_option_of(JsonStream *stream, const Snapshot *snapshot,
     }
     error_guard_option_append(output_scratch(stream->output), snapshot, error);
     return value_scratch(stream);
+}
+
+static void write_odd_calls(JsonStream *stream, const Snapshot *snapshot) {
+    stream_open(stream, "odd_calls", '[');
+    for (size_t i = 0; i < snapshot->odd_calls.count; i++) {
+        const OddCallRow *call = &snapshot->odd_calls.rows[i];
+        odd_call_sentence_append(output_scratch(stream->output), snapshot, call);
+        json_t *text = value_scratch(stream);
+        stream_row(stream, JSON_FIELDS({"kind", json_string(oddity_name(call->oddity))},
+                                       {"text", text}, {"site", value_site(snapshot, call->site)},
+                                       {"count", value_figure(call->count)}));
+    }
+    stream_close(stream, ']');
 }
 
 static void write_errors(JsonStream *stream, const Snapshot *snapshot) {
@@ -295,6 +309,7 @@ bool site_facts_finish(SiteFacts *facts) {
 
 void json_write_findings(JsonStream *stream, const Snapshot *snapshot, const SiteFacts *facts) {
     write_errors(stream, snapshot);
+    write_odd_calls(stream, snapshot);
     write_advice(stream, snapshot, facts);
     write_marks(stream, snapshot);
     write_growing(stream, facts);

@@ -21,7 +21,7 @@ typedef struct {
 
 RowMerger row_merger_start(Snapshot *whole, Arena *scratch) {
     RowIndex empty = {.arena = scratch};
-    return (RowMerger){whole, empty, empty, empty, empty, empty, empty, empty, empty};
+    return (RowMerger){whole, empty, empty, empty, empty, empty, empty, empty, empty, empty};
 }
 
 TextId row_merger_text(RowMerger *merger, const Snapshot *part, TextId text) {
@@ -227,6 +227,17 @@ static void import_error(const Import *import, SnapshotError error) {
     }
 }
 
+static void import_odd_call(const Import *import, OddCallRow call) {
+    call.site = import->sites[call.site];
+    uint32_t *row = row_index_at(&import->merger->odd_calls, pair_key(call.oddity + 1, call.site));
+    if (*row == 0) {
+        *(OddCallRow *)must(snapshot_add_odd_calls(import->whole, 1)) = call;
+        *row = (uint32_t)import->whole->odd_calls.count;
+    } else {
+        import->whole->odd_calls.rows[*row - 1].count += call.count;
+    }
+}
+
 static void import_rule(const Import *import, const SnapshotRule *from) {
     SnapshotRule blank = {.name = import_text(import, from->name),
                           .origin = import_text(import, from->origin)};
@@ -291,6 +302,9 @@ void row_merger_add(RowMerger *merger, const Snapshot *part, bool has_peak) {
     }
     for (size_t i = 0; i < part->errors.count; i++) {
         import_error(&import, part->errors.rows[i]);
+    }
+    for (size_t i = 0; i < part->odd_calls.count; i++) {
+        import_odd_call(&import, part->odd_calls.rows[i]);
     }
     for (size_t i = 0; i < part->rules.count; i++) {
         import_rule(&import, &part->rules.rows[i]);

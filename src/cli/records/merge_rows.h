@@ -13,6 +13,7 @@ typedef struct {
     RowIndex sites;
     RowIndex ownerships;
     RowIndex errors;
+    RowIndex odd_calls;
     RowIndex rules;
 } RowMerger;
 
