@@ -19,8 +19,10 @@ bool measure_parse(const char *name, Measure *measure) {
     return false;
 }
 
-bool measure_is_bytes(Measure measure) {
-    return measure != MEASURE_CALLS && measure != MEASURE_TEMPORARY;
+Figure measure_figure(Measure measure, uint64_t figure) {
+    return measure_is_bytes(measure)
+               ? figure_bytes(figure)
+               : figure_counted(figure, measure == MEASURE_CALLS ? "call" : "temporary block");
 }
 
 const char *measure_missing_reason(const Snapshot *snapshot, Measure measure) {

@@ -1,6 +1,7 @@
 // The figures that sites are ranked and weighed by, defined once for every format.
 #pragma once
 
+#include "snapshot/figures.h"
 #include "snapshot/snapshot.h"
 
 typedef enum {
@@ -19,7 +20,12 @@ const char *measure_name(Measure measure);
 // Ignores case.
 bool measure_parse(const char *name, Measure *measure);
 
-bool measure_is_bytes(Measure measure);
+static inline bool measure_is_bytes(Measure measure) {
+    return measure != MEASURE_CALLS && measure != MEASURE_TEMPORARY;
+}
+
+// The figure with its unit: "48.8 KiB", "3 calls", "1 temporary block".
+Figure measure_figure(Measure measure, uint64_t figure);
 
 // Why this snapshot's sites lack the measure, as a phrase, or NULL if they have it.
 const char *measure_missing_reason(const Snapshot *snapshot, Measure measure);
@@ -43,22 +49,28 @@ static inline void amount_subtract(Amount *total, Amount less) {
     total->blocks -= less.blocks < total->blocks ? less.blocks : total->blocks;
 }
 
-// Meaningful unless measure_missing_reason gives a reason.
-static inline uint64_t measure_of_site(const SnapshotSite *site, Measure measure) {
+// The measure with what goes with it: blocks with bytes, and bytes with calls. The peak has no
+// blocks and temporaries no bytes. Meaningful unless measure_missing_reason gives a reason.
+static inline Amount measure_amount(const SnapshotSite *site, Measure measure) {
+    Amount lost = site_leaks(site, LEAK_LOST);
     switch (measure) {
     case MEASURE_LOST:
-        return site_leaks(site, LEAK_LOST).bytes + site_leaks(site, LEAK_INDIRECT).bytes;
+        amount_add(&lost, site_leaks(site, LEAK_INDIRECT));
+        return lost;
     case MEASURE_LIVE:
-        return site->live.bytes;
+        return site->live;
     case MEASURE_PEAK:
-        return site->at_peak;
-    case MEASURE_CALLS:
-        return site->allocations;
+        return (Amount){.bytes = site->at_peak};
     case MEASURE_TEMPORARY:
-        return site->temporary;
+        return (Amount){.blocks = site->temporary};
     default:
-        return site->allocated;
+        return (Amount){site->allocated, site->allocations};
     }
+}
+
+static inline uint64_t measure_of_site(const SnapshotSite *site, Measure measure) {
+    Amount amount = measure_amount(site, measure);
+    return measure_is_bytes(measure) ? amount.bytes : amount.blocks;
 }
 
 // How many hundredths of `whole` that `part` is, rounded down and at most 100.

@@ -128,7 +128,7 @@ def test_sites_match_between_builds_by_name(work):
         build(work, "-g", flag, source="server.c")
         record(work, "./app", stdin=f"grow {count}\n")
         report(work, "--format=snapshot", "-o", name, "out")
-    assert "try --by-name" in work.puddle("diff", "one", "two").stdout
+    assert "matched by their functions' names" in work.puddle("diff", "one", "two").stdout
     assert growth(work.puddle("diff", "--by-name", "one", "two")) == {
         "bytes": 3000, "blocks": 3, "grew": 1, "shrank": 0}
 

@@ -104,3 +104,12 @@ def test_a_run_keeps_the_names_of_a_clean_childs_sites(work):
     record(work, "sh", "-c", "./app held_by_global; true")
     (work / "app").unlink()
     assert "held_by_global;make_node" in report(work, "--format", "folded", "out").text
+
+
+def test_each_build_within_one_run_has_its_own_names(work):
+    """Neither has a build id, and they run from one path."""
+    build(work, "-g", "-Wl,--build-id=none", output="first")
+    build(work, "-g", "-Wl,--build-id=none", "-Dlose_label=second_build", output="second")
+    named = "until grep -qs lose_label out/puddle.log; do sleep 0.05; done"
+    script = f"cp first app; ./app; {named}; rm app; cp second app; ./app"
+    assert "second_build" in record(work, "sh", "-c", script).log

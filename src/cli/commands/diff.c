@@ -26,6 +26,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state) {
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &diff->display;
+        diff->display.is_diff = true;
         return 0;
     case 'f':
         display_set_format(&diff->display, state, FORMATS, value);
@@ -47,18 +48,18 @@ static error_t parse_flag(int key, char *value, struct argp_state *state) {
 static const struct argp *parser(void) {
     static const struct argp_option flags[] = {
         {"format", 'f', FORMATS, .doc = "how to show it (default: text)"},
-        {"threshold", KEY_THRESHOLD, "SIZE",
-         .doc = "exit with 1 if live bytes grew by more than this in all"},
-        {"site-threshold", KEY_SITE_THRESHOLD, "SIZE",
+        {"threshold", KEY_THRESHOLD, "N",
+         .doc = "exit with 1 if the measure grew by more than this in all"},
+        {"site-threshold", KEY_SITE_THRESHOLD, "N",
          .doc = "exit with 1 if any one site grew by more than this"},
         {"by-name", KEY_BY_NAME,
-         .doc = "match sites by their functions' names, to compare two builds of a program"},
+         .doc = "match sites by their functions' names, as is done for two builds of a program"},
         {0}};
     static const struct argp_child children[] = {{.argp = &DISPLAY_FLAGS}, {0}};
-    static const struct argp argp = {
-        flags, parse_flag, "BEFORE AFTER",
-        "Rank sites by how much their live bytes grew between two snapshots, or two runs.",
-        .children = children};
+    static const struct argp argp = {flags, parse_flag, "BEFORE AFTER",
+                                     "Rank sites by how much their live bytes, or another "
+                                     "--measure, grew between two snapshots, or two runs.",
+                                     .children = children};
     return &argp;
 }
 
@@ -70,15 +71,17 @@ static Snapshot *read_side(Diff *diff, const char *path) {
     }
     diff->is_damaged |= !recording_is_whole(&recording);
     Snapshot *whole = recording_merge(&recording);
-    const char *lack = measure_missing_reason(whole, MEASURE_LIVE);
+    const char *lack = measure_missing_reason(whole, diff->display.measure);
     if (lack != NULL) {
-        die("%s has no sites to compare: %s", path, lack);
+        die("%s has no sites to compare by %s: %s", path, measure_name(diff->display.measure),
+            lack);
     }
-    if (!diff->by_name) {
-        return whole;
-    }
-    namer_name(&diff->display.namer, whole, NULL);
-    return builds_identify_by_names(whole);
+    return whole;
+}
+
+static Snapshot *identify_by_names(Diff *diff, Snapshot *side) {
+    namer_name(&diff->display.namer, side, NULL);
+    return builds_identify_by_names(side);
 }
 
 static bool write_text(Display *display, Snapshot *before, Snapshot *after, const Growth *growth) {
@@ -88,10 +91,11 @@ static bool write_text(Display *display, Snapshot *before, Snapshot *after, cons
     return output_save(display->output, text.bytes, text.size);
 }
 
-static bool is_over(const char *what, int64_t growth, int64_t threshold) {
+static bool is_over(const char *what, Measure measure, int64_t growth, int64_t threshold) {
     if (growth > threshold) {
-        say("%s grew by %s bytes, which is over the threshold of %s", what,
-            figure_count((uint64_t)growth).text, figure_count((uint64_t)threshold).text);
+        say("%s grew by %s%s %s, which is over the threshold of %s", measure_name(measure),
+            figure_count((uint64_t)growth).text, measure_is_bytes(measure) ? " bytes" : "", what,
+            figure_count((uint64_t)threshold).text);
     }
     return growth > threshold;
 }
@@ -103,13 +107,21 @@ static int diff_main(int argc, char **argv) {
     argp_parse(parser(), argc, argv, 0, NULL, &diff);
     Snapshot *before = read_side(&diff, diff.paths[0]);
     Snapshot *after = read_side(&diff, diff.paths[1]);
-    const char *rebuilt = diff.by_name ? NULL : builds_find_rebuilt(before, after);
-    if (rebuilt != NULL) {
-        snapshot_note(after, "%s is another build, so its sites all look new; try --by-name.",
-                      rebuilt);
+    const char *rebuilt = builds_find_rebuilt(before, after);
+    if (rebuilt != NULL || diff.by_name) {
+        before = identify_by_names(&diff, before);
+        after = identify_by_names(&diff, after);
     }
+    if (rebuilt != NULL) {
+        snapshot_note(
+            after,
+            "%s may be another build, so sites are matched by their functions' names, and "
+            "their ids hold only here.",
+            rebuilt);
+    }
+    Measure measure = diff.display.measure;
     Growth growth = {0};
-    growth_compare(&growth, &arena, before, after);
+    growth_compare(&growth, &arena, before, after, measure);
     must_be_whole(&arena);
     bool is_written = diff.display.format != NULL
                           ? display_write_format(&diff.display, after, before, NULL, 0)
@@ -118,10 +130,10 @@ static int diff_main(int argc, char **argv) {
     if (!is_written || diff.is_damaged) {
         return STATUS_TROUBLE;
     }
-    int64_t in_all = (int64_t)(after->process.live.bytes - before->process.live.bytes);
-    int64_t at_most = growth.count > 0 ? growth.sites[0].bytes : 0;
-    return is_over("the heap", in_all, diff.threshold) ||
-                   is_over("a site", at_most, diff.site_threshold)
+    int64_t in_all = growth_of_total(before, after, measure);
+    int64_t at_most = growth.count > 0 ? growth.sites[0].change : 0;
+    return is_over("in all", measure, in_all, diff.threshold) ||
+                   is_over("at one site", measure, at_most, diff.site_threshold)
                ? STATUS_OVER_THRESHOLD
                : EXIT_SUCCESS;
 }

@@ -50,6 +50,33 @@ static size_t choose(struct argp_state *state, const char *choices, const char *
     return 0;
 }
 
+static void refuse_unless(struct argp_state *state, const char *flag, const char *formats) {
+    const Display *display = state->input;
+    if (span_choose(span_of(display->format_name), formats, '|') < 0) {
+        argp_error(state, "%s has no effect on the format %s; it is for %s", flag,
+                   display->format_name, formats);
+    }
+}
+
+// A script that passes a flag relies on it. --color is spared, since it only permits colour.
+static void refuse_idle_flags(struct argp_state *state) {
+    const Display *display = state->input;
+    if (display->has_chosen_measure) {
+        refuse_unless(state, "--measure",
+                      display->is_diff ? "text|json|html|pprof|folded" : "html|pprof|folded");
+    }
+    if (display->style.group_by_mark) {
+        refuse_unless(state, "--by-mark",
+                      display->is_diff ? "html|pprof|folded" : "text|html|pprof|massif|folded");
+    }
+    if (display->style.site_limit != 0) {
+        refuse_unless(state, "--limit", "text");
+    }
+    if (display->style.full_names) {
+        refuse_unless(state, "--full-names", "text");
+    }
+}
+
 static error_t parse_display(int key, char *value, struct argp_state *state) {
     Display *display = state->input;
     Span word;
@@ -83,6 +110,7 @@ static error_t parse_display(int key, char *value, struct argp_state *state) {
         display->colour = (Colour)choose(state, COLOURS, value, &word);
         return 0;
     case ARGP_KEY_SUCCESS:
+        refuse_idle_flags(state);
         display->style.colour = display->output == NULL ? colour_wanted(display->colour, stdout)
                                                         : display->colour == COLOUR_ALWAYS;
         return 0;
@@ -96,8 +124,8 @@ const struct argp DISPLAY_FLAGS = {
         (const struct argp_option[]){
             {"output", 'o', "FILE", .doc = "write here, whole and private to its owner"},
             {"measure", KEY_MEASURE, MEASURES,
-             .doc = "what folded counts and pprof shows first (default: live), and what html opens "
-                    "on"},
+             .doc = "what diff ranks and gates by, folded counts and pprof shows first (default: "
+                    "live), and what html opens on"},
             {"limit", 'n', "N", .doc = "entries in each list of the text"},
             {"by-mark", KEY_BY_MARK, .doc = "group sites by their [Class/method] marks"},
             {"full-names", KEY_FULL_NAMES,

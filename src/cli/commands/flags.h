@@ -24,6 +24,7 @@ typedef struct {
     const char *output;
     Measure measure;
     bool has_chosen_measure;
+    bool is_diff;
     Colour colour;
     TextStyle style;
 } Display;

@@ -20,8 +20,8 @@ static int lowest_id_first(const void *left, const void *right) {
 static int most_growth_first(const void *left, const void *right) {
     const SiteGrowth *a = left;
     const SiteGrowth *b = right;
-    if (a->bytes != b->bytes) {
-        return ORDER(b->bytes, a->bytes);
+    if (a->change != b->change) {
+        return ORDER(b->change, a->change);
     }
     if (a->blocks != b->blocks) {
         return ORDER(b->blocks, a->blocks);
@@ -43,7 +43,8 @@ static bool list_sites(SiteList *list, Arena *arena, const Snapshot *snapshot) {
     return true;
 }
 
-bool growth_match(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after) {
+static bool match_sites(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after,
+                        Measure measure) {
     SiteList earlier = {0};
     SiteList later = {0};
     if ((before != NULL && !list_sites(&earlier, arena, before)) ||
@@ -55,7 +56,8 @@ bool growth_match(Growth *growth, Arena *arena, const Snapshot *before, const Sn
         qsort(later.sites, later.count, sizeof(Ranked), lowest_id_first);
     }
     *growth =
-        (Growth){.sites = arena_take(arena, earlier.count + later.count + 1, sizeof(SiteGrowth))};
+        (Growth){.measure = measure,
+                 .sites = arena_take(arena, earlier.count + later.count + 1, sizeof(SiteGrowth))};
     if (growth->sites == NULL) {
         return false;
     }
@@ -67,16 +69,23 @@ bool growth_match(Growth *growth, Arena *arena, const Snapshot *before, const Sn
         SiteGrowth *site = &growth->sites[growth->count++];
         site->before = in_earlier ? (uint32_t)earlier.sites[i++].value : 0;
         site->after = in_later ? (uint32_t)later.sites[j++].value : 0;
-        Amount from = in_earlier ? before->sites.rows[site->before].live : (Amount){0};
-        Amount to = after->sites.rows[site->after].live;
+        Amount from =
+            in_earlier ? measure_amount(&before->sites.rows[site->before], measure) : (Amount){0};
+        Amount to = measure_amount(&after->sites.rows[site->after], measure);
         site->bytes = (int64_t)(to.bytes - from.bytes);
         site->blocks = (int64_t)(to.blocks - from.blocks);
+        site->change = measure_is_bytes(measure) ? site->bytes : site->blocks;
     }
     return true;
 }
 
-bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after) {
-    if (!growth_match(growth, arena, before, after)) {
+bool growth_match(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after) {
+    return match_sites(growth, arena, before, after, MEASURE_LIVE);
+}
+
+bool growth_compare(Growth *growth, Arena *arena, const Snapshot *before, const Snapshot *after,
+                    Measure measure) {
+    if (!match_sites(growth, arena, before, after, measure)) {
         return false;
     }
     qsort(growth->sites, growth->count, sizeof(SiteGrowth), most_growth_first);

@@ -33,14 +33,16 @@ static bool write_run(JsonStream *stream, const Snapshot *snapshot, SiteFacts *f
     return true;
 }
 
-static void write_growth(JsonStream *stream, const Snapshot *before, const Snapshot *after) {
-    if (measure_missing_reason(before, MEASURE_LIVE) != NULL ||
-        measure_missing_reason(after, MEASURE_LIVE) != NULL) {
+static void write_growth(JsonStream *stream, const Snapshot *before, const Snapshot *after,
+                         Measure measure) {
+    stream_members(stream, JSON_FIELDS({"growth_measure", json_string(measure_name(measure))}));
+    if (measure_missing_reason(before, measure) != NULL ||
+        measure_missing_reason(after, measure) != NULL) {
         stream_members(stream, JSON_FIELDS({"growth", json_null()}));
         return;
     }
     Growth growth = {0};
-    growth_compare(&growth, &stream->output->arena, before, after);
+    growth_compare(&growth, &stream->output->arena, before, after, measure);
     stream_open(stream, "growth", '[');
     for (size_t i = 0; i < growth.count; i++) {
         const SiteGrowth *site = &growth.sites[i];
@@ -73,7 +75,9 @@ void json_write_document(JsonStream *stream, const FormatInput *input) {
         write_processes(stream, input, &facts);
     }
     if (input->before != NULL) {
-        write_growth(stream, input->before, input->snapshot);
+        // The page works out the other measures' changes by itself.
+        write_growth(stream, input->before, input->snapshot,
+                     stream->for_page ? MEASURE_LIVE : input->measure);
         stream_open(stream, "before", '{');
         write_run(stream, input->before, &facts);
         stream_close(stream, '}');

@@ -172,9 +172,12 @@ static void open_mini_debug(Binary *binary) {
     Elf_Data *data = elf_rawdata(find_section(&binary->image, ".gnu_debugdata", &header), NULL);
     lzma_ret result = LZMA_BUF_ERROR;
     size_t size = 0;
-    for (size_t room = MIB; data != NULL && result == LZMA_BUF_ERROR && room <= MINI_DEBUG_LIMIT; room *= 4) {
+    for (size_t room = MIB; data != NULL && result == LZMA_BUF_ERROR && room <= MINI_DEBUG_LIMIT;
+         room *= 4) {
         binary->mini_debug_bytes = must(realloc(binary->mini_debug_bytes, room));
-        result = lzma_stream_buffer_decode(&(uint64_t){MINI_DEBUG_LIMIT}, 0, NULL, data->d_buf, &(size_t){0}, data->d_size, (uint8_t *)binary->mini_debug_bytes, &size, room);
+        result = lzma_stream_buffer_decode(&(uint64_t){MINI_DEBUG_LIMIT}, 0, NULL, data->d_buf,
+                                           &(size_t){0}, data->d_size,
+                                           (uint8_t *)binary->mini_debug_bytes, &size, room);
     }
     if (result == LZMA_OK) {
         binary->mini_debug = elf_memory(binary->mini_debug_bytes, size);
@@ -196,11 +199,24 @@ static bool is_slow_to_read(const ElfFile *debug) {
            strncmp(debug->path, SYSTEM_DEBUG "/", strlen(SYSTEM_DEBUG "/")) == 0;
 }
 
-// With no build id to compare, a file written since the run must be taken for another build.
-static bool is_newer_than_run(const Binary *binary) {
+// In nanoseconds since 1970, or 0 if the file is not there.
+static uint64_t time_written(const char *path) {
     struct stat status;
-    return binary->build_id[0] == '\0' && binary->seen_at != 0 &&
-           stat(binary->path, &status) == 0 && (uint64_t)status.st_mtime > binary->seen_at / SECOND;
+    return stat(path, &status) == 0
+               ? (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec
+               : 0;
+}
+
+// With no build id to compare, a file written since the run must be taken for another build.
+static bool is_newer_than_run(const Binary *binary, uint64_t seen_at) {
+    return binary->build_id[0] == '\0' && seen_at != 0 && binary->written_at > seen_at;
+}
+
+bool binary_serves(const Binary *binary, const char *path, const char *build_id, uint64_t seen_at) {
+    return strcmp(binary->path, path) == 0 && strcmp(binary->build_id, build_id) == 0 &&
+           (build_id[0] != '\0' ||
+            (time_written(path) == binary->written_at &&
+             is_newer_than_run(binary, seen_at) == is_newer_than_run(binary, binary->seen_at)));
 }
 
 static void find_image(Binary *binary, Hunt hunt) {
@@ -208,7 +224,8 @@ static void find_image(Binary *binary, Hunt hunt) {
     if (try_folders(&hunt, "/", binary->path) || try_folders(&hunt, "/", basename(binary->path))) {
         return;
     }
-    if (elf_file_open(hunt.found, binary->path) && (!verify(&hunt) || is_newer_than_run(binary))) {
+    if (elf_file_open(hunt.found, binary->path) &&
+        (!verify(&hunt) || is_newer_than_run(binary, binary->seen_at))) {
         elf_file_close(hunt.found);
         binary->has_changed = true;
     }
@@ -269,16 +286,19 @@ static void open_dwarf(Binary *binary, const ElfFile *file, Hunt hunt) {
     } else {
         dwarf_end(binary->dwarf);
         binary->dwarf = NULL;
-        binary->dwarf_problem = path_format(hunt.arena, "its debug data needs %s, which is missing or of another build", name);
+        binary->dwarf_problem = path_format(
+            hunt.arena, "its debug data needs %s, which is missing or of another build", name);
     }
 }
 
 void binary_open(Binary *binary, const Search *search, Arena *arena) {
     Hunt hunt = {.search = search, .arena = arena, .build_id = binary->build_id};
+    binary->written_at = time_written(binary->path);
     find_image(binary, hunt);
     char real_path[PATH_MAX];
     if (binary->image.elf != NULL) {
-        bool is_original = strcmp(binary->image.path, binary->path) == 0 && realpath(binary->path, real_path) != NULL;
+        bool is_original = strcmp(binary->image.path, binary->path) == 0 &&
+                           realpath(binary->path, real_path) != NULL;
         binary->real_path = is_original ? path_format(arena, "%s", real_path) : binary->path;
     }
     if (has_dwarf(&binary->image)) {
@@ -286,8 +306,8 @@ void binary_open(Binary *binary, const Search *search, Arena *arena) {
     } else if (find_debug(binary, hunt) && !(search->is_quick && is_slow_to_read(&binary->debug))) {
         open_dwarf(binary, &binary->debug, hunt);
     } else if (binary->debug.elf == NULL) {
- open_mini_debug(binary);
-}
+        open_mini_debug(binary);
+    }
 }
 
 void binary_close(Binary *binary) {

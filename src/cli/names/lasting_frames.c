@@ -61,11 +61,12 @@ bool *lasting_frames(const Snapshot *snapshot) {
     if (memchr(is_own, true, snapshot->modules.count) == NULL) {
         return wanted;
     }
+    memset(wanted, snapshot->sites.count <= LARGEST_SITES, snapshot->frames.count);
     want_findings(wanted, snapshot);
     for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
         want_largest_sites(wanted, snapshot, measure);
     }
-    for (size_t i = 1; i < snapshot->frames.count; i++) {
+    for (size_t i = 0; i < snapshot->frames.count; i++) {
         const SnapshotFrame *frame = &snapshot->frames.rows[i];
         wanted[i] =
             (wanted[i] || frame->is_data) && is_own[frame->module] && frame->symbol_count == 0;

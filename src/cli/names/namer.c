@@ -130,18 +130,18 @@ static void demangle_given_names(Snapshot *snapshot, Arena *scratch) {
 static Binary *find_binary(Namer *namer, const Snapshot *snapshot, uint32_t module, Binary *spare) {
     const char *path = snapshot_text(snapshot, snapshot->modules.rows[module].path);
     const char *build_id = snapshot_text(snapshot, snapshot->modules.rows[module].build_id);
+    const SnapshotProcess *process = &snapshot->process;
+    uint64_t seen_at = process->started_at != 0 ? process->started_at + process->duration : 0;
     for (size_t i = 0; i < namer->count; i++) {
         Binary *kept = &namer->binaries[i];
-        if (strcmp(kept->path, path) == 0 && strcmp(kept->build_id, build_id) == 0) {
+        if (binary_serves(kept, path, build_id, seen_at)) {
             return kept;
         }
     }
-    const SnapshotProcess *process = &snapshot->process;
     Binary *binary = namer->count < KEPT_OPEN_LIMIT ? &namer->binaries[namer->count++] : spare;
-    *binary =
-        (Binary){.path = path_format(namer->arena, "%s", path),
-                 .build_id = path_format(namer->arena, "%s", build_id),
-                 .seen_at = process->started_at ? process->started_at + process->duration : 0};
+    *binary = (Binary){.path = path_format(namer->arena, "%s", path),
+                       .build_id = path_format(namer->arena, "%s", build_id),
+                       .seen_at = seen_at};
     binary_open(binary, &namer->search, namer->arena);
     return binary;
 }

@@ -16,13 +16,17 @@ static uint64_t hash_build(const Snapshot *snapshot, size_t module) {
 }
 
 const char *builds_find_rebuilt(const Snapshot *before, const Snapshot *after) {
+    // Without a build id, nothing says that a binary stayed the same from one run to the next.
+    bool is_another_run = before->process.started_at != after->process.started_at;
     RowIndex known = {.arena = after->arena};
     for (size_t i = 1; i < before->modules.count; i++) {
         *row_index_at(&known, hash_build(before, i)) = true;
         *row_index_at(&known, hash_text(1, basename(module_path(before, i)))) = true;
     }
     for (size_t i = 1; i < after->modules.count; i++) {
-        if (!*row_index_at(&known, hash_build(after, i)) &&
+        bool may_differ = after->modules.rows[i].build_id == 0 && is_another_run &&
+                          module_path(after, i)[0] == '/';
+        if ((may_differ || !*row_index_at(&known, hash_build(after, i))) &&
             *row_index_at(&known, hash_text(1, basename(module_path(after, i))))) {
             return module_path(after, i);
         }

@@ -4,7 +4,7 @@
 
 #include "snapshot/snapshot.h"
 
-// The path of a module that both have, by its base name, but in different builds. Or NULL.
+// The path of a module that both have, by its base name, but in builds that differ or may. Or NULL.
 const char *builds_find_rebuilt(const Snapshot *before, const Snapshot *after);
 
 // A snapshot in which sites are one site if their stacks have the same names. `named` is spent.

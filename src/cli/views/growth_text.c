@@ -17,6 +17,7 @@
 
 // The net change of the sites that have one headline, or one caller of it.
 typedef struct {
+    int64_t size; // by the measure: its bytes or its blocks
     int64_t bytes;
     int64_t blocks;
     Amount was;
@@ -44,16 +45,19 @@ typedef struct {
     size_t shrunk;
 } Changes;
 
+static const char *sign_of(int64_t change) {
+    return change == 0 ? "" : change < 0 ? "-" : "+";
+}
+
 Figure figure_change(int64_t change, Figure (*show)(uint64_t)) {
     Figure figure;
     uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
-    snprintf(figure.text, sizeof figure.text, "%s%.60s",
-             change == 0 ? "" : (change < 0 ? "-" : "+"), show(size).text);
+    snprintf(figure.text, sizeof figure.text, "%s%.60s", sign_of(change), show(size).text);
     return figure;
 }
 
-static int64_t direction(int64_t bytes, int64_t blocks) {
-    return bytes != 0 ? bytes : blocks;
+static int64_t direction(int64_t change, int64_t blocks) {
+    return change != 0 ? change : blocks;
 }
 
 // A site that is gone is described by the earlier snapshot.
@@ -78,9 +82,8 @@ static uint64_t caller_key(Comparison *comparison, const SiteGrowth *site) {
 static int most_growth_first(const void *left, const void *right) {
     const Change *one = left;
     const Change *other = right;
-    if (one->bytes != other->bytes || one->blocks != other->blocks) {
-        return (one->bytes != other->bytes ? one->bytes > other->bytes
-                                           : one->blocks > other->blocks)
+    if (one->size != other->size || one->blocks != other->blocks) {
+        return (one->size != other->size ? one->size > other->size : one->blocks > other->blocks)
                    ? -1
                    : 1;
     }
@@ -97,7 +100,7 @@ static Changes sum_changes(Comparison *comparison, const Change *within) {
     const SiteGrowth *end = within != NULL ? within->least + 1 : growth->sites + growth->count;
     for (const SiteGrowth *site = within != NULL ? within->most : growth->sites; site < end;
          site++) {
-        if (direction(site->bytes, site->blocks) == 0 ||
+        if (direction(site->change, site->blocks) == 0 ||
             (within != NULL &&
              headline_key(comparison, site) != headline_key(comparison, within->most))) {
             continue;
@@ -111,17 +114,20 @@ static Changes sum_changes(Comparison *comparison, const Change *within) {
             *number = (uint32_t)++changes.count;
         }
         Change *change = &changes.rows[*number - 1];
+        change->size += site->change;
         change->bytes += site->bytes;
         change->blocks += site->blocks;
-        amount_add(&change->was, comparison->before.page.snapshot->sites.rows[site->before].live);
+        amount_add(&change->was,
+                   measure_amount(&comparison->before.page.snapshot->sites.rows[site->before],
+                                  growth->measure));
         change->lost += measure_of_site(&comparison->after.page.snapshot->sites.rows[site->after],
                                         MEASURE_LOST);
         change->site_count++;
         change->least = site;
     }
     for (size_t i = 0; i < changes.count; i++) {
-        changes.grown += direction(changes.rows[i].bytes, changes.rows[i].blocks) > 0;
-        changes.shrunk += direction(changes.rows[i].bytes, changes.rows[i].blocks) < 0;
+        changes.grown += direction(changes.rows[i].size, changes.rows[i].blocks) > 0;
+        changes.shrunk += direction(changes.rows[i].size, changes.rows[i].blocks) < 0;
     }
     if (changes.count != 0) {
         qsort(changes.rows, changes.count, sizeof(Change), most_growth_first);
@@ -142,9 +148,51 @@ static void put_side(Page *page, const char *title) {
     }
 }
 
-static void put_change(Page *page, int64_t bytes, int64_t blocks) {
-    buffer_format(page->out, "%s in %s block%s", figure_change(bytes, figure_bytes).text,
-                  figure_change(blocks, figure_count).text, blocks == 1 || blocks == -1 ? "" : "s");
+static Figure measure_change(Measure measure, int64_t change) {
+    Figure figure;
+    uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
+    snprintf(figure.text, sizeof figure.text, "%s%.60s", sign_of(change),
+             measure_figure(measure, size).text);
+    return figure;
+}
+
+// False where a count of blocks would repeat the measure, or is not known.
+static bool shows_blocks(Measure measure) {
+    return measure_is_bytes(measure) && measure != MEASURE_PEAK;
+}
+
+static Figure amount_figure(Measure measure, Amount amount) {
+    return shows_blocks(measure)
+               ? figure_amount(amount)
+               : measure_figure(measure, measure_is_bytes(measure) ? amount.bytes : amount.blocks);
+}
+
+static void put_change(Page *page, Measure measure, int64_t bytes, int64_t blocks) {
+    page_put(page, measure_change(measure, measure_is_bytes(measure) ? bytes : blocks).text);
+    if (shows_blocks(measure)) {
+        buffer_format(page->out, " in %s block%s", figure_change(blocks, figure_count).text,
+                      blocks == 1 || blocks == -1 ? "" : "s");
+    }
+}
+
+static void put_totals(Comparison *comparison) {
+    Page *page = &comparison->after.page;
+    const Snapshot *before = comparison->before.page.snapshot;
+    page_put(page, "\n");
+    PAGE_CELLS(page, "", "before", "after", "change");
+    page_put(page, "\n");
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        Figure (*show)(uint64_t) = measure_is_bytes(measure) ? figure_size : figure_count;
+        uint64_t was = measure_of_process(before, measure);
+        uint64_t is = measure_of_process(page->snapshot, measure);
+        page_ink(page, measure == comparison->growth->measure ? INK_BOLD : INK_PLAIN);
+        PAGE_CELLS(page, measure_name(measure), show(was).text, show(is).text);
+        if (was != UNMEASURED && is != UNMEASURED) {
+            PAGE_CELLS(page, figure_change((int64_t)(is - was), show).text);
+        }
+        page_ink(page, INK_PLAIN);
+        page_put(page, "\n");
+    }
 }
 
 static void put_headline(Comparison *comparison, const Change *change, const SiteGrowth *site) {
@@ -152,7 +200,7 @@ static void put_headline(Comparison *comparison, const Change *change, const Sit
     Page *page = &side->page;
     page_put(page, "  ");
     page_ink(page, INK_BOLD);
-    put_change(page, change->bytes, change->blocks);
+    put_change(page, comparison->growth->measure, change->bytes, change->blocks);
     page_put(page, " from ");
     page_row_headline(
         page, &side->headlines,
@@ -171,7 +219,7 @@ static void put_callers(Comparison *comparison, const Change *change) {
         const Change *caller = &callers.rows[rank];
         Side *side = side_of(comparison, caller->most);
         buffer_format(side->page.out, "    %s called from ",
-                      figure_change(caller->bytes, figure_bytes).text);
+                      measure_change(comparison->growth->measure, caller->size).text);
         page_caller(&side->page, &side->headlines, index_of(caller->most));
         page_put(&side->page, "\n");
     }
@@ -180,30 +228,34 @@ static void put_callers(Comparison *comparison, const Change *change) {
 static void put_grown(Comparison *comparison, const Change *change) {
     Page *page = &side_of(comparison, change->most)->page;
     const SnapshotSite *site = &page->snapshot->sites.rows[index_of(change->most)];
+    Measure measure = comparison->growth->measure;
     page_put(page, "\n");
     put_headline(comparison, change, change->most);
     Amount is = {change->was.bytes + (uint64_t)change->bytes,
                  change->was.blocks + (uint64_t)change->blocks};
-    buffer_format(page->out, "  was %s, is %s\n", figure_amount(change->was).text,
-                  figure_amount(is).text);
-    if (comparison->after.page.snapshot->process.scan != SCAN_NONE && change->lost != 0) {
+    buffer_format(page->out, "  was %s, is %s\n", amount_figure(measure, change->was).text,
+                  amount_figure(measure, is).text);
+    if (measure == MEASURE_LIVE && comparison->after.page.snapshot->process.scan != SCAN_NONE &&
+        change->lost != 0) {
         buffer_format(page->out, "  of which no pointer is left to %s\n",
                       figure_bytes(change->lost).text);
     }
     if (change->site_count > 1) {
         put_callers(comparison, change);
         buffer_format(page->out, "  stack 1 of %s: ", figure_count(change->site_count).text);
-        put_change(page, change->most->bytes, change->most->blocks);
+        put_change(page, measure, change->most->bytes, change->most->blocks);
         page_put(page, "\n");
     }
     page_site(page, "allocated", site, false);
-    text_holders(page->out, page->snapshot, site, page->style);
+    if (measure == MEASURE_LIVE) {
+        text_holders(page->out, page->snapshot, site, page->style);
+    }
 }
 
 // Past the first few, a row that grew by under 1% of what the first did is not worth its stack.
 static size_t usual_grown_count(const Changes *changes) {
     size_t count = MIN(changes->grown, USUAL_GROWN_LIMIT);
-    while (count > FEWEST_GROWN && changes->rows[count - 1].bytes < changes->rows[0].bytes / 100) {
+    while (count > FEWEST_GROWN && changes->rows[count - 1].size < changes->rows[0].size / 100) {
         count--;
     }
     return count;
@@ -232,7 +284,7 @@ static void put_list(Comparison *comparison, const Changes *changes, bool grew) 
     }
     if (shown < count) {
         page_put(page, grew ? "\n  ... and " : "  ... and ");
-        put_change(page, rest.bytes, rest.blocks);
+        put_change(page, comparison->growth->measure, rest.bytes, rest.blocks);
         buffer_format(page->out, " from %s\n", figure_counted(rest.site_count, "more site").text);
     }
 }
@@ -242,7 +294,7 @@ static void name_changed_sites(Namer *namer, Snapshot *before, Snapshot *after,
     bool *wanted_before = wanted_frames_new(before);
     bool *wanted_after = wanted_frames_new(after);
     for (const SiteGrowth *site = growth->sites; site < growth->sites + growth->count; site++) {
-        if (direction(site->bytes, site->blocks) != 0) {
+        if (direction(site->change, site->blocks) != 0) {
             wanted_frames_add_site(wanted_after, after, site->after);
             wanted_frames_add_site(wanted_before, before, site->after != 0 ? 0 : site->before);
         }
@@ -267,9 +319,15 @@ void growth_text_append(Buffer *out, Namer *namer, Snapshot *before, Snapshot *a
     int64_t blocks = (int64_t)(after->process.live.blocks - before->process.live.blocks);
     put_side(&comparison.before.page, "before: ");
     put_side(&comparison.after.page, "after:  ");
+    int64_t change = growth_of_total(before, after, growth->measure);
     buffer_append_text(out, "change: ");
-    put_change(&comparison.after.page, bytes, blocks);
+    if (growth->measure == MEASURE_LIVE) {
+        put_change(&comparison.after.page, MEASURE_LIVE, bytes, blocks);
+    } else {
+        buffer_append_text(out, measure_change(growth->measure, change).text);
+    }
     buffer_append_text(out, "\n");
+    put_totals(&comparison);
     Changes changes = sum_changes(&comparison, NULL);
     put_list(&comparison, &changes, true);
     put_list(&comparison, &changes, false);
@@ -278,9 +336,13 @@ void growth_text_append(Buffer *out, Namer *namer, Snapshot *before, Snapshot *a
     size_t grown = 0;
     size_t shrunk = 0;
     for (const SiteGrowth *site = growth->sites; site < growth->sites + growth->count; site++) {
-        grown += direction(site->bytes, site->blocks) > 0;
-        shrunk += direction(site->bytes, site->blocks) < 0;
+        grown += direction(site->change, site->blocks) > 0;
+        shrunk += direction(site->change, site->blocks) < 0;
     }
-    buffer_format(out, "growth: bytes=%" PRId64 " blocks=%" PRId64 " grew=%zu shrank=%zu\n", bytes,
+    buffer_format(out, "growth: bytes=%" PRId64 " blocks=%" PRId64 " grew=%zu shrank=%zu", bytes,
                   blocks, grown, shrunk);
+    if (growth->measure != MEASURE_LIVE) {
+        buffer_format(out, " measure=%s change=%" PRId64, measure_name(growth->measure), change);
+    }
+    buffer_append_text(out, "\n");
 }

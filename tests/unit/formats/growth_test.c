@@ -21,9 +21,11 @@ Test(growth, matches_by_id_and_ranks_by_bytes_then_blocks) {
     example_site("only_the_stack_of_an_error");
 
     Growth growth;
-    cr_assert(growth_compare(&growth, &example_arena, before, &example));
-    const SiteGrowth expected[] = {
-        {0, 2, 300, 30}, {grown, 1, 300, 1}, {steady, 3, 0, 0}, {gone, 0, -500, -5}};
+    cr_assert(growth_compare(&growth, &example_arena, before, &example, MEASURE_LIVE));
+    const SiteGrowth expected[] = {{0, 2, 300, 30, 300},
+                                   {grown, 1, 300, 1, 300},
+                                   {steady, 3, 0, 0, 0},
+                                   {gone, 0, -500, -5, -500}};
     cr_assert_eq(growth.count, COUNT_OF(expected));
     cr_expect_arr_eq(growth.sites, expected, sizeof expected);
     cr_expect_eq(growth_of_measure(&growth.sites[3], before, &example, MEASURE_CALLS), -5);
@@ -38,7 +40,7 @@ Test(growth, adds_up_to_the_change_of_the_whole_even_if_ids_repeat) {
         add(seed >> 58, (seed >> 20) % 1000 + 10, (seed >> 40) % 9 + 1);
     }
     Growth growth;
-    cr_assert(growth_compare(&growth, &example_arena, before, &example));
+    cr_assert(growth_compare(&growth, &example_arena, before, &example, MEASURE_LIVE));
     int64_t bytes = 0;
     for (size_t i = 0; i < growth.count; i++) {
         bytes += growth.sites[i].bytes;
