@@ -86,7 +86,8 @@ FAST_PATH void *new_aligned(size_t size, size_t alignment, Call call, Caller cal
     }
 
 #define DEFINE_PLAIN_NEW(symbol, kind, nothrow)                                                    \
-    DEFINE_NEW(symbol, nothrow, preset_allocate(size, kind, pc, sp, fp), REQUEST(kind, 0))
+    DEFINE_NEW(symbol, nothrow, preset_allocate(size, kind, ((Caller){pc, sp, fp})),               \
+               REQUEST(kind, 0))
 #define DEFINE_ALIGNED_NEW(symbol, kind, nothrow)                                                  \
     DEFINE_NEW(symbol, nothrow, new_aligned(size, second, kind, (Caller){pc, sp, fp}),             \
                REQUEST(kind, whole_alignment(second)))

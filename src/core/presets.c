@@ -4,8 +4,7 @@
 
 // The slow partners keep their structures on their own stacks, so that an instance can jump to
 // them. A release's partner then lies where the instance may have left the pointer, and wipes that.
-SLOW_PATH static void *allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp,
-                                       uintptr_t fp) {
+void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     return allocate_block(&(Request){.call = call, .size = size}, (Caller){pc, sp, fp});
 }
 
@@ -15,9 +14,9 @@ SLOW_PATH static void *allocate_from(size_t size, Call call, Tally *tally, size_
     return allocate_block_from(&request, tally);
 }
 
-SLOW_PATH static void release_slowly(void *pointer, size_t size, Call call, uintptr_t pc,
-                                     uintptr_t sp, uintptr_t fp) {
-    if (pointer != NULL) {
+void preset_release_slowly(void *pointer, size_t size, Call call, uintptr_t pc, uintptr_t sp,
+                           uintptr_t fp) {
+    {
         release_block(pointer, &(Claim){call, size, 0}, (Caller){pc, sp, fp});
     }
     residue_wipe_own_frame(NULL);
@@ -30,31 +29,39 @@ SLOW_PATH static void release_at(void *pointer, size_t size, Call call, uint32_t
     residue_wipe_own_frame(NULL);
 }
 
+// On a growing heap, many a release leaves its instance only because a new peak is due.
+SLOW_PATH static void release_after_peak(void *pointer, size_t size, Call call, uint32_t site,
+                                         Thread *thread) {
+    if (!counts_are_unsettled(thread->counts)) {
+        release_at(pointer, size, call, site);
+        return;
+    }
+    uintptr_t disguised = ~(uintptr_t)pointer; // the call may leave it beyond the reach of a wipe
+    __asm__ volatile("" : "+r"(disguised));
+    counts_settle(thread->counts);
+    __asm__ volatile("" : "+r"(disguised));
+    active_preset.release((void *)~disguised, size, call, site, thread);
+}
+
 FAST_PATH bool find_origin(const Request *request, Caller caller, Origin *origin) {
     return LIKELY(debug_mode_thread != NULL) &&
            LIKELY(origin_find_quickly(debug_mode_thread, request, caller, origin));
 }
 
-FAST_PATH void *allocate_by(Policy policy, const Request *request, Origin origin) {
+FAST_PATH void *allocate_by(Policy policy, Thread *thread, const Request *request, Origin origin) {
     void *start;
-    return LIKELY(allocate(policy, debug_mode_thread, request, origin, &start))
+    return LIKELY(allocate(policy, thread, request, origin, &start))
                ? residue_wipe_own_frame(start)
                : allocate_from(request->size, request->call, origin.tally, request->alignment,
                                request->pool);
 }
 
-FAST_PATH void release_by(Policy policy, void *pointer, size_t size, Call call, Caller caller) {
-    Thread *thread = debug_mode_thread;
-    uint32_t site;
-    if (pointer == NULL) {
-        return;
-    }
-    if (UNLIKELY(thread == NULL || !release_site_find_quickly(thread, call, caller, &site))) {
-        release_slowly(pointer, size, call, caller.pc, caller.sp, caller.fp);
-    } else if (LIKELY(release(policy, thread, pointer, &(Claim){call, size, 0}, site))) {
+FAST_PATH void release_by(Policy policy, Thread *thread, void *pointer, Claim claim,
+                          uint32_t site) {
+    if (LIKELY(release(policy, thread, pointer, &claim, site))) {
         residue_wipe_own_frame(NULL);
     } else {
-        release_at(pointer, size, call, site);
+        release_after_peak(pointer, claim.size, claim.call, site, thread);
     }
 }
 
@@ -69,17 +76,15 @@ FAST_PATH void release_by(Policy policy, void *pointer, size_t size, Call call, 
                      .has_quarantine = (quarantine)})
 
 #define DEFINE_INSTANCES(walls, fill, quarantine)                                                  \
-    static void *allocate_##walls##fill##quarantine(size_t size, Call call, uintptr_t pc,          \
-                                                    uintptr_t sp, uintptr_t fp) {                  \
-        Request request = {.call = call, .size = size};                                            \
-        Origin origin;                                                                             \
-        return find_origin(&request, (Caller){pc, sp, fp}, &origin)                                \
-                   ? allocate_by(POLICY(walls, fill, quarantine), &request, origin)                \
-                   : allocate_slowly(size, call, pc, sp, fp);                                      \
+    static void *allocate_##walls##fill##quarantine(size_t size, Call call, Tally *tally,          \
+                                                    Thread *thread) {                              \
+        return allocate_by(POLICY(walls, fill, quarantine), thread,                                \
+                           &(Request){.call = call, .size = size}, (Origin){.tally = tally});      \
     }                                                                                              \
     static void release_##walls##fill##quarantine(void *pointer, size_t size, Call call,           \
-                                                  uintptr_t pc, uintptr_t sp, uintptr_t fp) {      \
-        release_by(POLICY(walls, fill, quarantine), pointer, size, call, (Caller){pc, sp, fp});    \
+                                                  uint32_t site, Thread *thread) {                 \
+        release_by(POLICY(walls, fill, quarantine), thread, pointer, (Claim){call, size, 0},       \
+                   site);                                                                          \
     }
 
 #define LIST_INSTANCES(walls, fill, quarantine)                                                    \
@@ -88,16 +93,12 @@ FAST_PATH void release_by(Policy policy, void *pointer, size_t size, Call call, 
 
 EACH_DEBUG_PRESET(DEFINE_INSTANCES)
 
-Preset active_preset = {allocate_slowly, release_slowly};
+Preset active_preset;
 
 void presets_start(void) {
     static const Preset presets[2][2][2] = {EACH_DEBUG_PRESET(LIST_INSTANCES)};
-    Policy policy = active_policy();
-    if (policy.has_sites) {
-        Preset preset = presets[policy.has_walls][policy.has_freed_fill][policy.has_quarantine];
-        STORE_RELAXED(active_preset.allocate, preset.allocate);
-        STORE_RELAXED(active_preset.release, preset.release);
-    }
+    Policy policy = debug_mode();
+    active_preset = presets[policy.has_walls][policy.has_freed_fill][policy.has_quarantine];
 }
 
 SLOW_PATH static void *allocate_aligned_slowly(size_t size, size_t alignment, Call call,
@@ -111,7 +112,7 @@ void *preset_allocate_aligned(size_t size, size_t alignment, Call call, uintptr_
     Request request = {.call = call, .size = size, .alignment = alignment};
     Origin origin;
     return find_origin(&request, (Caller){pc, sp, fp}, &origin)
-               ? allocate_by(quickly(debug_mode()), &request, origin)
+               ? allocate_by(quickly(debug_mode()), debug_mode_thread, &request, origin)
                : allocate_aligned_slowly(size, alignment, call, pc, sp, fp);
 }
 
@@ -125,6 +126,6 @@ void *preset_allocate_item(size_t size, Pool *pool, uintptr_t pc, uintptr_t sp, 
     Request request = {.call = CALL_POOL_ALLOC, .size = size, .pool = pool};
     Origin origin;
     return find_origin(&request, (Caller){pc, sp, fp}, &origin)
-               ? allocate_by(quickly(debug_mode()), &request, origin)
+               ? allocate_by(quickly(debug_mode()), debug_mode_thread, &request, origin)
                : allocate_item_slowly(size, pool, pc, sp, fp);
 }

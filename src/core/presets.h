@@ -1,24 +1,45 @@
 // The way in for malloc, free and their C++ twins. Fast mode's quick instances are inlined into the
-// exported calls. Every other preset has its own, which the exported calls jump to.
+// exported calls. So is the search for the call's site in every other preset, which then jumps to
+// that preset's own instance.
 #pragma once
 
 #include "core/allocate.h"
 #include "core/release.h"
 
-// The caller comes as three words so that it stays in registers, and the call can be a jump.
 typedef struct {
-    void *(*allocate)(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
-    void (*release)(void *pointer, size_t size, Call call, uintptr_t pc, uintptr_t sp,
-                    uintptr_t fp);
+    void *(*allocate)(size_t size, Call call, Tally *tally, Thread *thread);
+    void (*release)(void *pointer, size_t size, Call call, uint32_t site, Thread *thread);
 } Preset;
 
-// Works before presets_start too.
 extern INTERNAL Preset active_preset;
 
 void presets_start(void);
 
-FAST_PATH void *preset_allocate(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    return LOAD_RELAXED(active_preset.allocate)(size, call, pc, sp, fp);
+// For a call whose site is not at hand. The caller comes as three words so that it stays in
+// registers, and the call can be a jump.
+void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+void preset_release_slowly(void *pointer, size_t size, Call call, uintptr_t pc, uintptr_t sp,
+                           uintptr_t fp);
+
+FAST_PATH void *preset_allocate(size_t size, Call call, Caller caller) {
+    Thread *thread = debug_mode_thread;
+    Origin origin;
+    return LIKELY(thread != NULL) &&
+                   LIKELY(origin_find_quickly(thread, &(Request){.call = call, .size = size},
+                                              caller, &origin))
+               ? active_preset.allocate(size, call, origin.tally, thread)
+               : preset_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
+}
+
+FAST_PATH void preset_release(void *pointer, size_t size, Call call, Caller caller) {
+    Thread *thread = debug_mode_thread;
+    uint32_t site;
+    __asm__("" : "+r"(pointer)); // or fast mode would keep it in a register that must be saved
+    if (LIKELY(thread != NULL) && LIKELY(release_site_find_quickly(thread, call, caller, &site))) {
+        active_preset.release(pointer, size, call, site, thread);
+    } else {
+        preset_release_slowly(pointer, size, call, caller.pc, caller.sp, caller.fp);
+    }
 }
 
 // For rarer requests, one instance serves every preset. They are called if fast_mode_allocate
@@ -43,7 +64,7 @@ FAST_PATH bool fast_mode_release(void *pointer) {
         void *start_;                                                                              \
         fast_mode_allocate(&(Request){.call = (kind), .size = (bytes)}, &start_)                   \
             ? start_                                                                               \
-            : preset_allocate(bytes, kind, CALLER.pc, CALLER.sp, CALLER.fp);                       \
+            : preset_allocate(bytes, kind, CALLER);                                                \
     })
 
 #define ALLOCATE_ALIGNED(bytes, boundary, kind)                                                    \
@@ -56,9 +77,9 @@ FAST_PATH bool fast_mode_release(void *pointer) {
     })
 
 #define RELEASE_SIZED(pointer, size, call)                                                         \
-    (fast_mode_release(pointer) ? (void)0                                                          \
-                                : LOAD_RELAXED(active_preset.release)(                             \
-                                      pointer, size, call, CALLER.pc, CALLER.sp, CALLER.fp))
+    (fast_mode_release(pointer) || (pointer) == NULL                                               \
+         ? (void)0                                                                                 \
+         : preset_release(pointer, size, call, CALLER))
 
 #define RELEASE(pointer, call) RELEASE_SIZED(pointer, ANY_SIZE, call)
 

@@ -56,4 +56,5 @@ def test_pages_in_swap_are_no_write_after_free(work):
 def test_idle_threads_hold_little_in_quarantine(work):
     work.puddle("run", "--output", "run", "--", COSTS, "idle_threads")
     report = json.loads(work.puddle("report", "--format", "json", "run").stdout)
-    assert 16 << 20 <= report["memory"]["quarantine"] <= 24 << 20
+    parts = {part["name"]: part["bytes"] for part in report["memory"]}
+    assert 16 << 20 <= parts["quarantine"] <= 24 << 20
