@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "cases.h"
@@ -30,6 +31,7 @@ static size_t resident_pages(char *start, size_t size) {
 static void barely_touched(void) {
     enum { COUNT = 500, SIZE = 32000 };
     size_t pages = 0;
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (int i = 0; i < COUNT; i++) {
         char *block = malloc(SIZE);
         block[0] = 1;
