@@ -50,7 +50,7 @@ void file_remove(const char *path) {
 }
 
 // Waits for a pipe, socket or terminal to take more. False if its reader does not come in time.
-static bool await_room(int descriptor) {
+static bool await_room(int descriptor, uint64_t patience) {
     // A reader that has let one write down is not waited for again until it has read.
     static bool has_stalled;
     for (uint64_t waited = 0;; waited += PATIENCE_STEP) {
@@ -59,7 +59,7 @@ static bool await_room(int descriptor) {
             STORE_RELAXED(has_stalled, false);
             return true;
         }
-        if (LOAD_RELAXED(has_stalled) || patience_is_over(waited, READER_PATIENCE)) {
+        if (LOAD_RELAXED(has_stalled) || patience_is_over(waited, patience)) {
             STORE_RELAXED(has_stalled, true);
             return false;
         }
@@ -68,9 +68,6 @@ static bool await_room(int descriptor) {
 
 // The descriptor's own mode is the program's, and must stay as it is.
 static long write_to_reader(int descriptor, mode_t mode, const char *bytes, size_t size) {
-    if (!await_room(descriptor)) {
-        return -ETIMEDOUT;
-    }
     const long at_position = -1;
     long written = SYSTEM_CALL(SYS_pwritev2, descriptor, (&(struct iovec){(void *)bytes, size}), 1,
                                at_position, at_position, RWF_NOWAIT);
@@ -82,16 +79,22 @@ static long write_to_reader(int descriptor, mode_t mode, const char *bytes, size
 }
 
 int file_write(int descriptor, const void *bytes, size_t size) {
+    return file_write_within(descriptor, bytes, size, READER_PATIENCE);
+}
+
+int file_write_within(int descriptor, const void *bytes, size_t size, uint64_t patience) {
     SignalSet before = signals_block_all();
     struct stat status;
     bool has_reader = file_status(descriptor, &status) && !S_ISREG(status.st_mode);
     const char *next = bytes;
     long written = 0;
     for (uint64_t napped = 0; size > 0; next += written, size -= (size_t)written) {
-        written = has_reader ? write_to_reader(descriptor, status.st_mode, next, size)
-                             : SYSTEM_CALL(SYS_write, descriptor, next, size);
+        written = !has_reader ? SYSTEM_CALL(SYS_write, descriptor, next, size)
+                  : await_room(descriptor, patience)
+                      ? write_to_reader(descriptor, status.st_mode, next, size)
+                      : -ETIMEDOUT;
         napped = written == -EAGAIN ? napped + NAP : 0;
-        if (written == -EAGAIN && !patience_is_over(napped, READER_PATIENCE)) {
+        if (written == -EAGAIN && !patience_is_over(napped, patience)) {
             futex_wait(&(uint32_t){0}, 0, NAP); // a sandbox may forbid any better way to wait
             written = 0;
         } else if (written <= 0) {

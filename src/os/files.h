@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "os/arena.h"
@@ -17,6 +18,9 @@ void file_remove(const char *path);
 // Writes everything. Returns 0 or the error. Never raises SIGPIPE or SIGXFSZ in the program,
 // and gives up on a reader that has stopped reading.
 int file_write(int descriptor, const void *bytes, size_t size);
+
+// The same, for a reader that may pause for `patience` nanoseconds: see os/patience.h.
+int file_write_within(int descriptor, const void *bytes, size_t size, uint64_t patience);
 
 // Makes `path` a file with these contents, in one step or not at all. Returns 0 or the error.
 int file_replace(const char *path, const void *bytes, size_t size);

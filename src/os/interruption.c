@@ -60,7 +60,9 @@ static bool is_restartable_wait(const KernelCall *call) {
     }
 }
 
-bool interruption_undo(ucontext_t *context, const KernelCall *witness) {
+bool interruption_undo(ucontext_t *context, const SenderView *sender) {
+    static const SenderView nobody;
+    sender = sender != NULL ? sender : &nobody;
     Due due = due_after_main_thread(context);
     KernelCall call;
     long result;
@@ -79,9 +81,9 @@ bool interruption_undo(ucontext_t *context, const KernelCall *witness) {
         return true;
     }
     // A call made by the instruction can only be repeated as it is. close has done its work.
-    if (!signal_frame_recover_call(&call, witness != NULL ? witness : &(KernelCall){0}) ||
-        call.number == SYS_close ||
-        call_shape_has_timeout(call_shape_of(call.number, call.arguments), call.arguments)) {
+    if (!signal_frame_recover_call(&call, &sender->call) || call.number == SYS_close ||
+        (!sender->is_process_ending &&
+         call_shape_has_timeout(call_shape_of(call.number, call.arguments), call.arguments))) {
         return false;
     }
     signal_frame_repeat_call(context, &call);

@@ -4,6 +4,12 @@
 
 #include "os/signal_frame.h"
 
-// Call last in the handler, with the program's signals blocked. `witness` is the call that the
-// thread was seen in before the signal was sent, or NULL. False if the program will see an EINTR.
-bool interruption_undo(ucontext_t *context, const KernelCall *witness);
+// What the sender of a signal knows.
+typedef struct {
+    KernelCall call;        // that the thread was seen in just before; zeroed if none
+    bool is_process_ending; // so a call may as well start its time limit afresh
+} SenderView;
+
+// Call last in the handler, with the program's signals blocked. `sender` may be NULL. False if the
+// program will see an EINTR.
+bool interruption_undo(ucontext_t *context, const SenderView *sender);

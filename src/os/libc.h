@@ -18,6 +18,9 @@ void libc_reset_streams_lock(void);
 // True if libc knows that no second thread was ever started.
 bool libc_is_single_threaded(void);
 
+// The name of libc's count of the live threads that it knows, a uint32_t, from glibc 2.34 on.
+#define LIBC_THREAD_COUNT "__nptl_nthreads"
+
 // What only the layers above can find out.
 typedef struct {
     void *(*find_export)(const char *name); // of libc; NULL if it has none of that name

@@ -130,6 +130,13 @@ Range signal_stack_around(uintptr_t address) {
                                                       : (Range){0};
 }
 
+void signal_stack_each_borrower(void (*visit)(int thread, void *context), void *context) {
+    for (const Loan *loan = LOAD_ACQUIRE(outstanding); loan != NULL;
+         loan = LOAD_ACQUIRE(loan->next)) {
+        visit(loan->thread, context);
+    }
+}
+
 static bool is_lent(const stack_t *stack) {
     return own_stack != NULL && stack->ss_sp == own_stack;
 }

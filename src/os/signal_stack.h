@@ -15,6 +15,10 @@ void signal_stack_borrow(void);
 // The lent stack that holds `address`, or an empty range. The other threads must hold still.
 Range signal_stack_around(uintptr_t address);
 
+// Calls `visit` with the id of each thread that was lent a stack, and may since have gone. It takes
+// no lock, and may miss some unless the other threads hold still.
+void signal_stack_each_borrower(void (*visit)(int thread, void *context), void *context);
+
 // sigaltstack, as the program should see it; `next` is libc's. A stack of the program's that is too
 // small for Puddle's handlers is only shown to it, and the lent one serves.
 int signal_stack_set(const stack_t *stack, stack_t *old, typeof(sigaltstack) *next);

@@ -9,6 +9,7 @@
 #include "os/emulator.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/signal_stack.h"
 
 #define STATUS_LIMIT (16 * KIB) // a long list of groups comes before the ids
 #define FIELDS_BEFORE_FLAGS 6   // in stat, from the state on
@@ -19,7 +20,8 @@ static bool read_task_file(const ThreadList *list, int listed_id, const char *na
                            size_t capacity) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", list->listed_process, listed_id, name);
-    return file_read_start(path, text, capacity);
+    text[0] = '\0';
+    return !list->lacks_proc && file_read_start(path, text, capacity);
 }
 
 // The last number on the line of a status file that begins with `label`, or 0.
@@ -35,7 +37,8 @@ static int last_number(const char *status, const char *label) {
 // A helper process reports in the name of its parent.
 static void find_process(ThreadList *list) {
     char status[STATUS_LIMIT];
-    file_read_start("/proc/self/status", status, sizeof status);
+    // A /proc from an unrelated pid namespace has no "self".
+    list->lacks_proc = !file_read_start("/proc/self/status", status, sizeof status);
     int own_id = last_number(status, "\nNSpid:\t");
     list->is_foreign = own_id != 0 && own_id != last_number(status, "\nPid:\t");
     if (list->is_foreign) {
@@ -62,6 +65,17 @@ static void add_thread(int listed_id, void *context) {
     }
 }
 
+// A thread that has gone may still have a loan, and its id a new owner.
+static void add_thread_once(int id, void *context) {
+    const ThreadList *list = ((const Listing *)context)->list;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->listed_ids[i] == id) {
+            return;
+        }
+    }
+    add_thread(id, context);
+}
+
 bool thread_list_read(ThreadList *list, Arena *arena) {
     if (list->capacity == 0) {
         find_process(list);
@@ -70,11 +84,17 @@ bool thread_list_read(ThreadList *list, Arena *arena) {
     snprintf(path, sizeof path, "/proc/%d/task", list->listed_process);
     Listing listing = {list, arena, true};
     list->count = 0;
-    bool is_read = directory_each_number(path, add_thread, &listing);
+    if (list->lacks_proc || !directory_each_number(path, add_thread, &listing)) {
+        list->lacks_proc = !list->is_foreign;
+        list->count = 0;
+        add_thread(list->listed_process, &listing);
+        signal_stack_each_borrower(add_thread_once, &listing);
+        return list->lacks_proc && listing.is_whole;
+    }
     if (list->count > 1 && kernel_traits()->has_extra_thread) {
         list->listed_ids[1] = list->listed_ids[--list->count];
     }
-    return is_read && listing.is_whole;
+    return listing.is_whole;
 }
 
 int thread_list_id(const ThreadList *list, int listed_id) {

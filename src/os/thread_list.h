@@ -1,4 +1,4 @@
-// The threads of this process, as /proc shows them.
+// The threads of this process, as /proc shows them; or without /proc, those that Puddle has seen.
 #pragma once
 
 #include <stddef.h>
@@ -10,6 +10,7 @@
 typedef struct {
     int listed_process; // this process's id in /proc
     bool is_foreign;
+    bool lacks_proc;
     int *listed_ids;
     size_t count;
     size_t capacity;

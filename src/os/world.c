@@ -60,8 +60,8 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     }
     uint32_t stop = LOAD_ACQUIRE(stops);
     uint32_t release = LOAD_ACQUIRE(full_releases);
-    KernelCall witness = {0};
-    if (!check_in((size_t)info->si_value.sival_int, context, &witness)) {
+    SenderView sender = {0};
+    if (!check_in((size_t)info->si_value.sival_int, context, &sender.call)) {
         interruption_undo(context, NULL);
         return;
     }
@@ -73,7 +73,8 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     if (LOAD_RELAXED(last_resumption) == RESUME_NONE) {
         futex_wait(&full_releases, release, LINGER);
     }
-    if (!interruption_undo(context, &witness)) {
+    sender.is_process_ending = LOAD_RELAXED(last_resumption) == RESUME_UNDISTURBED;
+    if (!interruption_undo(context, &sender)) {
         futex_wait(&full_releases, release, LINGER);
     }
 }
@@ -152,20 +153,19 @@ static bool is_known(const World *world, size_t known, int listed_id, size_t *cu
     return false;
 }
 
-static bool lists(const ThreadList *list, int id) {
-    for (size_t i = 0; i < list->count; i++) {
-        if (thread_list_id(list, list->listed_ids[i]) == id) {
-            return true;
-        }
+// Without /proc the list is whole if libc has no more threads than were stopped, and the caller.
+static bool has_every_thread(const World *world, const uint32_t *libc_thread_count) {
+    size_t found = 1;
+    for (size_t i = 0; i < world->count; i++) {
+        found += world->threads[i].context != NULL;
     }
-    return false;
+    return libc_thread_count != NULL && found >= LOAD_RELAXED(*libc_thread_count);
 }
 
-void world_stop(World *world, int pid, int self, Arena *arena) {
+void world_stop(World *world, int pid, int self, const uint32_t *libc_thread_count, Arena *arena) {
     *world = (World){.is_uncounted = true};
     ThreadList list = {.listed_process = pid};
-    // A /proc from an unrelated pid namespace lists somebody else.
-    if (!thread_list_read(&list, arena) || !lists(&list, self)) {
+    if (!thread_list_read(&list, arena)) {
         return;
     }
     size_t capacity = 2 * list.count + SPARE_THREADS;
@@ -182,7 +182,8 @@ void world_stop(World *world, int pid, int self, Arena *arena) {
             }
         }
         if (world->count == known) {
-            world->is_uncounted = world->count == capacity;
+            world->is_uncounted = world->count == capacity ||
+                                  (list.lacks_proc && !has_every_thread(world, libc_thread_count));
             return;
         }
         await_arrivals(world, &list, pid, known);

@@ -24,12 +24,13 @@ typedef struct {
     StoppedThread *threads;
     size_t count;
     size_t missed;       // threads that did not stop in time
-    bool is_uncounted;   // the threads could not be listed
+    bool is_uncounted;   // the threads could not all be listed
     bool main_has_ended; // by pthread_exit, so its stack is dead
 } World;
 
-// `self` is the thread that the caller runs on, or stands in for.
-void world_stop(World *world, int pid, int self, Arena *arena);
+// `self` is the thread that the caller runs on, or stands in for. `libc_thread_count`, which may be
+// NULL, shows whether all were found where /proc is out of reach.
+void world_stop(World *world, int pid, int self, const uint32_t *libc_thread_count, Arena *arena);
 
 typedef enum {
     RESUME_ALL,

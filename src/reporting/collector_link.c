@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "options/active.h"
 #include "os/files.h"
+#include "os/patience.h"
 #include "os/process.h"
 #include "os/sandbox.h"
 #include "os/system_call.h"
@@ -15,16 +16,15 @@
 #include "snapshot/saved_form.h"
 
 // The collector may be busy naming a large program's frames.
-#define PATIENCE (20 * SECOND)
+#define PATIENCE (60 * SECOND)
 #define PAUSE (200 * MICROSECOND)
-
 
 static KeptFile kept;
 
 // Sleeps for a moment, unless that has been done for long enough.
 static bool may_wait(uint64_t *waited) {
     futex_wait(&(uint32_t){}, 0, PAUSE);
-    return (*waited += PAUSE) < PATIENCE;
+    return !patience_is_over(*waited += PAUSE, PATIENCE);
 }
 
 // An earlier program of the run installed it, so it cannot be read, and may kill for a socket.
@@ -70,7 +70,7 @@ void collector_keep_connection(void) {
     int connection = kept_file_descriptor(&kept) < 0 ? collector_connect() : -1;
     if (connection >= 0) {
         RunEvent hello = {.secret = run.ticket.secret, .kind = EVENT_NONE};
-        file_write(connection, &hello, sizeof hello);
+        file_write_within(connection, &hello, sizeof hello, PATIENCE);
         kept_file_hold(&kept, connection);
         file_close(connection);
         SYSTEM_CALL(SYS_fcntl, kept_file_descriptor(&kept), F_SETFD, 0);
@@ -119,7 +119,7 @@ static int choose_connection(int *fresh) {
 }
 
 bool collector_send(int connection, const NamedEvent *named, size_t size) {
-    bool is_sent = file_write(choose_connection(&connection), named, size) == 0;
+    bool is_sent = file_write_within(choose_connection(&connection), named, size, PATIENCE) == 0;
     file_close(connection);
     return is_sent;
 }
@@ -157,7 +157,8 @@ bool collector_enrol(int connection, const NamedEvent *named, size_t size, Ledge
                    : -1;
     bool is_sized = file >= 0 && size_ledger(file);
     bool is_shared = file >= 0 && send_with_file(chosen, named, size, file);
-    bool is_sent = is_shared || (file != -EMFILE && file_write(chosen, named, size) == 0);
+    bool is_sent =
+        is_shared || (file != -EMFILE && file_write_within(chosen, named, size, PATIENCE) == 0);
     struct stat status;
     for (uint64_t waited = 0; is_shared && !is_sized && file_status(file, &status) &&
                               status.st_size == 0 && may_wait(&waited);) {
@@ -185,7 +186,7 @@ bool collector_send_snapshot(EventKind kind, size_t detail, const Snapshot *snap
                           .kind = (uint16_t)(at + size == bytes.size ? kind : EVENT_PIECE),
                           .detail = (uint16_t)detail};
         char *message = memcpy(bytes.bytes + at - sizeof event, &event, sizeof event);
-        is_sent = file_write(connection, message, sizeof event + size) == 0;
+        is_sent = file_write_within(connection, message, sizeof event + size, PATIENCE) == 0;
     }
     file_close(fresh);
     return is_sent;

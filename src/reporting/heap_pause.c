@@ -2,8 +2,10 @@
 
 #include "base/numbers.h"
 #include "heap/hash.h"
+#include "os/libc.h"
 #include "os/process.h"
 #include "reporting/run.h"
+#include "trace/exports.h"
 
 #define LOCK_ATTEMPTS 20
 
@@ -23,7 +25,8 @@ static void try_to_hold(Lock *lock) {
 void heap_pause_begin(HeapPause *pause, const Reporter *reporter) {
     *pause = (HeapPause){.is_on = true};
     if (!process_is_single_threaded()) {
-        world_stop(&pause->world, process_own_id(), reporter->thread, reporter->arena);
+        world_stop(&pause->world, process_own_id(), reporter->thread,
+                   exports_next(LIBC_THREAD_COUNT), reporter->arena);
     }
     // Threads that still run must at least not dissolve the puddles that are being read.
     if (pause->world.missed != 0 || pause->world.is_uncounted) {

@@ -37,7 +37,8 @@ static bool note_gaps(Snapshot *snapshot, const World *world, size_t closed_pudd
                       figure_counted(world->missed, "thread").text);
     }
     if (world->is_uncounted) {
-        snapshot_note(snapshot, "the threads could not all be listed, and so were not stopped");
+        snapshot_note(snapshot,
+                      "the threads could not all be listed, so some may not have been stopped");
     }
     if (closed_puddles != 0) {
         snapshot_note(snapshot,

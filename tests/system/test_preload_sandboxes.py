@@ -1,4 +1,6 @@
 """A seccomp filter binds only its own threads, and every thread is found wherever it runs."""
+import platform
+
 import pytest
 
 from support.host import assert_loses, both_modes, host, preload, real_kernel
@@ -43,6 +45,12 @@ def test_threads_are_stopped_under_an_outer_namespaces_proc(work):
     variables = [f"{name}={value}" for name, value in work.preload_env().items()]
     run = work.run(*unshare, "env", *variables, host("sandboxes"), "hold_a_block_on_a_thread")
     assert_loses(run.log.summary, LEAK)
+
+
+def test_threads_are_stopped_without_proc(work):
+    summary = preload(work, "sandboxes", "hold_a_block_without_proc").log.summary
+    is_counted = tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 34)
+    assert (summary["lost"], summary.get("scan")) == (LEAK, None if is_counted else "partial")
 
 
 def test_the_kernels_own_workers_are_not_waited_for(work):

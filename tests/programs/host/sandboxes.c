@@ -139,6 +139,11 @@ static void hold_a_block_on_a_thread(void) {
     lose(40);
 }
 
+static void hold_a_block_without_proc(void) {
+    filter_call(SYS_openat, SECCOMP_RET_KILL_PROCESS, 0, 0);
+    hold_a_block_on_a_thread();
+}
+
 // The kernel starts a thread to poll the ring.
 static void have_a_kernel_worker(void) {
     const int io_uring_setup = 425;
@@ -150,4 +155,5 @@ static void have_a_kernel_worker(void) {
 
 MAIN(CASE(filter_many_workers), CASE(filter_one_worker), CASE(inherit_a_filter),
      CASE(spread_a_filter), CASE(keep_a_thread_that_takes_no_signal), CASE(take_no_signal),
-     CASE(have_a_supervisor), CASE(hold_a_block_on_a_thread), CASE(have_a_kernel_worker))
+     CASE(have_a_supervisor), CASE(hold_a_block_on_a_thread), CASE(hold_a_block_without_proc),
+     CASE(have_a_kernel_worker))

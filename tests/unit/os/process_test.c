@@ -137,7 +137,7 @@ Test(world, threads_hold_still_until_resumed) {
         }
         Arena arena = {0};
         World world;
-        world_stop(&world, getpid(), gettid(), &arena);
+        world_stop(&world, getpid(), gettid(), NULL, &arena);
         size_t at_stop = LOAD_RELAXED(ticks);
         usleep(5000);
         size_t later = LOAD_RELAXED(ticks);
