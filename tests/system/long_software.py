@@ -1,5 +1,6 @@
 """What scripts/test-software adds to test_preload_software.py: slow, or in need of big packages."""
 import hashlib
+import os
 import re
 import signal
 import socket
@@ -17,8 +18,10 @@ from support.valgrind import VALGRIND, valgrind_figures
 
 def test_building_this_project(work):
     def scenario(work, env):
-        command("cmake", "-S", SOURCE, "-B", ".", "-DBUILD_TESTING=OFF",
-                "-DCMAKE_BUILD_TYPE=MinSizeRel", "-DCMAKE_SKIP_RPATH=ON")(work, env)
+        # The project needs a newer compiler and CMake than the system's may be.
+        env = {**env, "PATH": os.environ["PATH"]}
+        command("cmake", "-S", SOURCE, "-B", ".", "-DCMAKE_BUILD_TYPE=MinSizeRel",
+                "-DCMAKE_SKIP_RPATH=ON")(work, env)
         command("make", "-j4")(work, env)
         return [hashlib.sha256((work / name).read_bytes()).digest()
                 for name in ["libpuddle.so", "puddle"]]
@@ -27,7 +30,7 @@ def test_building_this_project(work):
 
 @pytest.mark.parametrize("argv", [
     ["bash", INPUTS / "repository.sh"],
-    ["cc", "-O1", "-flto", "-shared", f"-I{SOURCE}/src", SOURCE / "src/base/sort.c"],
+    ["cc", "-O1", "-flto", "-shared", INPUTS.parent / "sweep/files/sum.c"],
     ["c++", "-c", "-xc++", "-include", "vector", "/dev/null"]], ids=["git", "cc", "c++"])
 def test_leaky_trees_lose_the_blocks_that_valgrind_finds(work, argv):
     """Bytes are not compared: some blocks hold copies of the environment, which differs."""
