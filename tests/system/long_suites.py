@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from support.sweep import MODES, last_summary, loss, staged
+from support.software import MODES
+from support.sweep import last_summary, loss, staged
 
 SECONDS = float(os.environ.get("PUDDLE_SUITE_SECONDS", 900))
 SLOWDOWN = 60  # allows for Valgrind

@@ -1,8 +1,12 @@
 """Runs real software without Puddle and in each mode, and compares."""
+import re
+
 from .log import Log
 from .workspace import SOURCE, Workspace
 
 INPUTS = SOURCE / "tests/system/inputs/software"
+MODES = re.search(r'CHOICE\(mode, "([a-z|]+)"',
+                  (SOURCE / "src/options/table.c").read_text())[1].split("|")
 TOOLCHAIN = "cc gcc c++ cc1 cc1plus lto1 lto-wrapper collect2 as ld ar".split()
 
 
@@ -17,7 +21,7 @@ def assert_unharmed(work, scenario, leaky=(), is_known=lambda error: False):
         return scenario(Workspace(work / name), env)
 
     expected = run_in("plain", {})
-    for mode in ["debug", "fast"]:
+    for mode in MODES:
         log = work / f"{mode}.log"
         assert run_in(mode, work.preload_env(f"mode={mode}:log={log}")) == expected
         summaries = Log.read(log).summaries

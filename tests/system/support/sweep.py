@@ -16,14 +16,13 @@ from pathlib import Path
 import pytest
 
 from .log import Log
+from .software import MODES
 from .valgrind import SAME_ENVIRONMENT, VALGRIND, valgrind_figures
 from .workspace import COMMAND, LIBRARY, PLAIN_ENVIRONMENT, SOURCE, Workspace
 
 INPUTS = SOURCE / "tests/system/inputs"
 NOBODY = 65534
 TIME_LIMIT = 600
-MODES = re.search(r'CHOICE\(mode, "([a-z|]+)"',
-                  (SOURCE / "src/options/table.c").read_text())[1].split("|")
 
 # What an indented line of jobs.txt may say. Text after a colon is the detail, or the reason.
 NOTES = {
