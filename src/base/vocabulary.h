@@ -43,6 +43,19 @@ typedef enum { LEAK_LOST, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIN
 
 typedef enum { MODE_DEBUG, MODE_FAST } Mode;
 
+// The figures that sites are ranked by and budgets are set on.
+typedef enum {
+    MEASURE_LOST,      // bytes lost, directly or indirectly, and not hidden
+    MEASURE_LIVE,      // bytes
+    MEASURE_PEAK,      // bytes that were live when the process was at its peak
+    MEASURE_CALLS,     // allocations
+    MEASURE_TEMPORARY, // blocks freed before their thread's next allocation
+    MEASURE_ALLOCATED, // bytes over the whole run
+    MEASURE_KINDS
+} Measure;
+
+#define MEASURE_NAMES "lost", "live", "peak", "calls", "temporary", "allocated"
+
 typedef struct {
     uint64_t bytes;
     uint64_t blocks;

@@ -82,6 +82,7 @@ bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
         bool on;
         uint64_t number;
         GuardChoice guard;
+        Budget budget;
     } parsed;
     bool is_valid;
     size_t size;
@@ -95,6 +96,10 @@ bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
     case OPTION_SWITCH:
         is_valid = value_parse_switch(value, &parsed.on);
         size = sizeof parsed.on;
+        break;
+    case OPTION_BUDGET:
+        is_valid = value_parse_budget(value, &parsed.budget);
+        size = sizeof parsed.budget;
         break;
     case OPTION_GUARD:
         is_valid = value_parse_guard(value, &parsed.guard);
@@ -146,6 +151,9 @@ const char *field_show(const Options *options, const OptionRow *row, char room[V
     case OPTION_TEXT:
     case OPTION_PATHS:
         return *(const char *const *)field;
+    case OPTION_BUDGET:
+        value_show_budget(field, room);
+        return room;
     case OPTION_GUARD:
         value_show_guard(field, room);
         return room;
@@ -182,6 +190,11 @@ void field_explain(const OptionRow *row, char *phrase, size_t size) {
         break;
     case OPTION_PATHS:
         snprintf(phrase, size, "at most %" PRIu64 " bytes for all its paths", row->most);
+        break;
+    case OPTION_BUDGET:
+        snprintf(phrase, size,
+                 "off, or limits such as peak/100M joined with +, for live, peak, calls, temporary "
+                 "or allocated");
         break;
     case OPTION_GUARD:
         snprintf(phrase, size,

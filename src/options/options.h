@@ -29,6 +29,11 @@ typedef struct {
     uint64_t one_in; // 1: every block that meets the other conditions
 } GuardChoice;
 
+typedef struct {
+    uint64_t measures; // a bit for each Measure that has a limit
+    uint64_t limits[MEASURE_KINDS];
+} Budget;
+
 #define OPTION_LIST_LIMIT 1024
 
 // Its texts are never NULL. They point into the struct, so it must not be copied.
@@ -45,6 +50,7 @@ typedef struct {
     OnError on_error;
     uint64_t exitcode; // 0: unset
     Unmeasured unmeasured;
+    Budget budget;
     bool leaks;          // run the leak scan
     bool loose_pointers; // tagged and unaligned words count, as possible pointers
     bool show_data;      // errors show the bytes written, and command lines their secrets

@@ -34,6 +34,8 @@ static const OptionRow TABLE[] = {
            "without a verdict"),
     CHOICE(unmeasured, "fail|allow", "fail",
            "whether, with exitcode, a process that gave no verdict fails the run"),
+    ROW(budget, "LIMITS", "off", "passing one of these is a finding, such as peak/100M+calls/1M",
+        .type = OPTION_BUDGET),
     SWITCH(leaks, "on", "scan for leaks when a process ends"),
     SWITCH(loose_pointers, "off", "count unaligned words as possible pointers"),
     SWITCH(show_data, "off",

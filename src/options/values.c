@@ -138,3 +138,46 @@ void value_show_guard(const GuardChoice *guard, char text[VALUE_TEXT_LIMIT]) {
         at[-1] = '\0';
     }
 }
+
+static const char MEASURES[MEASURE_KINDS][sizeof "temporary"] = {MEASURE_NAMES};
+
+// Any lost byte is a finding already, so a budget for them would promise what it does not allow.
+static bool parse_budget_limit(Span text, Budget *budget) {
+    Span name = span_take_until(&text, '/');
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        if (measure != MEASURE_LOST && span_is(name, MEASURES[measure])) {
+            budget->measures |= 1U << measure;
+            return value_parse_size(text, &budget->limits[measure]) &&
+                   budget->limits[measure] != UNMEASURED;
+        }
+    }
+    return false;
+}
+
+bool value_parse_budget(Span text, Budget *budget) {
+    *budget = (Budget){};
+    bool is_on;
+    if (value_parse_switch(text, &is_on)) {
+        return !is_on;
+    }
+    do {
+        if (!parse_budget_limit(span_take_until(&text, '+'), budget)) {
+            return false;
+        }
+    } while (text.size != 0);
+    return true;
+}
+
+void value_show_budget(const Budget *budget, char text[VALUE_TEXT_LIMIT]) {
+    static_assert(sizeof MEASURES + MEASURE_KINDS * (sizeof(ShortText) + 1) < VALUE_TEXT_LIMIT,
+                  "the longest budget fits");
+    size_t size = 0;
+    snprintf(text, VALUE_TEXT_LIMIT, "off");
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        if ((budget->measures >> measure & 1) != 0) {
+            size += (size_t)snprintf(text + size, VALUE_TEXT_LIMIT - size, "%s%s/%s",
+                                     size != 0 ? "+" : "", MEASURES[measure],
+                                     value_show_size(budget->limits[measure]).text);
+        }
+    }
+}

@@ -27,3 +27,7 @@ ShortText value_show_interval(uint64_t nanoseconds);
 // off, all, or conditions joined by '+': site/ID, size/N, size/MIN-MAX, sample/N.
 bool value_parse_guard(Span text, GuardChoice *guard);
 void value_show_guard(const GuardChoice *guard, char text[VALUE_TEXT_LIMIT]);
+
+// off, or MEASURE/LIMIT joined by '+'.
+bool value_parse_budget(Span text, Budget *budget);
+void value_show_budget(const Budget *budget, char text[VALUE_TEXT_LIMIT]);

@@ -18,6 +18,7 @@
 #include "reporting/section.h"
 #include "reporting/survey.h"
 #include "scan/wills.h"
+#include "snapshot/budget.h"
 
 typedef struct {
     Ending ending;
@@ -43,6 +44,7 @@ static void describe_ending(Snapshot *snapshot, const Last *last) {
     if (reason_not_to_scan != NULL) {
         snapshot_note(snapshot, "there was no leak scan at the end: %s", reason_not_to_scan);
     }
+    budget_check(snapshot, &active_options.budget);
     if (had_early_leaks) {
         verdict_add_incident(snapshot,
                              &(Incident){INCIDENT_FINDINGS, snapshot->process.pid,
@@ -88,8 +90,11 @@ static void report(const Reporter *reporter, void *context) {
     }
     Survey survey = {0};
     bool scans = active_options.leaks && reason_not_to_scan == NULL;
-    SurveyUse use = active_options.output[0] != '\0' || announce_is_collected() ? SURVEY_TO_SAVE
-                                                                                : SURVEY_TO_PRINT;
+    // A budget may have been spent by sites that a survey for printing leaves out.
+    SurveyUse use = active_options.output[0] != '\0' || active_options.budget.measures != 0 ||
+                            announce_is_collected()
+                        ? SURVEY_TO_SAVE
+                        : SURVEY_TO_PRINT;
     wills_set_state(WILL_PENDING);
     bool is_surveyed =
         !run.is_silent &&

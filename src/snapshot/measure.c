@@ -4,8 +4,7 @@
 #include "options/span.h"
 
 const char *measure_name(Measure measure) {
-    static const char names[MEASURE_KINDS][sizeof "temporary"] = {
-        "lost", "live", "peak", "calls", "temporary", "allocated"};
+    static const char names[MEASURE_KINDS][sizeof "temporary"] = {MEASURE_NAMES};
     return names[measure];
 }
 

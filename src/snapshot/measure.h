@@ -4,16 +4,6 @@
 #include "snapshot/figures.h"
 #include "snapshot/snapshot.h"
 
-typedef enum {
-    MEASURE_LOST,      // bytes lost, directly or indirectly, and not hidden
-    MEASURE_LIVE,      // bytes
-    MEASURE_PEAK,      // bytes that were live when the process was at its peak
-    MEASURE_CALLS,     // allocations
-    MEASURE_TEMPORARY, // blocks freed before their thread's next allocation
-    MEASURE_ALLOCATED, // bytes over the whole run
-    MEASURE_KINDS
-} Measure;
-
 // "lost", "live", "peak", "calls", "temporary", "allocated".
 const char *measure_name(Measure measure);
 

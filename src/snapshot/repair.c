@@ -132,6 +132,10 @@ static void repair_findings(Repair *repair) {
         keep_site(repair, &ownership->site);
         keep_below(repair, &ownership->kind, LEAK_REACHABLE);
     }
+    EACH_ROW(overrun, snapshot->overruns) {
+        keep_below(repair, &overrun->measure, MEASURE_KINDS);
+        keep_text(repair, &overrun->program);
+    }
     EACH_ROW(rule, snapshot->rules) {
         keep_text(repair, &rule->name);
         keep_text(repair, &rule->origin);

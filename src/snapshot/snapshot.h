@@ -259,6 +259,16 @@ typedef struct {
     uint32_t site;   // INCIDENT_CRASH: the stack at the signal, or 0
 } SnapshotIncident;
 
+// A limit of the `budget` option that a process passed.
+typedef struct {
+    uint64_t limit;
+    uint64_t spent;
+    uint32_t measure; // Measure
+    uint32_t pid;
+    TextId program;
+    uint32_t unused; // in place of padding
+} SnapshotOverrun;
+
 #define SNAPSHOT_TABLES(TABLE)                                                                     \
     TABLE(char, text)                                                                              \
     TABLE(TextId, notes) /* sentences that qualify the figures */                                  \
@@ -273,6 +283,7 @@ typedef struct {
     TABLE(SnapshotHolder, holders)                                                                 \
     TABLE(SnapshotOwnership, ownerships)                                                           \
     TABLE(SnapshotIncident, incidents)                                                             \
+    TABLE(SnapshotOverrun, overruns)                                                               \
     TABLE(SnapshotRule, rules)                                                                     \
     TABLE(SnapshotThread, threads)                                                                 \
     TABLE(SnapshotPoint, timeline)                                                                 \

@@ -74,10 +74,11 @@ void verdict_add_incident(Snapshot *snapshot, const Incident *incident) {
     }
 }
 
-static Outcome outcome_of(const SnapshotProcess *process, const size_t incidents[INCIDENT_KINDS]) {
+static Outcome outcome_of(const Snapshot *snapshot, const size_t incidents[INCIDENT_KINDS]) {
+    const SnapshotProcess *process = &snapshot->process;
     uint64_t leaked = process->leaks[LEAK_LOST].blocks + process->leaks[LEAK_INDIRECT].blocks;
     if (process->error_total != 0 || (process->scan != SCAN_NONE && leaked != 0) ||
-        incidents[INCIDENT_FINDINGS] != 0) {
+        snapshot->overruns.count != 0 || incidents[INCIDENT_FINDINGS] != 0) {
         return OUTCOME_FINDINGS;
     }
     if (incidents[INCIDENT_CRASH] != 0) {
@@ -97,7 +98,7 @@ Verdict verdict_of(const Snapshot *snapshot) {
     for (size_t i = 0; verdict_incident(snapshot, i, &incident); i++) {
         verdict.incidents[incident.kind]++;
     }
-    verdict.outcome = outcome_of(&snapshot->process, verdict.incidents);
+    verdict.outcome = outcome_of(snapshot, verdict.incidents);
     return verdict;
 }
 

@@ -11,7 +11,7 @@ typedef enum {
     OUTCOME_INCOMPLETE, // nothing was found, but not everything was looked at
     OUTCOME_UNMEASURED, // no process used Puddle's malloc
     OUTCOME_CRASHED,    // nothing was found, but a process died by a fault or an abort
-    OUTCOME_FINDINGS,   // an error, or a lost or indirect block, that is not hidden
+    OUTCOME_FINDINGS,   // a passed budget, or an error or a leak that is not hidden
     OUTCOME_KINDS
 } Outcome;
 

@@ -53,6 +53,9 @@ static void put_qualifiers(Page *page) {
     if (process->hidden_errors != 0) {
         put_number(page, "hidden_errors", process->hidden_errors);
     }
+    if (page->snapshot->overruns.count != 0) {
+        put_number(page, "over_budget", page->snapshot->overruns.count);
+    }
     if (process->scan == SCAN_PARTIAL) {
         page_put(page, " scan=partial");
     }

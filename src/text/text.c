@@ -8,6 +8,7 @@
 #include "text/errors.h"
 #include "text/heap.h"
 #include "text/odd_calls.h"
+#include "text/overruns.h"
 #include "text/statistics.h"
 #include "text/summary.h"
 #include "text/verdict_text.h"
@@ -129,7 +130,8 @@ static void want_ranked_sites(Page *page) {
             site->live.blocks != 0 && (shows_live || gain_of_site(snapshot, site).bytes != 0);
         if (is_kept || measure_of_site(site, MEASURE_LOST) != 0 ||
             site->leaks[LEAK_LOST].blocks != 0 ||
-            (!page->style->findings_only && site->allocations != 0)) {
+            ((!page->style->findings_only || snapshot->overruns.count != 0) &&
+             site->allocations != 0)) {
             page_only_wants(page, site);
         }
         if (is_kept && !shows_live) {
@@ -155,6 +157,7 @@ static void put_body(Page *page) {
         page_put(page, "\nThere was not enough memory to list the sites.\n");
         return;
     }
+    text_overruns(page, &chosen.headlines);
     put_blocks(page, &chosen);
     if (page->style->findings_only) {
         page_put(page, "\n");

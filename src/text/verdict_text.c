@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "options/signal_names.h"
+#include "text/overruns.h"
 
 #define NOTE_BYTES 1024
 #define PROGRAM_BYTES 64
@@ -83,6 +84,7 @@ static void append_findings(Buffer *out, const Snapshot *snapshot) {
     } else { // without a scan, the walls of live blocks were not looked at
         buffer_append_text(out, process->scan != SCAN_NONE ? ", no errors" : ", no errors seen");
     }
+    text_overruns_phrase(out, snapshot);
     if (process->hidden.blocks != 0 || process->hidden_errors != 0) {
         buffer_append_text(out, ", not counting what is hidden");
     }
@@ -103,7 +105,8 @@ void text_incidents(Buffer *out, const Snapshot *snapshot) {
     for (IncidentKind kind = 0; kind < INCIDENT_KINDS; kind++) {
         if (counts[kind] != 0 && !(kind == INCIDENT_CRASH && snapshot->process.is_merged)) {
             buffer_format(out, "; %s %s %sprocess%s", words[kind], figure_count(counts[kind]).text,
-                          snapshot->process.is_merged ? "" : "other ", counts[kind] == 1 ? "" : "es");
+                          snapshot->process.is_merged ? "" : "other ",
+                          counts[kind] == 1 ? "" : "es");
         }
     }
 }

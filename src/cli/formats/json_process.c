@@ -206,6 +206,20 @@ static void write_incidents(JsonStream *stream, const Snapshot *snapshot) {
     stream_close(stream, ']');
 }
 
+static void write_overruns(JsonStream *stream, const Snapshot *snapshot) {
+    stream_open(stream, "over_budget", '[');
+    for (size_t i = 0; i < snapshot->overruns.count; i++) {
+        const SnapshotOverrun *row = &snapshot->overruns.rows[i];
+        stream_row(
+            stream,
+            JSON_FIELDS({"pid", json_integer(row->pid)},
+                        {"program", value_text(stream, snapshot_text(snapshot, row->program))},
+                        {"measure", json_string(measure_name(row->measure))},
+                        {"limit", value_figure(row->limit)}, {"spent", value_figure(row->spent)}));
+    }
+    stream_close(stream, ']');
+}
+
 void json_write_process(JsonStream *stream, const Snapshot *snapshot) {
     const SnapshotProcess *process = &snapshot->process;
     text_verdict(output_scratch(stream->output), snapshot);
@@ -220,6 +234,7 @@ void json_write_process(JsonStream *stream, const Snapshot *snapshot) {
                     {"sizes", histogram_of(snapshot, process->sizes, SIZE_BUCKETS)},
                     {"lifetimes", histogram_of(snapshot, process->lifetimes, LIFETIME_BUCKETS)}));
     write_incidents(stream, snapshot);
+    write_overruns(stream, snapshot);
     write_memory(stream, snapshot);
     write_timeline(stream, snapshot);
     write_threads(stream, snapshot);

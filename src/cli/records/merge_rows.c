@@ -306,6 +306,11 @@ void row_merger_add(RowMerger *merger, const Snapshot *part, bool has_peak) {
     for (size_t i = 0; i < part->odd_calls.count; i++) {
         import_odd_call(&import, part->odd_calls.rows[i]);
     }
+    for (size_t i = 0; i < part->overruns.count; i++) {
+        SnapshotOverrun overrun = part->overruns.rows[i];
+        overrun.program = import_text(&import, overrun.program);
+        *(SnapshotOverrun *)must(snapshot_add_overruns(merger->whole, 1)) = overrun;
+    }
     for (size_t i = 0; i < part->rules.count; i++) {
         import_rule(&import, &part->rules.rows[i]);
     }

@@ -1,0 +1,56 @@
+#include "snapshot/budget.h"
+
+#include <stdio.h>
+
+#include "snapshot/measure.h"
+
+static void add_unchecked(Snapshot *snapshot, Measure measure) {
+    const SnapshotProcess *process = &snapshot->process;
+    char reason[80];
+    snprintf(reason, sizeof reason, "its budget for %s could not be checked",
+             measure_name(measure));
+    SnapshotIncident incident = {.kind = INCIDENT_NO_VERDICT,
+                                 .pid = process->pid,
+                                 .program = process->program,
+                                 .reason = snapshot_save_text(snapshot, reason)};
+    SnapshotIncident *row = snapshot_add_incidents(snapshot, 1);
+    if (row != NULL) {
+        *row = incident;
+    }
+    snapshot_note(snapshot, "%s", reason);
+}
+
+void budget_check(Snapshot *snapshot, const Budget *budget) {
+    const SnapshotProcess *process = &snapshot->process;
+    for (Measure measure = 0; measure < MEASURE_KINDS && process->unmeasured_reason == 0;
+         measure++) {
+        uint64_t spent = measure_of_process(snapshot, measure);
+        if ((budget->measures >> measure & 1) == 0 || spent <= budget->limits[measure]) {
+            continue;
+        }
+        SnapshotOverrun *row = spent != UNMEASURED ? snapshot_add_overruns(snapshot, 1) : NULL;
+        if (row != NULL) {
+            *row = (SnapshotOverrun){.limit = budget->limits[measure],
+                                     .spent = spent,
+                                     .measure = measure,
+                                     .pid = process->pid,
+                                     .program = process->program};
+        } else {
+            add_unchecked(snapshot, measure);
+        }
+    }
+}
+
+const SnapshotOverrun *budget_worst_overrun(const Snapshot *snapshot, Measure measure,
+                                            size_t *count) {
+    const SnapshotOverrun *worst = NULL;
+    *count = 0;
+    for (size_t i = 0; i < snapshot->overruns.count; i++) {
+        const SnapshotOverrun *row = &snapshot->overruns.rows[i];
+        if (row->measure == measure) {
+            worst = worst == NULL || row->spent > worst->spent ? row : worst;
+            ++*count;
+        }
+    }
+    return worst;
+}

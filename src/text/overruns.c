@@ -1,0 +1,77 @@
+#include "text/overruns.h"
+
+#include <inttypes.h>
+
+#include "snapshot/budget.h"
+
+#define USUAL_SPENDERS 5
+
+void text_overruns_phrase(Buffer *out, const Snapshot *snapshot) {
+    const char *lead = ", over budget for ";
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        if (budget_worst_overrun(snapshot, measure, &(size_t){}) != NULL) {
+            buffer_format(out, "%s%s", lead, measure_name(measure));
+            lead = " and ";
+        }
+    }
+}
+
+// The row that spent most is shown with its heaviest stack.
+static void put_spenders(Page *page, const Headlines *headlines, Measure measure) {
+    const Snapshot *snapshot = page->snapshot;
+    Ranking ranking = ranking_open(page->out->arena, headlines->count, false);
+    for (uint32_t site = 1; site < snapshot->sites.count; site++) {
+        uint64_t spent = measure_of_site(&snapshot->sites.rows[site], measure);
+        ranking_add(&ranking, headlines->numbers[site], site, (Amount){spent, spent != 0});
+    }
+    ranking_close(&ranking, page->out->arena, page_limit(page, USUAL_SPENDERS));
+    for (size_t rank = 0; rank < ranking.order.count; rank++) {
+        const RankingRow *row = ranking_at(&ranking, rank);
+        PAGE_CELLS(page,
+                   (measure_is_bytes(measure) ? figure_size : figure_count)(row->amount.bytes).text,
+                   figure_share(row->amount.bytes, ranking.total.bytes).text);
+        page_put(page, "  ");
+        page_row_headline(page, headlines, row);
+        page_put(page, "\n");
+    }
+    if (ranking.order.count != 0) {
+        page_site(page, "most was allocated",
+                  &snapshot->sites.rows[ranking_at(&ranking, 0)->heaviest], true);
+    }
+}
+
+static void put_overrun(Page *page, const SnapshotOverrun *overrun, size_t count) {
+    bool is_bytes = measure_is_bytes(overrun->measure);
+    page_ink(page, INK_BAD);
+    page_put(page, "\nOver budget: ");
+    page_ink(page, INK_PLAIN);
+    buffer_format(page->out, "%s is %s%s, and the limit is %s", measure_name(overrun->measure),
+                  figure_count(overrun->spent).text, is_bytes ? " bytes" : "",
+                  figure_count(overrun->limit).text);
+    if (page->snapshot->process.is_merged) {
+        page_put(page, ", in ");
+        page_put_text(page, overrun->program);
+        buffer_format(page->out, " (pid %" PRIu32 ")", overrun->pid);
+    }
+    if (count > 1) {
+        buffer_format(page->out, " and %s more", figure_count(count - 1).text);
+    }
+    page_put(page, "\n");
+}
+
+void text_overruns(Page *page, const Headlines *headlines) {
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        size_t count;
+        const SnapshotOverrun *worst = budget_worst_overrun(page->snapshot, measure, &count);
+        if (worst == NULL) {
+            continue;
+        }
+        put_overrun(page, worst, count);
+        const char *lack = measure_missing_reason(page->snapshot, measure);
+        if (lack != NULL) {
+            buffer_format(page->out, "  The sites that spent it are not known: %s.\n", lack);
+        } else {
+            put_spenders(page, headlines, measure);
+        }
+    }
+}
