@@ -13,6 +13,7 @@
 #include "process/ending.h"
 #include "process/forking.h"
 #include "process/launching.h"
+#include "process/memory_locks.h"
 
 #define LANDLOCK_RESTRICT_SELF 446 // on every architecture; older headers lack it
 #define CLONE3 435                 // likewise
@@ -69,7 +70,8 @@ static bool read_clone_flags(long number, long first, unsigned long *flags) {
     return is_clone3 || number == SYS_clone;
 }
 
-SLOW_PATH static long call_fork(unsigned long flags, long number, long a, long b, long c, long d, long e) {
+SLOW_PATH static long call_fork(unsigned long flags, long number, long a, long b, long c, long d,
+                                long e) {
     forking_prepare_bare(flags);
     long child = next_syscall()(number, a, b, c, d, e, 0);
     (child == 0 ? forking_begin_child : forking_resume_parent)();
@@ -86,9 +88,10 @@ static int next_exec(const Launch *launch) {
                                       launch->flags, 0));
 }
 
-SLOW_PATH static long call_exec(long directory, long path, long arguments, long environment, long flags) {
-    return launching_exec(&(Launch){(int)directory, (const char *)path, FIND_BY_PATH, (char **)arguments,
-                                    (char **)environment, (int)flags},
+SLOW_PATH static long call_exec(long directory, long path, long arguments, long environment,
+                                long flags) {
+    return launching_exec(&(Launch){(int)directory, (const char *)path, FIND_BY_PATH,
+                                    (char **)arguments, (char **)environment, (int)flags},
                           next_exec);
 }
 
@@ -115,6 +118,10 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     case SYS_exit_group:
         a = ending_by_exit((int)a, 0);
         break;
+    case SYS_mlockall:
+        return memory_locks_lock_all((int)a);
+    case SYS_munlockall:
+        return memory_locks_unlock_all();
     case SYS_chroot:
     case SYS_pivot_root:
         confinement_prepare();

@@ -17,6 +17,12 @@ FAST_PATH Pool *pool_for(const Request *request) {
     size_t room = MAX(request->size, request->room);
     size_t largest =
         request->call == CALL_RESERVE ? LARGEST_ROOMY_SLOT : LARGEST_STRIDE - gap_of(policy);
+    // A block that is to grow, or whose pages the program may protect, is better off alone.
+    if (request->pool == NULL && room > largest && room <= LARGEST_MEDIUM_STRIDE - gap_of(policy) &&
+        room == request->size && request->call != CALL_RESERVE &&
+        request->alignment <= BLOCK_ALIGNMENT) {
+        return &class_pools[size_class_medium(room + gap_of(policy))];
+    }
     if (request->pool != NULL || room > largest || request->alignment > SMALLEST_PAGE_SIZE) {
         return request->pool;
     }
@@ -76,7 +82,9 @@ static Puddle *create_large(const Request *request, size_t room) {
 
 static bool place_alone(Thread *thread, const Request *request, Block *block) {
     sampling_note_growth(thread);
-    Puddle *puddle = create_large(request, MAX(request->size, request->room));
+    Puddle *puddle = create_large(request, request->call == CALL_REALLOC
+                                               ? large_affordable_room(request->size, request->room)
+                                               : MAX(request->size, request->room));
     if (puddle == NULL && request->call == CALL_REALLOC && request->room > request->size) {
         puddle = create_large(request, request->size);
     }

@@ -8,6 +8,7 @@
 #include "core/presets.h"
 #include "core/record_extension.h"
 #include "core/stacks.h"
+#include "heap/purge.h"
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
 #include "trace/rules.h"
@@ -24,13 +25,36 @@ static void inspect_emptied(Puddle *puddle) {
     errors_remember_puddle(puddle);
 }
 
+static void inspect_before_purge(Puddle *puddle, size_t first, size_t past) {
+    damage_inspect_slots(puddle, first, past, &errors_inspection);
+}
+
+// Only free slots lie on a purged page, so it gets their fill and their gaps back. In the middle of
+// a big slot, zeros will do.
+static void restore_page(const Puddle *puddle, Range page) {
+    uintptr_t slots = (uintptr_t)puddle->slots;
+    size_t next = (MAX(page.start, slots) - slots + puddle->stride - 1) / puddle->stride;
+    bool is_at_an_edge = (uintptr_t)puddle_block(puddle, next) - WALL_GAP <= page.end;
+    if (active_options.fill_freed && (is_at_an_edge || puddle->capacity <= FULLY_FILLED_SIZE)) {
+        pattern_paint((char *)page.start, page.end - page.start, PATTERN_FREED);
+    }
+    for (char *block = puddle_block(puddle, next); has_walls() && (uintptr_t)block <= page.end;
+         block += puddle->stride) {
+        if ((uintptr_t)block > page.start) {
+            pattern_paint(block - WALL_GAP, WALL_GAP, PATTERN_WALL);
+        }
+    }
+}
+
 bool core_start(void) {
     pools_start(
         &(SlotFormat){.record_size = is_checking() ? sizeof(Record) : sizeof(FastModeRecord),
                       .gap = has_walls() ? WALL_GAP : 0,
                       .has_reach = is_checking(),
                       .prepare = has_walls() ? paint_gaps : NULL,
-                      .inspect = inspect_emptied});
+                      .inspect = inspect_emptied,
+                      .inspect_slots = is_checking() ? inspect_before_purge : NULL,
+                      .restore = is_checking() ? restore_page : NULL});
     call_traits_start();
     quarantine_start(active_options.quarantine);
     presets_start();
@@ -45,6 +69,7 @@ void core_each_lock(LockAction *action) {
     guard_each_lock(action);
     large_quarantine_each_lock(action);
     quarantine_each_lock(action);
+    caches_each_lock(action);
     pools_each_lock(action);
     extents_each_lock(action);
     hash_each_lock(action);
@@ -81,8 +106,9 @@ bool core_trim(void) {
         return false;
     }
     threads_flush_cache(thread);
+    bool has_purged = purge_all();
     thread_leave(thread);
-    return extents_trim();
+    return extents_trim() || has_purged;
 }
 
 SLOW_PATH static size_t usable_size(const void *pointer) {

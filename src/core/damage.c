@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "heap/purge.h"
+
 // Boundary n lies between slots n - 1 and n: the rear wall of the one, and the gap that they share.
 typedef struct {
     size_t number;
@@ -61,7 +63,7 @@ static Boundary boundary_at(Puddle *puddle, size_t number) {
     Range rear = rear_wall_before(puddle, number);
     Range gap = gap_at(puddle, number);
     Range in_rear = damage_in(rear, PATTERN_WALL);
-    Range in_gap = damage_in(gap, PATTERN_WALL);
+    Range in_gap = puddle_is_purged(puddle, gap) ? (Range){} : damage_in(gap, PATTERN_WALL);
     return (Boundary){number,
                       {range_is_empty(rear) ? gap.start : rear.start, gap.end},
                       {range_is_empty(in_rear) ? in_gap.start : in_rear.start,
@@ -243,12 +245,13 @@ FAST_PATH bool slot_is_sound(Block block, Record record) {
             range_is_empty(damage_to_fill(block)));
 }
 
-static void inspect_slots(Puddle *puddle, const Inspection *inspection) {
+void damage_inspect_slots(Puddle *puddle, size_t first, size_t past, const Inspection *inspection) {
     size_t next_boundary = 0; // earlier ones have been reported
-    for (size_t index = 0, count = puddle_used_count(puddle); index < count; index++) {
+    for (size_t index = first, used = puddle_used_count(puddle); index < MIN(past, used); index++) {
         Block block = {puddle, puddle_block(puddle, index), (Record *)puddle->records + index};
         Record record = LOAD_RELAXED(*(Record *)block.record);
-        if (!is_own(record) || slot_is_sound(block, record)) {
+        if (!is_own(record) || puddle_slot_is_purged(puddle, index) ||
+            slot_is_sound(block, record)) {
             continue;
         }
         for (size_t number = index; active_options.walls && number <= index + 1; number++) {
@@ -265,7 +268,7 @@ static void inspect_slots(Puddle *puddle, const Inspection *inspection) {
 void damage_inspect_puddle(Puddle *puddle, const Inspection *inspection) {
     Block block = block_at(puddle, 0);
     if (!block_is_large(block)) {
-        inspect_slots(puddle, inspection);
+        damage_inspect_slots(puddle, 0, puddle->slot_count, inspection);
     } else if (is_own(block_record(block))) {
         if (active_options.walls && has_settled_walls(block_record(block))) {
             damage_inspect_walls(block, inspection);

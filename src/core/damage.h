@@ -31,3 +31,6 @@ void damage_inspect_fill(Block block, const Inspection *inspection);
 
 // Every wall and fill in a puddle, which must be readable, but for a guard page.
 void damage_inspect_puddle(Puddle *puddle, const Inspection *inspection);
+
+// The same for slots `first` to `past` - 1.
+void damage_inspect_slots(Puddle *puddle, size_t first, size_t past, const Inspection *inspection);

@@ -1,10 +1,7 @@
 #include "core/large_quarantine.h"
 
-#include <sys/resource.h>
-
 #include "core/errors.h"
 #include "heap/large.h"
-#include "os/system_call.h"
 
 #define HELD_LIMIT 64
 
@@ -53,15 +50,9 @@ static void release_down_to(size_t budget, size_t fewest) {
     }
 }
 
-static bool is_limited(int resource) {
-    struct rlimit limit = {0};
-    SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, &limit);
-    return limit.rlim_cur != RLIM_INFINITY;
-}
-
 void large_quarantine_add(Puddle *puddle) {
     // The program's own next mmap might need those addresses.
-    if (puddle->extent.basin == NULL && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA))) {
+    if (puddle->extent.basin == NULL && pages_limit() != SIZE_MAX) {
         large_quarantine_destroy(puddle);
         return;
     }

@@ -64,14 +64,6 @@ FAST_PATH bool release_check(Policy policy, Thread *thread, const Claim *claim, 
     return is_sound || !policy.is_quick;
 }
 
-FAST_PATH bool bin_try_push(Bin *bin, Slot slot) {
-    if (UNLIKELY(bin->top >= bin->limit)) {
-        return false;
-    }
-    *bin->top++ = slot;
-    return true;
-}
-
 // Puts a freed slot in quarantine, if there is one, and the slot that leaves in the thread's cache.
 FAST_PATH void release_hold(Policy policy, Thread *thread, SizedBlock block) {
     const Puddle *puddle = block.at.puddle;
@@ -93,7 +85,7 @@ FAST_PATH void release_hold(Policy policy, Thread *thread, SizedBlock block) {
     }
     if ((policy.has_quarantine && UNLIKELY(quarantine_needs_exchange(&thread->quarantine))) ||
         (LIKELY(!policy.has_quarantine || slot.block != NULL) &&
-         UNLIKELY(!bin_try_push(&thread->cache.bins[held.bin], slot)))) {
+         UNLIKELY(!cache_try_put(&thread->cache, held.bin, slot)))) {
         release_pass_on(thread, held.bin, slot);
     }
 }

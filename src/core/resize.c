@@ -37,7 +37,8 @@ FAST_PATH bool slot_suits(SizedBlock old, size_t size) {
 SLOW_PATH static bool extend_large(Puddle *puddle, size_t needed, size_t wanted) {
     size_t old_room = puddle->large.room;
     Puddle before = *puddle;
-    if (!large_resize(puddle, MAX(needed, wanted), true) && !large_resize(puddle, needed, true)) {
+    if (!large_resize(puddle, large_affordable_room(needed, wanted), true) &&
+        !large_resize(puddle, needed, true)) {
         return false;
     }
     if (puddle->slots != before.slots) {

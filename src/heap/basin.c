@@ -4,6 +4,9 @@
 #include "heap/retention.h"
 #include "os/own_memory.h"
 
+// Under `ulimit -v` a basin is smaller, so that its unused part leaves the program its addresses.
+#define BASIN_OF_LIMIT_ONE_IN 256
+
 typedef uint64_t Granules; // one bit each
 
 typedef struct Family Family;
@@ -14,6 +17,7 @@ struct Basin {
     Granules free;
     Granules dirty; // free, and perhaps still in memory
     unsigned longest_run;
+    bool has_huge_pages;
     Family *family;
     Basin *next; // among those with the same longest run, or among the spare records
     Basin *previous;
@@ -145,9 +149,12 @@ bool basin_add(ExtentRequest request) {
     if (basin == NULL) {
         return false;
     }
+    family->retention.limit = pages_limit();
+    size_t share = round_down(family->retention.limit / BASIN_OF_LIMIT_ONE_IN, GRANULE);
+    size_t size = MIN(MAX(share, request.size), BASIN_GRANULES * GRANULE);
     // The first is in ordinary pages, so that a small process stays small.
-    bool wants_huge_pages = request.use == EXTENT_FOR_SLOTS && family->basin_count != 0;
-    size_t size = BASIN_GRANULES * GRANULE;
+    bool wants_huge_pages =
+        request.use == EXTENT_DENSE && family->basin_count != 0 && size % HUGE_PAGE_SIZE == 0;
     char *base = pages_map_aligned(size, wants_huge_pages ? HUGE_PAGE_SIZE : GRANULE, 0);
     if (base == NULL) {
         size = request.size;
@@ -162,6 +169,7 @@ bool basin_add(ExtentRequest request) {
     basin->size = size;
     basin->free = run_mask(0, size / GRANULE);
     basin->dirty = 0;
+    basin->has_huge_pages = wants_huge_pages;
     basin->family = family;
     STORE_RELEASE(basin->base, base);
     family->basin_count++;
@@ -173,6 +181,13 @@ static void forget_dirty(Basin *basin, Granules granules) {
     basin->dirty &= ~granules;
     basin->family->retention.kept -= bytes_in(granules);
     retention_note_returned(&basin->family->retention, bytes_in(granules));
+}
+
+void basin_give_up_huge_pages(Basin *basin) {
+    if (basin->has_huge_pages) {
+        basin->has_huge_pages = false;
+        pages_avoid_huge(basin->base, basin->size);
+    }
 }
 
 static void return_to_system(Basin *basin) {
@@ -191,6 +206,7 @@ static void return_to_system(Basin *basin) {
         size_t first = (size_t)__builtin_ctzll(rest);
         size_t length = run_length(rest, first);
         rest &= ~run_mask(first, length);
+        basin_give_up_huge_pages(basin);
         if (pages_purge(basin->base + first * GRANULE, length * GRANULE)) {
             forget_dirty(basin, run_mask(first, length));
         }
@@ -220,7 +236,7 @@ static bool vacate(Basin *basin, Granules run) {
     basin->dirty |= run;
     enlist(basin);
 
-    size_t limit = MAX(retention_allowance(&family->retention), family->in_use / 4);
+    size_t limit = retention_allowance(&family->retention, family->in_use);
     if (family->retention.kept <= limit) {
         return false;
     }
@@ -253,9 +269,13 @@ bool basin_resize(Extent *extent, size_t size) {
     return true;
 }
 
+size_t basins_in_use(void) {
+    return families[EXTENT_DENSE].in_use + families[EXTENT_SPARSE].in_use;
+}
+
 size_t basins_kept(void) {
-    return LOAD_RELAXED(families[EXTENT_FOR_SLOTS].retention.kept) +
-           LOAD_RELAXED(families[EXTENT_FOR_LARGE].retention.kept);
+    return LOAD_RELAXED(families[EXTENT_DENSE].retention.kept) +
+           LOAD_RELAXED(families[EXTENT_SPARSE].retention.kept);
 }
 
 bool basins_trim(void) {

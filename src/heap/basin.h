@@ -17,6 +17,11 @@ bool basin_add(ExtentRequest request);
 bool basin_give_back(Extent extent);
 
 bool basin_resize(Extent *extent, size_t size);
+
+// For a basin whose pages are being purged: the kernel would fill the holes in a huge page again.
+void basin_give_up_huge_pages(Basin *basin);
+
 bool basins_trim(void);
+size_t basins_in_use(void);
 size_t basins_kept(void);
 void basins_each_mapping(void (*visit)(Range mapping, void *context), void *context);

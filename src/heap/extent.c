@@ -9,11 +9,12 @@
 #define SPARE_LIMIT 16
 
 static Lock lock;
+static size_t fresh_total;
 
 // Mappings of their own that were given back and still have their pages, oldest first.
 static Extent spares[SPARE_LIMIT];
 static size_t spare_count;
-static Retention retention;
+static Retention retention = {.limit = SIZE_MAX};
 
 static Extent remove_spare(size_t index) {
     Extent spare = spares[index];
@@ -36,7 +37,7 @@ static void add_spare(Extent extent) {
     }
     spares[spare_count++] = extent;
     retention.kept += extent.size;
-    while (retention.kept > retention_allowance(&retention)) {
+    while (retention.kept > retention_allowance(&retention, 0)) {
         unmap_oldest_spare();
     }
 }
@@ -57,7 +58,12 @@ static size_t best_spare(size_t size) {
 static bool take_spare(Extent *extent, size_t size) {
     lock_acquire(&lock);
     *extent = spare_count != 0 ? remove_spare(best_spare(size)) : (Extent){0};
-    if (extent->size >= size + LONGEST_IN_BASIN) {
+    if (extent->size < size) {
+        retention.limit = pages_limit();
+    }
+    // Cutting closer would leave scraps that suit no later request, whose pages would be lost.
+    size_t excess = extent->size - MIN(size, extent->size);
+    if (excess >= MAX(size, LONGEST_IN_BASIN)) {
         add_spare((Extent){extent->base + size, extent->size - size, NULL});
         extent->size = size;
     }
@@ -87,7 +93,7 @@ static bool take_once(Extent *extent, ExtentRequest request, bool *is_dirty) {
     bool taken = basin_take(extent, request, is_dirty);
     if (!taken) {
         // Demand has moved to small blocks, so let spare memory follow it.
-        if (request.use == EXTENT_FOR_SLOTS && spare_count != 0) {
+        if (request.use == EXTENT_DENSE && spare_count != 0) {
             unmap_oldest_spare();
         }
         taken = basin_add(request) && basin_take(extent, request, is_dirty);
@@ -97,8 +103,12 @@ static bool take_once(Extent *extent, ExtentRequest request, bool *is_dirty) {
 }
 
 bool extent_take(Extent *extent, ExtentRequest request, bool *is_dirty) {
-    return take_once(extent, request, is_dirty) ||
-           (extents_trim() && take_once(extent, request, is_dirty));
+    bool is_taken = take_once(extent, request, is_dirty) ||
+                    (extents_trim() && take_once(extent, request, is_dirty));
+    if (is_taken && !*is_dirty) {
+        extents_note_fresh(extent->size);
+    }
+    return is_taken;
 }
 
 void extent_give_back(Extent extent, bool is_dirty) {
@@ -135,6 +145,9 @@ bool extent_resize(Extent *extent, size_t size) {
 
 bool extent_remap(Extent *extent, size_t size) {
     char *moved = pages_move(extent->base, extent->size, size, MOVE_MAPPING);
+    if (moved == NULL && size > extent->size && pages_limit() != SIZE_MAX) {
+        moved = pages_grow_tightly(extent->base, extent->size, size, GRANULE);
+    }
     if (moved != NULL) {
         *extent = (Extent){moved, size, NULL};
     }
@@ -143,7 +156,7 @@ bool extent_remap(Extent *extent, size_t size) {
 
 bool extent_is_worth_keeping(Extent extent) {
     lock_acquire(&lock);
-    bool is_worth_keeping = extent.size <= retention_allowance(&retention);
+    bool is_worth_keeping = extent.size <= retention_allowance(&retention, 0);
     lock_release(&lock);
     return is_worth_keeping;
 }
@@ -159,6 +172,13 @@ bool extent_hollow(Extent extent, bool keeps_pages) {
     retention_note_returned(&retention, extent.size);
     lock_release(&lock);
     return pages_purge(extent.base, extent.size);
+}
+
+bool extent_purge(Extent extent, Range pages) {
+    lock_acquire(&lock);
+    basin_give_up_huge_pages(extent.basin);
+    lock_release(&lock);
+    return pages_purge((void *)pages.start, pages.end - pages.start);
 }
 
 bool extents_trim(void) {
@@ -183,6 +203,21 @@ void extents_each_mapping(void (*visit)(Range mapping, void *context), void *con
 
 size_t extents_kept(void) {
     return basins_kept() + LOAD_RELAXED(retention.kept);
+}
+
+void extents_note_fresh(size_t size) {
+    ATOMIC_ADD(fresh_total, size);
+}
+
+size_t extents_fresh_total(void) {
+    return LOAD_RELAXED(fresh_total);
+}
+
+size_t extents_in_basins(void) {
+    lock_acquire(&lock);
+    size_t in_use = basins_in_use();
+    lock_release(&lock);
+    return in_use;
 }
 
 void extents_each_lock(LockAction *action) {

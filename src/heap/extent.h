@@ -18,9 +18,9 @@ typedef struct {
     Basin *basin; // NULL for a mapping of its own
 } Extent;
 
-// The two never share a basin: slots are dense and gain from huge pages, while a large block's
-// untouched pages must stay untouched.
-typedef enum { EXTENT_FOR_SLOTS, EXTENT_FOR_LARGE, EXTENT_USES } ExtentUse;
+// The two never share a basin: small slots gain from huge pages, while the untouched pages of
+// bigger blocks must stay untouched.
+typedef enum { EXTENT_DENSE, EXTENT_SPARSE, EXTENT_USES } ExtentUse;
 
 typedef struct {
     size_t size; // a multiple of GRANULE; the extent may be longer
@@ -45,6 +45,9 @@ bool extent_is_worth_keeping(Extent extent);
 // requests.
 bool extent_hollow(Extent extent, bool keeps_pages);
 
+// Gives back some pages of an extent that stays in use. True if they now read as zeros.
+bool extent_purge(Extent extent, Range pages);
+
 // Returns all free memory to the system. True if there was any.
 bool extents_trim(void);
 
@@ -53,5 +56,12 @@ void extents_each_mapping(void (*visit)(Range mapping, void *context), void *con
 
 // Free bytes that may still be in memory.
 size_t extents_kept(void);
+
+// Bytes that were ever handed out on pages that the system had yet to supply.
+size_t extents_fresh_total(void);
+void extents_note_fresh(size_t size);
+
+// Bytes of basins that are in use.
+size_t extents_in_basins(void);
 
 void extents_each_lock(LockAction *action);

@@ -2,10 +2,35 @@
 
 #include "base/numbers.h"
 #include "heap/hash.h"
+#include "heap/locking.h"
+#include "heap/purge.h"
+#include "heap/retention.h"
 #include "os/signals.h"
 
 // No address space is this large, and refusing here keeps the arithmetic below from overflowing.
 #define LARGEST_REQUEST ((size_t)1 << 56)
+
+// Of the blocks that are mappings of their own.
+static Amount mappings;
+static Amount most_mappings;
+
+static void raise_to(uint64_t *most, uint64_t figure) {
+    if (figure > LOAD_RELAXED(*most)) {
+        STORE_RELAXED(*most, figure);
+    }
+}
+
+static void count_mapping(const Puddle *puddle, int sign) {
+    if (puddle->extent.basin == NULL) {
+        uint64_t factor = (uint64_t)sign;
+        raise_to(&most_mappings.blocks, ATOMIC_ADD(mappings.blocks, factor));
+        raise_to(&most_mappings.bytes, ATOMIC_ADD(mappings.bytes, factor * puddle->extent.size));
+    }
+}
+
+Amount large_most_mappings(void) {
+    return (Amount){LOAD_RELAXED(most_mappings.bytes), LOAD_RELAXED(most_mappings.blocks)};
+}
 
 static void lay_out(Puddle *puddle, size_t lead) {
     puddle->slots = puddle->extent.base + lead;
@@ -17,8 +42,9 @@ Puddle *large_create(LargeLayout layout, bool *is_dirty) {
     if (layout.room > LARGEST_REQUEST || layout.alignment > LARGEST_REQUEST) {
         return NULL;
     }
+    purge_if_heap_has_grown();
     size_t lead = layout.alignment > GRANULE ? GRANULE : round_up(layout.front, layout.alignment);
-    ExtentRequest request = {round_up(lead + MAX(layout.room, 1), GRANULE), EXTENT_FOR_LARGE,
+    ExtentRequest request = {round_up(lead + MAX(layout.room, 1), GRANULE), EXTENT_SPARSE,
                              layout.alignment};
     Puddle *puddle = puddle_descriptor_take();
     if (puddle == NULL) {
@@ -30,6 +56,8 @@ Puddle *large_create(LargeLayout layout, bool *is_dirty) {
         puddle->records = &puddle->large.record;
         puddle->reach = &puddle->large.reach;
         if (hash_publish(puddle)) {
+            count_mapping(puddle, 1);
+            locking_cover(puddle);
             return puddle;
         }
         extent_give_back(puddle->extent, *is_dirty);
@@ -40,6 +68,8 @@ Puddle *large_create(LargeLayout layout, bool *is_dirty) {
 
 void large_destroy(Puddle *puddle) {
     hash_withdraw(puddle);
+    locking_uncover(puddle);
+    count_mapping(puddle, -1);
     extent_give_back(puddle->extent, !puddle->large.is_hollow);
     puddle_descriptor_give_back(puddle);
 }
@@ -56,10 +86,16 @@ bool large_resize(Puddle *puddle, size_t room, bool may_move) {
     // While the block is out of the hash, a leak scan would miss all that it points to.
     SignalSet before = signals_block_all();
     hash_withdraw(puddle);
+    locking_uncover(puddle);
+    count_mapping(puddle, -1);
+    size_t old_size = puddle->extent.size;
     bool is_resized =
         extent_resize(&puddle->extent, size) ||
         (may_move && puddle->extent.basin == NULL && extent_remap(&puddle->extent, size));
+    extents_note_fresh(puddle->extent.size - MIN(old_size, puddle->extent.size));
     lay_out(puddle, lead);
+    count_mapping(puddle, 1);
+    locking_cover(puddle);
     // This fails only if the hash must double and cannot. The contents have moved by now, so the
     // block is handed out all the same, and its free will be refused.
     hash_publish(puddle);
@@ -68,6 +104,13 @@ bool large_resize(Puddle *puddle, size_t room, bool may_move) {
 }
 
 void large_hollow(Puddle *puddle, bool keeps_pages) {
+    locking_uncover(puddle);
     puddle->large.is_hollow =
         puddle->extent.basin == NULL && extent_hollow(puddle->extent, keeps_pages);
+}
+
+size_t large_affordable_room(size_t needed, size_t wanted) {
+    size_t spare = wanted - MIN(needed, wanted);
+    size_t affordable = spare > GRANULE ? pages_limit() / KEPT_OF_LIMIT_ONE_IN : spare;
+    return needed + MIN(spare, affordable);
 }

@@ -1,6 +1,7 @@
 // Blocks that have a puddle to themselves: too big or too aligned for a size class, or guarded.
 #pragma once
 
+#include "base/vocabulary.h"
 #include "heap/puddle.h"
 
 typedef struct {
@@ -19,3 +20,9 @@ bool large_resize(Puddle *puddle, size_t room, bool may_move);
 
 // Takes away the pages of a freed block that is a mapping of its own, and keeps its addresses.
 void large_hollow(Puddle *puddle, bool keeps_pages);
+
+// The most blocks that were mappings of their own at once, and the most bytes.
+Amount large_most_mappings(void);
+
+// Of the room that a growing block would like, as much as a limit on addresses can spare.
+size_t large_affordable_room(size_t needed, size_t wanted);

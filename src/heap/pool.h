@@ -14,9 +14,10 @@ struct Pool {
     uint32_t freed_bin; // where its freed slots go; usually the same
     uint32_t label;     // its owner's: 0 for a size class
     uint32_t lead;      // bytes before a puddle's first slot
-    uint32_t puddle_size;
+    uint32_t long_puddle_size;
     size_t puddle_count;
     Puddle *partial[SHARD_COUNT]; // rings of the puddles that have a free slot
+    uint32_t partial_count[SHARD_COUNT];
 };
 
 // What the layer above asks of every slot.
@@ -29,6 +30,10 @@ typedef struct {
     void (*prepare)(const Puddle *puddle, size_t first, size_t past);
     // Called without locks for a puddle whose slots have all come back, before it is dissolved.
     void (*inspect)(Puddle *puddle);
+    // Called without locks for free slots `first` to `past` - 1, before their pages are purged.
+    void (*inspect_slots)(Puddle *puddle, size_t first, size_t past);
+    // Called under the shard's lock for a purged page, before a slot on it is handed out.
+    void (*restore)(const Puddle *puddle, Range page);
 } SlotFormat;
 
 extern INTERNAL Pool class_pools[CLASS_COUNT];
@@ -44,6 +49,26 @@ size_t pool_take(Pool *pool, unsigned shard, Slot *slots, size_t wanted);
 
 // Returns slots, of any pools, to their puddles.
 void pools_give_back(const Slot *slots, size_t count);
+
+// The same in two steps, for a caller that holds a lock: the puddles that became empty are added
+// to a list, which starts as NULL, and dissolved later.
+void pools_put_back(const Slot *slots, size_t count, Puddle **emptied);
+void pools_dissolve(Puddle *emptied);
+
+// All the free slots of one puddle, borrowed so that they can be purged without the shard's lock.
+typedef struct {
+    Pool *pool;
+    unsigned shard;
+    size_t unvisited; // puddles of the ring
+    Puddle *puddle;
+    uint32_t count;
+    uint64_t free_map[GRANULE / BLOCK_ALIGNMENT / 64];
+} SlotLoan;
+
+// Goes once round a size class's puddles in one shard. Each loan_next returns the loan before and
+// borrows from the next puddle that is wanted; call it until it gives false.
+void loan_begin(SlotLoan *loan, Pool *pool, unsigned shard);
+bool loan_next(SlotLoan *loan, bool (*is_wanted)(Puddle *puddle));
 
 // Dissolves a puddle with whatever is in it. No cache may hold a slot of it.
 void pool_drop_puddle(Puddle *puddle);

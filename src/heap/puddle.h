@@ -11,6 +11,11 @@
 typedef struct Pool Pool;
 typedef struct Puddle Puddle;
 
+#define LONGEST_PUDDLE (8 * GRANULE) // of a size class
+
+// How far a puddle has got towards being purged, since a slot last entered or left it.
+typedef enum : uint8_t { DISUSE_NONE, DISUSE_NOTICED, DISUSE_PURGED } Disuse;
+
 // A slot, and the record that `core` keeps for it. The heap only stores records, zeroed at first.
 typedef struct {
     char *block;
@@ -32,6 +37,7 @@ struct Puddle {
 
     Extent extent;
     bool is_published; // in the hash, with every field set
+    size_t locked;     // bytes from the extent's start: see locking.h
 
     union {
         // Guarded by the shard's lock.
@@ -39,10 +45,12 @@ struct Puddle {
             uint64_t *free_map;
             Puddle *next;
             Puddle *previous;
-            uint32_t shard;
+            uint8_t shard;
+            Disuse disuse;
             uint32_t free_count;
             uint32_t first_free_word; // no earlier word of the map has a bit set
             uint32_t carved;          // slots from here on were never handed out
+            uint64_t purged[LONGEST_PUDDLE / SMALLEST_PAGE_SIZE / 64]; // a bit for each page
         };
         struct {
             uint64_t record;
@@ -85,6 +93,17 @@ FAST_PATH bool puddle_slot_containing(const Puddle *puddle, uintptr_t address, s
 
 FAST_PATH char *puddle_block(const Puddle *puddle, size_t index) {
     return puddle->slots + index * puddle->stride;
+}
+
+// A slot's bytes, with the gap on either side.
+static inline Range puddle_slot_and_gaps(const Puddle *puddle, size_t index) {
+    uintptr_t block = (uintptr_t)puddle_block(puddle, index);
+    return (Range){block - (puddle->stride - puddle->capacity), block + puddle->stride};
+}
+
+static inline bool puddle_has_purged_pages(const Puddle *puddle) {
+    static_assert(sizeof puddle->purged == 2 * sizeof(uint64_t));
+    return (LOAD_RELAXED(puddle->purged[0]) | LOAD_RELAXED(puddle->purged[1])) != 0;
 }
 
 // A zeroed descriptor, or NULL.

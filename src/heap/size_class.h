@@ -8,8 +8,11 @@
 #include "base/numbers.h"
 
 #define BLOCK_ALIGNMENT ((size_t)16)
-#define LARGEST_STRIDE ((size_t)32768)
-#define CLASS_COUNT 80
+#define LARGEST_STRIDE ((size_t)32768) // of the classes that threads cache
+
+// Up to here, whole granules would take up to twice a block's size in addresses.
+#define LARGEST_MEDIUM_STRIDE (120 * KIB)
+#define CLASS_COUNT 95
 
 extern INTERNAL uint8_t size_class_table[LARGEST_STRIDE / BLOCK_ALIGNMENT + 1];
 
@@ -21,6 +24,9 @@ size_t size_class_stride(unsigned size_class);
 FAST_PATH unsigned size_class_for(size_t bytes) {
     return size_class_table[(bytes + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT];
 }
+
+// The same above LARGEST_STRIDE, up to LARGEST_MEDIUM_STRIDE.
+unsigned size_class_medium(size_t bytes);
 
 // The same for slots at multiples of `alignment`, a power of two up to 4096.
 // A multiple of the alignment is itself a class, unless every class near it is aligned anyway.

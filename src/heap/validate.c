@@ -1,6 +1,7 @@
 #include "heap/validate.h"
 
 #include "heap/hash.h"
+#include "heap/purge.h"
 
 static bool is_in_ring(const Puddle *puddle) {
     const Puddle *first = puddle->pool->partial[puddle->shard];
@@ -28,6 +29,8 @@ static const char *validate_slots(const Puddle *puddle) {
             }
         } else if (index >= puddle->carved) {
             return "a slot is out without having been carved";
+        } else if (puddle_slot_is_purged(puddle, index)) {
+            return "a slot is out while one of its pages is purged";
         }
     }
     if (free_count != puddle->free_count || free_count == puddle->slot_count) {
@@ -60,7 +63,7 @@ const char *heap_validate(void) {
 
 const char *cache_validate(const Cache *cache) {
     for (unsigned bin = 0; bin < BIN_COUNT; bin++) {
-        for (const Slot *slot = cache->bins[bin].bottom; slot != cache->bins[bin].top; slot++) {
+        for (const Slot *slot = cache->bins[bin].bottom; slot < cache->bins[bin].top; slot++) {
             const Puddle *puddle = hash_find((uintptr_t)slot->block, NULL);
             size_t index;
             if (puddle == NULL || !puddle_slot_starting_at(puddle, slot->block, &index) ||

@@ -1,6 +1,7 @@
 #include "os/lock.h"
 
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <time.h>
 
 #include "base/numbers.h"
@@ -29,4 +30,14 @@ void lock_wait(Lock *lock) {
     while (__atomic_exchange_n(&lock->state, LOCK_CONTENDED, __ATOMIC_ACQUIRE) != LOCK_FREE) {
         futex_wait(&lock->state, LOCK_CONTENDED, 0);
     }
+}
+
+bool barrier_on_all_threads(void) {
+#ifdef __SANITIZE_THREAD__
+    return false; // ThreadSanitizer would not know of it, and would report what it orders
+#else
+    return SYSTEM_CALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0 ||
+           (SYSTEM_CALL(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0 &&
+            SYSTEM_CALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0);
+#endif
 }

@@ -40,6 +40,10 @@ static inline void lock_release(Lock *lock) {
     }
 }
 
+// Makes every running thread pass a memory barrier, so that they need none of their own. False if
+// the system will not.
+bool barrier_on_all_threads(void);
+
 // Each module that has locks offers `module_each_lock(action)`, through which fork takes them all
 // and releases them again.
 typedef void LockAction(Lock *lock);

@@ -12,6 +12,7 @@
 #define MAPPING_LIMIT 4096
 #define SMALLEST_MAPPING (512 * KIB)
 #define LARGEST_MAPPING (32 * MIB)
+#define LIMIT_ONE_IN 256 // of a limit on addresses, one mapping takes no more
 #define SMALLEST_SPARE (64 * KIB)
 
 // Left unused below each mapping's contents, to soak up an overrun from the mapping beneath.
@@ -58,8 +59,10 @@ static bool map_more(Region *region, size_t needed) {
     if (mapping_count == MAPPING_LIMIT) {
         return false;
     }
+    size_t share = round_down(pages_limit() / LIMIT_ONE_IN, MARGIN);
+    size_t largest = MIN(MAX(share, SMALLEST_MAPPING), LARGEST_MAPPING);
     size_t least = round_up(needed + MARGIN, MARGIN);
-    size_t size = MAX(least, MIN(MAX(region->mapped, SMALLEST_MAPPING), LARGEST_MAPPING));
+    size_t size = MAX(least, MIN(MAX(region->mapped, SMALLEST_MAPPING), largest));
     char *start = NULL;
     if (region == &dense && size >= HUGE_PAGE_SIZE) {
         size = round_up(size, HUGE_PAGE_SIZE);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/compiler.h"
 #include "base/numbers.h"
@@ -11,6 +12,7 @@
 #include "os/system_call.h"
 
 static uint64_t refusals;
+static ZEROED_BY_FORK bool makes_unlocked;
 
 size_t page_size(void) {
     static size_t size;
@@ -20,14 +22,51 @@ size_t page_size(void) {
     return LOAD_RELAXED(size);
 }
 
-void *pages_map(size_t size) {
-    long result =
-        SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (system_call_failed(result)) {
-        ATOMIC_ADD(refusals, 1);
-        return NULL;
+// One page is mapped, unlocked and then grown, since what mremap adds is locked only if the
+// mapping is.
+static long map_unlocked(void *place, size_t size, int protection, int flags, int descriptor,
+                         uint64_t offset) {
+    long seed = SYSTEM_CALL(SYS_mmap, 0, page_size(), protection, flags, descriptor, offset);
+    if (system_call_failed(seed)) {
+        return seed;
     }
-    return (void *)result;
+    pages_unlock((void *)seed, page_size());
+    long result = SYSTEM_CALL(SYS_mremap, seed, page_size(), size,
+                              MREMAP_MAYMOVE | (place != NULL ? MREMAP_FIXED : 0), place);
+    if (system_call_failed(result)) {
+        pages_unmap((void *)seed, page_size());
+    }
+    return result;
+}
+
+void *pages_map_as(void *place, size_t size, int protection, int flags, int descriptor,
+                   uint64_t offset) {
+    long result = pages_are_made_unlocked()
+                      ? map_unlocked(place, size, protection, flags, descriptor, offset)
+                      : SYSTEM_CALL(SYS_mmap, place, size, protection,
+                                    flags | (place != NULL ? MAP_FIXED : 0), descriptor, offset);
+    return system_call_failed(result) ? NULL : (void *)result;
+}
+
+void *pages_map(size_t size) {
+    void *start =
+        pages_map_as(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == NULL) {
+        ATOMIC_ADD(refusals, 1);
+    }
+    return start;
+}
+
+static size_t soft_limit(int resource) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+size_t pages_limit(void) {
+    size_t addresses = soft_limit(RLIMIT_AS);
+    size_t data = soft_limit(RLIMIT_DATA);
+    return MIN(addresses, data);
 }
 
 void *pages_map_aligned(size_t size, size_t alignment, size_t skew) {
@@ -63,6 +102,16 @@ bool pages_resize(void *start, size_t old_size, size_t new_size) {
     return !system_call_failed(SYSTEM_CALL(SYS_mremap, start, old_size, new_size, 0));
 }
 
+// mremap counts what it adds against the limits while the target is still mapped.
+static bool has_room_for(size_t size) {
+    if (size == 0 || pages_limit() == SIZE_MAX) {
+        return true;
+    }
+    void *probe = pages_map(size);
+    pages_unmap(probe, probe != NULL ? size : 0);
+    return probe != NULL;
+}
+
 void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
     if (move == MOVE_CONTENTS && !kernel_traits()->can_move_contents) {
         return NULL;
@@ -73,6 +122,10 @@ void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
     size_t skew = (size_t)-(uintptr_t)start % HUGE_PAGE_SIZE;
     void *target = pages_map_aligned(new_size, HUGE_PAGE_SIZE, skew);
     if (target == NULL) {
+        return NULL;
+    }
+    if (!has_room_for(move == MOVE_CONTENTS ? new_size : new_size - old_size)) {
+        pages_unmap(target, new_size);
         return NULL;
     }
     long result = SYSTEM_CALL(SYS_mremap, start, old_size, new_size, flags, target);
@@ -89,6 +142,22 @@ void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
     return NULL;
 }
 
+void *pages_grow_tightly(void *start, size_t old_size, size_t new_size, size_t alignment) {
+    size_t padded = new_size + alignment;
+    long result = SYSTEM_CALL(SYS_mremap, start, old_size, padded, MREMAP_MAYMOVE);
+    if (system_call_failed(result)) {
+        return NULL;
+    }
+    char *moved = (char *)result;
+    size_t shift = round_up((uintptr_t)moved, alignment) - (uintptr_t)moved;
+    if (shift != 0) {
+        memmove(moved + shift, moved, old_size);
+    }
+    pages_unmap(moved, shift);
+    pages_unmap(moved + shift + new_size, alignment - shift);
+    return moved + shift;
+}
+
 bool pages_purge(void *start, size_t size) {
     return SYSTEM_CALL(SYS_madvise, start, size, MADV_DONTNEED) == 0;
 }
@@ -97,8 +166,29 @@ void pages_prefer_huge(void *start, size_t size) {
     SYSTEM_CALL(SYS_madvise, start, size, MADV_HUGEPAGE);
 }
 
+void pages_avoid_huge(void *start, size_t size) {
+    SYSTEM_CALL(SYS_madvise, start, size, MADV_NOHUGEPAGE);
+}
+
 bool pages_protect(void *start, size_t size, int protection) {
     return SYSTEM_CALL(SYS_mprotect, start, size, protection) == 0;
+}
+
+bool pages_lock(void *start, size_t size, bool on_fault) {
+    return (on_fault ? SYSTEM_CALL(SYS_mlock2, start, size, MLOCK_ONFAULT)
+                     : SYSTEM_CALL(SYS_mlock, start, size)) == 0;
+}
+
+void pages_unlock(void *start, size_t size) {
+    SYSTEM_CALL(SYS_munlock, start, size);
+}
+
+void pages_make_unlocked(bool is_on) {
+    STORE_RELAXED(makes_unlocked, is_on);
+}
+
+bool pages_are_made_unlocked(void) {
+    return LOAD_RELAXED(makes_unlocked);
 }
 
 bool pages_readable(uintptr_t address) {

@@ -18,6 +18,13 @@ size_t page_size(void);
 
 void *pages_map(size_t size);
 
+// mmap, for Puddle's other kinds of mapping. A `place` that is not NULL is mapped over.
+void *pages_map_as(void *place, size_t size, int protection, int flags, int descriptor,
+                   uint64_t offset);
+
+// The lower of the limits on addresses and on data; SIZE_MAX if there is neither.
+size_t pages_limit(void);
+
 // Maps `size` bytes such that the address `skew` bytes in is a multiple of `alignment`.
 void *pages_map_aligned(size_t size, size_t alignment, size_t skew);
 
@@ -36,6 +43,10 @@ typedef enum {
 // a huge page.
 void *pages_move(void *start, size_t old_size, size_t new_size, Move move);
 
+// Grows a mapping with no more addresses than the new size and `alignment`, for when the old and
+// the new would not fit side by side. It may have to copy.
+void *pages_grow_tightly(void *start, size_t old_size, size_t new_size, size_t alignment);
+
 // Gives the memory back and keeps the addresses. True if the pages now read as zeros.
 bool pages_purge(void *start, size_t size);
 
@@ -43,7 +54,15 @@ bool pages_purge(void *start, size_t size);
 void pages_clear(void *start, size_t size);
 
 void pages_prefer_huge(void *start, size_t size);
+void pages_avoid_huge(void *start, size_t size);
 bool pages_protect(void *start, size_t size, int protection);
+
+bool pages_lock(void *start, size_t size, bool on_fault);
+void pages_unlock(void *start, size_t size);
+
+// While this is on, new mappings escape the program's mlockall(MCL_FUTURE).
+void pages_make_unlocked(bool is_on);
+bool pages_are_made_unlocked(void);
 
 // Asks the kernel whether the word at `address` can be read. False too if it will not say.
 bool pages_readable(uintptr_t address);

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
+#include "heap/locking.h"
 #include "os/files.h"
 #include "os/pages.h"
 #include "os/system_call.h"
@@ -19,6 +20,9 @@ static size_t room;
 // A mapping can be stretched over more of its file, which takes no descriptor.
 static bool share_in_memory(char *chunk, size_t used, size_t) {
     size_t size = LEDGER_CHUNK_SIZE;
+    if (locking_has_started()) {
+        pages_unlock(frontier, page_size()); // or all that it is stretched over would be locked
+    }
     long piece = room < size ? -ENOSPC
                              : SYSTEM_CALL(SYS_mremap, frontier, page_size(), size + page_size(),
                                            MREMAP_MAYMOVE);
@@ -60,9 +64,8 @@ static bool share_on_disk(char *chunk, size_t used, size_t position) {
     SYSTEM_CALL(SYS_flock, descriptor, LOCK_SH | LOCK_NB);
     bool is_shared = file_write(descriptor, chunk, used) == 0 &&
                      file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
-                     !system_call_failed(SYSTEM_CALL(SYS_mmap, chunk, LEDGER_CHUNK_SIZE,
-                                                     PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                                                     descriptor, position * LEDGER_CHUNK_SIZE));
+                     pages_map_as(chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                  descriptor, position * LEDGER_CHUNK_SIZE) != NULL;
     if (held < 0) {
         file_close(descriptor);
     }

@@ -2,6 +2,7 @@
 
 #include "heap/hash.h"
 #include "heap/large.h"
+#include "heap/purge.h"
 #include "heap/retention.h"
 #include "heap/validate.h"
 
@@ -22,7 +23,11 @@ static void start(void) {
 TestSuite(heap, .init = start);
 
 Test(heap, every_size_gets_the_smallest_class_that_fits) {
-    cr_assert_eq(size_class_stride(CLASS_COUNT - 1), LARGEST_STRIDE);
+    cr_assert_eq(size_class_stride(CLASS_COUNT - 1), LARGEST_MEDIUM_STRIDE);
+    for (size_t bytes = LARGEST_STRIDE + 1; bytes <= LARGEST_MEDIUM_STRIDE; bytes += 97) {
+        unsigned size_class = size_class_medium(bytes);
+        CHECK(size_class_stride(size_class) >= bytes && size_class_stride(size_class - 1) < bytes);
+    }
     for (size_t bytes = GAP + 1; bytes <= LARGEST_STRIDE; bytes++) {
         unsigned size_class = size_class_for(bytes);
         CHECK(size_class_stride(size_class) >= bytes && size_class_stride(size_class - 1) < bytes);
@@ -152,6 +157,7 @@ static void take_random_step(Cache *cache, size_t step) {
     lock_release(&places[i].lock);
     if (random_below(5000) == 0) {
         cache_flush(cache);
+        purge_all();
         extents_trim();
     }
 }
@@ -186,21 +192,24 @@ Test(heap, stays_valid_through_a_random_sequence) {
 
 static void *take_random_steps(void *number) {
     random_seed += (unsigned)(uintptr_t)number;
-    Cache cache = {.shard = (unsigned)((uintptr_t)number % 3)};
+    static Cache caches[TEST_THREADS + 1];
+    Cache *cache = &caches[(uintptr_t)number];
+    cache->shard = (unsigned)((uintptr_t)number % 3);
     for (size_t step = 0; step < steps(80000); step++) {
-        take_random_step(&cache, step);
+        take_random_step(cache, step);
     }
-    cache_flush(&cache);
+    cache_flush(cache);
     return NULL;
 }
 
 Test(heap, stays_valid_under_threads) {
     run_on_threads(take_random_steps);
-    check_that_everything_comes_back(&(Cache){0});
+    static Cache cache;
+    check_that_everything_comes_back(&cache);
 }
 
 Test(heap, the_validators_notice_damage) {
-    Cache cache = {0};
+    static Cache cache;
     Slot slot = cache_take(&cache, &class_pools[3]);
     Puddle *puddle = hash_find((uintptr_t)slot.block, NULL);
     cr_assert(heap_validate() == NULL && cache_validate(&cache) == NULL);
