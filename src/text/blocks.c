@@ -48,7 +48,7 @@ static void put_root(Page *page, const SnapshotHolder *root) {
         page_put(page, "memory that the program mapped itself");
         break;
     case ROOT_RUNTIME:
-        page_put(page, "the loader, or a block that the program asked to ignore");
+        page_put(page, "the loader or the kernel, or a block that the program asked to ignore");
         break;
     default:
         page_put(page, "an unknown root");
@@ -128,8 +128,7 @@ static void put_gain(Page *page, const SiteLists *chosen, const RankingRow *row,
         page->out, "  growing since %s, by %s a second; now %s\n", figure_time(gain.since).text,
         figure_size(row->amount.bytes * 1000 / milliseconds).text, figure_amount(sums.live).text);
     if (sums.possible != 0) {
-        buffer_format(page->out,
-                      "  of which possibly lost (pointers lead only into the middle): %s\n",
+        buffer_format(page->out, "  of which possibly lost: %s\n",
                       figure_bytes(sums.possible).text);
     }
 }
@@ -215,7 +214,7 @@ static const char *list_title(const SnapshotProcess *process, ListKind kind) {
     case LIST_INDIRECT:
         return "Lost indirectly (only lost blocks point to these)";
     case LIST_POSSIBLE:
-        return "Possibly lost (pointers lead only into the middle)";
+        return "Possibly lost (only inner or tagged pointers, or the kernel, lead to these)";
     case LIST_GROWING:
         return "Still growing at the end";
     case LIST_HELD:

@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import COMMAND, EMULATOR, Workspace  # noqa: E402
+from support.browser import driver, page  # noqa: E402, F401
 
 
 @pytest.fixture

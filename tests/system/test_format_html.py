@@ -1,7 +1,5 @@
-"""The HTML report, used in headless Chromium."""
-import os
+"""The HTML report, used in a headless browser."""
 import re
-import shutil
 
 import pytest
 
@@ -9,69 +7,6 @@ from support import program
 from support.reports import LOSER, record, record_sample, renamed_sample, write
 
 pytestmark = [pytest.mark.native, pytest.mark.names]
-
-BROWSER_FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-                 "--disable-background-networking", "--disable-component-update", "--disable-sync",
-                 "--disable-dev-shm-usage", "--window-size=1300,1000"]
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, path):
-        self.driver.get(path.as_uri())
-
-    def all(self, selector):
-        return self.driver.find_elements("css selector", selector)
-
-    def text(self, selector):
-        return "\n".join(element.text for element in self.all(selector))
-
-    def click(self, selector, words):
-        element = next(element for element in self.all(selector) if words in element.text)
-        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
-        element.click()
-
-    def search(self, words):
-        self.all("input[type=search]")[0].send_keys(words)
-        self.driver.implicitly_wait(30)
-        found = self.text(".found")
-        self.driver.implicitly_wait(0)
-        return found
-
-    def flames(self, kind=""):
-        """The width of each frame in the flame graph, as a share of the whole."""
-        whole = self.all(".flames")[0].rect["width"]
-        return {box.get_attribute("aria-label"): box.rect["width"] / whole
-                for box in self.all(f".flames button{kind}")}
-
-    def site_names(self):
-        return [name.text for name in self.all("#sites td.text .headline code")]
-
-    def tile(self, title):
-        [tile] = [tile.text for tile in self.all(".tile") if tile.text.startswith(title + "\n")]
-        return tile.splitlines()[1]
-
-
-@pytest.fixture(scope="module")
-def driver():
-    from selenium import webdriver  # here, so that a run that skips these tests does not need it
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in BROWSER_FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as chromium:
-        yield chromium
-
-
-@pytest.fixture
-def page(driver):
-    """Any script error fails the test, and so does any request, which the page's policy logs."""
-    yield Page(driver)
-    assert driver.get_log("browser") == []
 
 
 def test_the_verdict_comes_first_and_every_section_has_its_data(work, page):
@@ -150,15 +85,6 @@ def test_a_difference_leads_with_growth_and_keeps_sites_that_are_gone(work, page
     assert "fill_cache" in page.text("#sites .stack")
 
 
-def test_a_tree_offers_each_process(work, page):
-    run = record(work, "sh", "-c", '"$0" 10; "$0" 20; true', program("formats/sample"))
-    page.open(write(work, "html", run))
-    assert page.text("#processes").count("Findings") == 2
-    whole = page.text("#threads tbody")
-    page.click("#threads option", "sample")
-    assert len(page.text("#threads tbody").splitlines()) < len(whole.splitlines())
-
-
 def test_a_killed_run_is_shown_as_unfinished(work, page):
     page.open(write(work, "html", record_sample(work, 10, "A", "kill")))
     assert "Unfinished" in page.text("#verdict")
@@ -199,9 +125,10 @@ def test_many_sites_make_few_elements(work, page):
     run = record(work, program("formats/many_sites"), 15, flags=["--depth=20"])
     page.open(write(work, "html", run))
     assert "32,768 sites" in page.text("#sites .remark")
-    assert len(page.all("#sites tbody tr")) == 15
-    page.click("#sites button", "Show more")
-    assert len(page.all("#sites tbody tr")) == 65
+    page.click("#sites tbody tr", "32,768 stacks")
+    assert len(page.all("#sites .branches summary")) == 5
+    page.click("#sites .details button", "Show more")
+    assert len(page.all("#sites .branches summary")) == 55
     assert page.driver.execute_script("return document.querySelectorAll('*').length") < 5000
 
 

@@ -47,6 +47,10 @@ static void repeat(void (*work)(void), int times) {
     }
 }
 
+static void growth_for_long(void) {
+    repeat(request, 110);
+}
+
 static void late_growth(void) {
     repeat(warm_up, 60);
     repeat(request, 60);
@@ -94,11 +98,9 @@ static void named_threads(void) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    static const Case cases[] = {CASE(steps),
-                                 CASE(steps_of_small_blocks),
-                                 CASE(late_growth),
-                                 CASE(growth_by_many_stacks),
-                                 CASE(growth_that_stops),
-                                 CASE(named_threads)};
+    static const Case cases[] = {
+        CASE(steps),        CASE(steps_of_small_blocks), CASE(growth_for_long),
+        CASE(late_growth),  CASE(growth_by_many_stacks), CASE(growth_that_stops),
+        CASE(named_threads)};
     return RUN_CASE(cases, argv);
 }

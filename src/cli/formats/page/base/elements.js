@@ -27,6 +27,10 @@ function furnish(node, attributes, children) {
     return fill(node, children);
 }
 
+function classes(...names) {
+    return names.filter(Boolean).join(' ');
+}
+
 function html(tagName, attributes = {}, ...children) {
     return furnish(document.createElement(tagName), attributes, children);
 }

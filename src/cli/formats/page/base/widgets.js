@@ -1,4 +1,4 @@
-// Parts that several sections share: cards, tables, pickers, legends and the tooltip.
+// Parts that several sections share: cards, tables, legends and the tooltip.
 
 function card(id, title, ...content) {
     return html('section', {id, class: 'card'}, html('h2', {}, title), content);
@@ -17,9 +17,10 @@ function swatch(colour) {
     return html('span', {class: 'swatch', style: `background: var(--${colour})`});
 }
 
+// An entry is [colour, label], and perhaps the attributes of a link.
 function legend(entries) {
-    return html('ul', {class: 'legend'},
-        entries.map(([colour, label]) => html('li', {}, swatch(colour), label)));
+    return html('ul', {class: 'legend'}, entries.map(([colour, label, link]) =>
+        html('li', {}, swatch(colour), link ? html('a', link, label) : label)));
 }
 
 function checkbox(label, checked, changed) {
@@ -74,17 +75,20 @@ function sortRows(rows, column, direction) {
         .map(index => rows[index]);
 }
 
-function tableCell(column, row) {
+function tableCell(column, row, isSorted) {
     const value = column.value(row);
     if (value === null) {
-        return html('td', {class: 'faint', title: NOT_MEASURED}, 'n/a');
+        return html('td',
+            {class: classes('faint', isSorted && 'sorted'), title: NOT_MEASURED}, 'n/a');
     }
-    return html('td', {class: column.isText ? 'text' : value === 0 && 'faint'},
+    return html('td',
+        {class: classes(column.isText ? 'text' : value === 0 && 'faint', isSorted && 'sorted')},
         (column.format || String)(value, row));
 }
 
 // A table that sorts by any column. With `details`, a row opens to show what that returns.
-function table(columns, rows, {sortBy = null, direction = -1, step = 10, details = null} = {}) {
+function table(columns, rows,
+    {sortBy = null, direction = -1, step = 10, details = null, opensFirst = false} = {}) {
     const frame = html('div', {class: 'table'});
     function toggle(tableRow, row) {
         const wasOpen = tableRow.classList.contains('open');
@@ -96,10 +100,11 @@ function table(columns, rows, {sortBy = null, direction = -1, step = 10, details
                 html('td', {colspan: columns.length}, details(row))));
         }
     }
-    function line(row) {
+    function line(row, sorted) {
         const open = event => toggle(event.currentTarget, row);
         const opener = {tabindex: 0, click: open, keydown: key => key.key === 'Enter' && open(key)};
-        return html('tr', details ? opener : {}, columns.map(column => tableCell(column, row)));
+        return html('tr', details ? opener : {},
+            columns.map(column => tableCell(column, row, column === sorted)));
     }
     function draw(sorted, sign) {
         const heading = column => {
@@ -116,9 +121,13 @@ function table(columns, rows, {sortBy = null, direction = -1, step = 10, details
         const body = html('tbody');
         const head = html('thead', {}, html('tr', {}, columns.map(heading)));
         fill(frame, html('table', {}, head, body),
-            showSome(body, sorted ? sortRows(rows, sorted, sign) : rows, step, line));
+            showSome(body, sorted ? sortRows(rows, sorted, sign) : rows, step,
+                row => line(row, sorted)));
     }
     draw(sortBy, direction);
+    if (opensFirst) {
+        frame.querySelector('tbody tr')?.click();
+    }
     return frame;
 }
 
@@ -126,23 +135,9 @@ function figureColumn(title, key, format) {
     return {title, value: row => row[key], format};
 }
 
-// Draws `render(part)` for the whole run, or for a process of it that the reader picks. Only parts
-// for which `hasData` holds are offered, and the whole only if its data `addsUp` over processes.
-// Null if there is nothing to offer.
-function perProcess(report, hasData, render, {addsUp = true} = {}) {
-    const processes = [...report.processes].sort((a, b) => b.totals.peak - a.totals.peak);
-    const whole = addsUp || processes.length === 0 ? [report] : [];
-    const parts = [...whole, ...processes].filter(hasData);
-    if (parts.length === 0) {
-        return null;
-    }
-    const body = fill(html('div'), render(parts[0]));
-    const name = part =>
-        (part === report ? 'All processes' : `${part.process.program} (pid ${part.process.pid})`);
-    const change = event => fill(body, render(parts[event.target.selectedIndex]));
-    return [
-        processes.length > 0 && html('select', {'aria-label': 'Process', change},
-            parts.map(part => html('option', {}, name(part)))),
-        body,
-    ];
+// A line that opens to show what `details()` returns.
+function disclosure(summary, details) {
+    const toggle = ({target}) =>
+        target.children.length === 1 && target.append(html('div', {}, details()));
+    return html('details', {toggle}, html('summary', {}, summary));
 }

@@ -2,7 +2,8 @@
 
 const MEASURES = [
     {name: 'lost', title: 'Lost', key: 'leaked', format: bytes, hue: 8,
-        meaning: 'bytes that nothing points to, and those held only by them'},
+        value: site => figure(site, 'credited_bytes'),
+        meaning: 'bytes that nothing points to, with those that only they hold'},
     {name: 'live', title: 'Live', key: 'live_bytes', format: bytes, hue: 205,
         meaning: 'bytes not yet freed'},
     {name: 'peak', title: 'At peak', key: 'peak', format: bytes, hue: 255,
@@ -13,7 +14,12 @@ const MEASURES = [
         meaning: 'blocks freed before their thread allocated again'},
     {name: 'allocated', title: 'Allocated', key: 'allocated', format: bytes, hue: 185,
         meaning: 'bytes allocated over the whole run'},
-].map(measure => ({...measure, value: row => figure(row, measure.key)}));
+].map(measure => ({value: site => figure(site, measure.key), ...measure}));
+
+// Lost blocks are findings of their own, and are left out of a site's growth.
+const GAINED = {name: 'gained', title: 'Growing', key: 'gained', format: bytes, hue: 30,
+    value: site => (site.gained > 0 ? Math.min(site.gained, site.live_bytes - site.leaked) : 0),
+    meaning: 'bytes gained by what is still growing at the end'};
 
 const GROWTH_MEASURES = [
     {name: 'grew', title: 'Grew', format: bytes, hue: 22, value: site => changeOf(site).bytes,
@@ -37,5 +43,7 @@ function changeOf(site) {
 function measuresOf(report) {
     const growth = (report.before ? GROWTH_MEASURES : []).map(measure =>
         ({...measure, missing: report.missing.live || report.before.missing.live}));
-    return [...growth, ...MEASURES.map(one => ({...one, missing: report.missing[one.name]}))];
+    const gained = report.growing.length > 0 && !report.before ? [GAINED] : [];
+    return [...growth, ...gained,
+        ...MEASURES.map(one => ({...one, missing: report.missing[one.name]}))];
 }

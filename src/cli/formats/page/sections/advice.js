@@ -6,7 +6,8 @@ function adviceSection(report) {
     }
     return card('advice', 'Advice', html('div', {class: 'leads'}, report.advice.map(advice => {
         const site = report.site(advice.site);
-        return siteDisclosure(site, tag(advice.kind, 'good'), headline(site),
-            html('span', {class: 'figure'}, advice.text));
+        return disclosure([tag(advice.kind, 'good'),
+            headline(advice.site_count > 1 ? report.headlineAt(site.headline_index) : site),
+            html('span', {class: 'figure'}, advice.text)], () => siteDetails(site));
     })));
 }

@@ -46,6 +46,10 @@ function errorDrawing(error) {
         `${what} at offset ${count(offset)}`, 'damage'));
 }
 
+function errorId(error) {
+    return `error-${error.report.errors.indexOf(error) + 1}`;
+}
+
 function errorView(error) {
     const stacks = [
         [error.at_guard ? 'Made' : 'Found', error.found_at],
@@ -56,10 +60,11 @@ function errorView(error) {
     const facts = [
         error.count > 1 && `${count(error.count)} times, the first`,
         `found after ${duration(error.time)}`,
-        error.thread !== null && `by thread ${error.thread}`,
+        error.thread !== null && `by thread ${error.report.threadName(error.thread)}`,
+        error.report.processes.length > 0 && `of pid ${error.pid}`,
         `at address ${error.address}`,
     ];
-    return html('article', {class: 'error'},
+    return html('article', {class: 'error', id: errorId(error)},
         html('h3', {}, tag(error.kind, 'lost'), error.text),
         remark(facts.filter(Boolean).join(' ')),
         error.block_size !== null && errorDrawing(error),

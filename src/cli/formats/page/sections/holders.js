@@ -2,13 +2,15 @@
 
 function holdersSection(report, sites) {
     const heldBytes = site => site.reachable_bytes + site.possible_bytes;
-    const held = ranked(sites, site => (site.holder === null ? 0 : heldBytes(site)));
+    const held = rankedHeadlines(sites, site => (site.holder === null ? 0 : heldBytes(site)));
     if (held.length === 0) {
         return null;
     }
-    const row = site => html('div', {class: 'held'},
-        html('strong', {}, bytes(heldBytes(site))), holderChain(site));
+    const row = group => html('div', {class: 'held'},
+        html('strong', {}, bytes(sum(group.sites, heldBytes))),
+        holderChain(group.sites.reduce((a, b) => (heldBytes(b) > heldBytes(a) ? b : a))));
     return card('holders', 'Who holds it',
-        remark('The largest sites still in use, each with a chain of pointers from a root.'),
+        remark('The places with most still in use, each with the chain of pointers that leads ' +
+            'from a root to its largest stack.'),
         list('rows', held, 5, row));
 }

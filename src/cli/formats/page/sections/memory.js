@@ -28,6 +28,5 @@ function memoryBreakdown({memory, totals}) {
 
 function memorySection(report) {
     return card('memory', 'Resident memory',
-        perProcess(report, part => part.totals.resident !== null, memoryBreakdown) ||
-            absent('Not measured.'));
+        report.totals.resident !== null ? memoryBreakdown(report) : absent('Not measured.'));
 }

@@ -23,5 +23,5 @@ function poolsSection(report) {
         table(columns, [...pools].sort(namedFirst), {step: 8}),
     ];
     return card('pools', 'Pools',
-        perProcess(report, part => part.pools.length > 0, render) || absent('None recorded.'));
+        report.pools.length > 0 ? render(report) : absent('None recorded.'));
 }

@@ -1,6 +1,22 @@
 // The processes of a run that had several.
 
-function processesSection(report) {
+function processPicker({processes}, address) {
+    const change = ({target}) => address.go({...ALL_SITES, process: target.selectedIndex || null});
+    return html('select', {'aria-label': 'Process', change}, html('option', {}, 'All processes'),
+        processes.map(part => html('option', {}, `${part.label} (pid ${part.process.pid})`)));
+}
+
+function highestProcess({processes, totals}) {
+    return processes.find(part => part.totals.peak === totals.peak);
+}
+
+// For what does not add up over processes, and is therefore shown of one.
+function highestProcessRemark(report) {
+    const highest = highestProcess(report);
+    return highest && remark('Of ', html('code', {}, highest.label), ', whose peak was highest.');
+}
+
+function processesSection(report, address) {
     if (report.processes.length === 0) {
         return null;
     }
@@ -10,7 +26,8 @@ function processesSection(report) {
         {title: 'Command', isText: true, value: part => part.process.command,
             format: (command, part) => [
                 tag(OUTCOME_TITLES[part.outcome], colours[part.outcome] || 'possible'),
-                html('code', {title: command}, command),
+                html('a', {title: command, ...address.link({...ALL_SITES, at: 'verdict',
+                    process: report.processes.indexOf(part) + 1})}, html('code', {}, part.label)),
             ]},
         {title: 'Pid', value: part => part.process.pid},
         {title: 'Ending', value: part => part.process.ending_text},
@@ -21,7 +38,7 @@ function processesSection(report) {
     ];
     const urgency = part =>
         ['crashed', 'findings', 'unmeasured', 'incomplete', 'clean'].indexOf(part.outcome);
-    const details = part => [part.verdict, ...part.notes].map(text => remark(text));
     return card('processes', 'Processes',
-        table(columns, [...report.processes].sort((a, b) => urgency(a) - urgency(b)), {details}));
+        remark('Choose one to see the whole page for it alone.'),
+        table(columns, report.processes.toSorted((a, b) => urgency(a) - urgency(b))));
 }

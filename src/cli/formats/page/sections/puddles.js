@@ -12,7 +12,21 @@ const SLOT_STATES = {
 
 const PUDDLE_PIXELS = 200; // twice the size on the page
 
-function paintPuddle(canvas, slots, colours) {
+function slotColours() {
+    const style = getComputedStyle(document.documentElement);
+    return Object.fromEntries(Object.entries(SLOT_STATES).map(
+        ([letter, [colour]]) => [letter, style.getPropertyValue(`--${colour}`)]));
+}
+
+// A canvas does not follow the style sheet by itself.
+const DARK_SCHEME = matchMedia('(prefers-color-scheme: dark)');
+DARK_SCHEME.addEventListener('change', () => {
+    const colours = slotColours();
+    document.querySelectorAll('#puddles canvas').forEach(canvas => paintPuddle(canvas, colours));
+});
+
+function paintPuddle(canvas, colours) {
+    const {slots} = canvas;
     const side = Math.ceil(Math.sqrt(slots.length));
     const edge = index => Math.round(index * PUDDLE_PIXELS / side);
     const gap = side <= 20 ? 2 : Number(side <= 50);
@@ -36,16 +50,13 @@ function puddleTooltip(puddle, pool) {
 }
 
 function puddleMap({puddles, pools}) {
-    const style = getComputedStyle(document.documentElement);
-    const colours = Object.fromEntries(Object.entries(SLOT_STATES).map(
-        ([letter, [colour]]) => [letter, style.getPropertyValue(`--${colour}`)]));
     function square(puddle) {
         const pool = poolName(pools[puddle.pool]);
         const canvas = html('canvas', {
             width: PUDDLE_PIXELS, height: PUDDLE_PIXELS, mouseleave: hideTooltip,
             mousemove: event => showTooltip(event, puddleTooltip(puddle, pool)),
         });
-        paintPuddle(canvas, puddle.slots, colours);
+        paintPuddle(Object.assign(canvas, {slots: puddle.slots}), slotColours());
         return html('figure', {}, canvas, html('figcaption', {}, pool));
     }
     const total = sum(pools, pool => pool.puddles);
@@ -60,6 +71,6 @@ function puddleMap({puddles, pools}) {
 
 function puddlesSection(report) {
     return card('puddles', 'Puddles',
-        perProcess(report, part => part.puddles.length > 0, puddleMap, {addsUp: false}) ||
-            absent('The slots were not recorded.'));
+        report.puddles.length > 0 ? [highestProcessRemark(report), puddleMap(report)]
+            : absent('The slots were not recorded.'));
 }

@@ -3,7 +3,8 @@
 function threadsSection(report) {
     const columns = [
         {title: 'Thread', isText: true, value: thread => thread.id,
-            format: (id, thread) => [html('span', {}, id), thread.has_ended && tag('ended')]},
+            format: (id, thread) =>
+                [html('span', {}, report.threadName(id)), thread.has_ended && tag('ended')]},
         figureColumn('Calls', 'allocations', count),
         figureColumn('Allocated', 'allocated', bytes),
         figureColumn('Frees', 'frees', count),
@@ -15,5 +16,5 @@ function threadsSection(report) {
         table(columns, threads, {sortBy: columns[1], step: 8}),
     ];
     return card('threads', 'Threads',
-        perProcess(report, part => part.threads.length > 0, render) || absent('None recorded.'));
+        report.threads.length > 0 ? render(report) : absent('None recorded.'));
 }

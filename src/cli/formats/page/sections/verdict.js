@@ -13,7 +13,8 @@ const ENDING_CAVEATS = {
     running: 'A snapshot of a process that was still running.',
 };
 
-const TOP_FINDINGS = 3;
+const SHOWN_FINDINGS = 8; // of each kind, until the reader asks for more
+const SHOWN_OTHERS = 3;
 
 function tile(title, value, note, isBad = false) {
     const state = value === NOT_MEASURED ? 'missing' : isBad && 'bad';
@@ -53,21 +54,55 @@ function growthText({totals, before}) {
         : `Live memory ${change > 0 ? 'grew' : 'shrank'} by ${bytes(Math.abs(change))} (${blocks})`;
 }
 
-function topFindings(report, sites) {
-    const line = (label, colour, site, text) =>
-        [tag(label, colour), headline(site), html('span', {class: 'figure'}, text)];
-    const top = (label, colour, valueOf, textOf) => ranked(sites, valueOf).slice(0, TOP_FINDINGS)
-        .map(site => siteDisclosure(site, line(label, colour, site, textOf(site))));
-    const errors = report.errors.filter(error => !error.is_hidden).slice(0, TOP_FINDINGS);
-    return html('div', {class: 'leads'},
-        top('grew', 'indirect', site => changeOf(site).bytes,
-            site => signed(bytes)(site.change.bytes)),
-        errors.map(error => html('a', {href: '#errors'},
-            line(error.kind, 'lost', report.site(error.site), error.text))),
-        top('lost', 'lost', site => site.leaked,
-            site => amount(site.leaked, site.lost_blocks + site.indirect_blocks)),
-        top('grew steadily', 'possible', site => (site.is_growing ? site.live_bytes : 0),
-            site => amount(site.live_bytes, site.live_blocks)));
+function leadLine(label, colour, title, text) {
+    return [tag(label, colour), html('span', {}, title), html('span', {class: 'figure'}, text)];
+}
+
+// "40.8 KiB (19.5 KiB direct) in 312 blocks".
+function lossText({sites}) {
+    const total = key => sum(sites, site => site[key]);
+    const [all, direct] = [total('credited_bytes'), total('lost_bytes')];
+    return `${bytes(all)}${all > direct ? ` (${bytes(direct)} direct)` : ''} in ` +
+        plural(total('credited_blocks'), 'block');
+}
+
+function gainText(report, group) {
+    const rise = report.growing.find(row => row.headline_index === group.sites[0].headline_index);
+    const gained = group.total(GAINED.value);
+    const rate = bytes(Math.round(gained * 1e9 / Math.max(rise.until - rise.since, 1)));
+    return `+${bytes(gained)} since ${duration(rise.since)}, ${rate} a second`;
+}
+
+// Each kind of finding, largest first. None is left out in silence: the rest are a click away.
+function leads(report, sites, address) {
+    const groupLeads = (groups, step, labelOf, colour, valueOf, textOf) =>
+        list('leads', groups, step, group => disclosure(
+            leadLine(labelOf(group), colour, [headline(group),
+                group.sites.length > 1 && tag(plural(group.sites.length, 'stack'))], textOf(group)),
+            () => groupDetails(group, valueOf, bytes)));
+    // Empty blocks leak too, so these go by blocks and are only ranked by bytes.
+    const losses = (isIn, valueOf) => byHeadline(sites.filter(isIn))
+        .sort((a, b) => b.total(valueOf) - a.total(valueOf));
+    const credited = site => site.credited_bytes;
+    const indirect = site => site.indirect_bytes;
+    const isCycle = site => report.ownedBy(site).some(row => row.cycle !== null);
+    const changed = report.growth ? sites.filter(site => site.change) : [];
+    const errorLead = error => html('a', address.link({at: errorId(error)}),
+        leadLine(error.kind, 'lost', headline(report.site(error.site)), error.text));
+    return [
+        groupLeads(ranked(byHeadline(changed), group => group.total(changedBytes)), SHOWN_OTHERS,
+            () => 'grew', 'indirect', changedBytes,
+                group => signed(bytes)(group.total(changedBytes))),
+        list('leads', report.errors.filter(error => !error.is_hidden), SHOWN_FINDINGS, errorLead),
+        groupLeads(losses(site => site.lost_blocks > 0, credited), SHOWN_FINDINGS,
+            group => (group.sites.every(isCycle) ? 'lost cycle' : 'lost'),
+                'lost', credited, lossText),
+        groupLeads(losses(site => site.indirect_blocks > 0 && site.lost_blocks === 0, indirect),
+            SHOWN_OTHERS, () => 'indirect', 'indirect', indirect,
+            group => amount(group.total(indirect), sum(group.sites, site => site.indirect_blocks))),
+        groupLeads(report.before ? [] : rankedHeadlines(sites, GAINED.value), SHOWN_OTHERS,
+            () => 'growing', 'possible', GAINED.value, group => gainText(report, group)),
+    ];
 }
 
 function runFacts({process, processes}) {
@@ -91,19 +126,39 @@ function signalViews(report) {
             view(`${program} (pid ${pid}) crashed, by signal ${signal}`, report.site(site)));
 }
 
-function verdictSection(report, sites) {
-    const {process, before} = report;
-    const caveats = [ENDING_CAVEATS[process.ending], ...report.notes].filter(Boolean);
+function caveatsOf(report) {
+    const unjudged = report.processes.length === 0 ? []
+        : report.incidents.filter(incident => incident.kind === 'no_verdict');
+    return [
+        ENDING_CAVEATS[report.process.ending],
+        ...unjudged.map(({program, pid, reason}) =>
+            `No verdict from ${program} (pid ${pid}): ${reason}.`),
+        ...report.notes,
+        report.sites_left_out > 0 && 'The totals are whole, but this view leaves out ' +
+            `${plural(report.sites_left_out, 'minor site')}. A report with ` +
+            `--pid ${report.process.pid} has them all.`,
+    ].filter(Boolean);
+}
+
+function verdictSection(report, sites, address) {
+    const {process, before, outcome} = report;
     const sentence = text => text.charAt(0).toUpperCase() + text.slice(1);
-    return html('section', {id: 'verdict', class: `card ${report.outcome}`},
+    // Growth is no finding, but where there is none it is what the reader came for.
+    const gained =
+        !before && ['clean', 'incomplete'].includes(outcome) ? sum(sites, GAINED.value) : 0;
+    const badges = [gained > 0 && 'Growing',
+        (gained === 0 || outcome !== 'clean') && OUTCOME_TITLES[outcome]];
+    return html('section', {id: 'verdict', class: `card ${gained > 0 ? 'growing' : outcome}`},
         html('p', {class: 'run'},
-            html('span', {class: 'outcome'}, OUTCOME_TITLES[report.outcome]),
+            badges.map(badge => badge && html('span', {class: 'outcome'}, badge)),
             html('code', {class: 'command', title: process.command},
                 process.command || process.program)),
-        html('h1', {}, before ? growthText(report) : sentence(report.verdict)),
+        html('h1', {}, before ? growthText(report)
+            : gained > 0 ? `Still growing, by ${bytes(gained)} so far` : sentence(report.verdict)),
         before && remark(`Before: ${before.verdict}. ${runFacts(before)}`),
-        remark(before && `After: ${report.verdict}. `, runFacts(report)),
+        remark(before && `After: ${report.verdict}. `,
+            gained > 0 && `${sentence(report.verdict)}. `, runFacts(report)),
         signalViews(report),
-        list('caveats', caveats, 5, text => html('p', {}, text)),
-        report.outcome !== 'unmeasured' && [tiles(report), topFindings(report, sites)]);
+        list('caveats', caveatsOf(report), 5, text => html('p', {}, text)),
+        outcome !== 'unmeasured' && [leads(report, sites, address), tiles(report)]);
 }

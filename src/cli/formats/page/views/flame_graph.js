@@ -5,10 +5,7 @@ const NARROWEST_SHARE = 1 / 300; // of the graph's width; narrower siblings are 
 
 // A function keeps its shade wherever it appears.
 function shadeOf(name, hue) {
-    let hash = 0;
-    for (let i = 0; i < name.length; i++) {
-        hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
-    }
+    const hash = hashOf(name);
     return `--hue: ${hue + hash % 25 - 12}; --shade: ${(hash >>> 5) % 9}%`;
 }
 
@@ -30,35 +27,32 @@ function flameGraph(focus, measure, search, zoom) {
     }
 
     function addNode(node, start) {
-        const {name, module, isHeading} = node.step;
+        const {name, shortName, module, isHeading} = node.step;
         const isWide = node.weight > focus.weight / 30;
         const isMatch = search && node.parent &&
             node.leaves.some(leaf => search.matchesFunction(leaf.path[node.depth - 1]));
-        const classes = [
-            isHeading && 'heading',
-            node.depth < focus.depth && 'above',
-            isMatch ? 'match' : search && !holdsMatch(node) && 'dim',
-        ];
         addBox(node.depth, start, Math.min(node.weight, focus.weight), {
-            class: classes.filter(Boolean).join(' '),
+            class: classes(isHeading && 'heading', node.depth < focus.depth && 'above',
+                node === focus && 'zoomed',
+                isMatch ? 'match' : search && !holdsMatch(node) && 'dim'),
             style: shadeOf(name, measure.hue),
-            'aria-label': name,
+            'aria-label': shortName,
             tabindex: isWide ? 0 : -1,
             click: () => zoom(node),
             mousemove: event => showTooltip(event, html('code', {}, name), html('div', {},
                 `${weightText(node.weight)} from ${plural(node.leaves.length, 'site')}`,
                 module && ` in ${module}`)),
-        }, isWide && [html('span', {}, name), html('small', {}, measure.format(node.weight))]);
+        }, isWide && [html('span', {}, shortName), html('small', {}, measure.format(node.weight))]);
     }
 
-    function addNarrow(nodes, start) {
+    function addNarrow(parent, first, start) {
+        const nodes = parent.children.slice(first);
         const weight = sum(nodes, node => node.weight);
         const text = `${plural(nodes.length, 'narrower frame')}: ${weightText(weight)}`;
         addBox(nodes[0].depth, start, weight, {
             class: search && nodes.some(holdsMatch) ? 'narrow match' : 'narrow',
             'aria-label': text,
-            tabindex: -1,
-            click: () => zoom(nodes[0].parent),
+            click: () => zoom(parent.narrowed(first)),
             mousemove: event => showTooltip(event, text),
         }, weight > focus.weight / 8 && html('span', {}, text));
     }
@@ -66,8 +60,9 @@ function flameGraph(focus, measure, search, zoom) {
     function addBranch(node, start) {
         addNode(node, start);
         for (const [index, child] of node.children.entries()) {
-            if (child.weight < focus.weight * NARROWEST_SHARE) {
-                addNarrow(node.children.slice(index), start);
+            // The first is always drawn, so that a click on a hatched box leads further.
+            if (child.weight < focus.weight * NARROWEST_SHARE && (index > 0 || node !== focus)) {
+                addNarrow(node, index, start);
                 break;
             }
             addBranch(child, start);
