@@ -7,6 +7,7 @@
 #include "core/request.h"
 #include "core/stacks.h"
 #include "ledger/sites.h"
+#include "ledger/timeline.h"
 
 // Where a block comes from, as far as the policy keeps track.
 typedef struct {
@@ -94,6 +95,9 @@ FAST_PATH bool account_note_peak(Policy policy, Thread *thread) {
 
 // Follows account_note_peak. Under a quick policy the block's record is usual.
 FAST_PATH void account_release(Policy policy, Thread *thread, SizedBlock block) {
+    if (!policy.is_quick && block.is_large) {
+        timeline_advance(ledger_read_clock());
+    }
     if (!policy.has_sites) {
         counts_add_free(thread->counts, block.size);
         return;

@@ -11,9 +11,10 @@
 #include "base/compiler.h"
 #include "base/rows.h"
 #include "base/vocabulary.h"
+#include "ledger/rise.h"
 
 #define LEDGER_MAGIC "PUDDLEDG"
-#define LEDGER_VERSION 1
+#define LEDGER_VERSION 2
 #define LEDGER_CHUNK_LOG2 16
 #define LEDGER_CHUNK_SIZE ((size_t)1 << LEDGER_CHUNK_LOG2)
 #define LEDGER_CHUNK_LIMIT 32768      // in all
@@ -55,8 +56,10 @@ typedef struct {
     uint8_t frame_count;
     uint8_t call;
     uint16_t flags;
-    uint32_t rising_milliseconds;
-    float highest; // live bytes, at the timeline's points
+    union {
+        Rise rise;
+        uint32_t rising_milliseconds; // in version 1
+    };
 } LedgerSite;
 
 // One thread's counts for one site. A thread that frees another's block counts that in its own

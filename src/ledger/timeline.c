@@ -13,15 +13,14 @@
 // A point reads every tally, so with many of them points are spaced to take this share of the time.
 #define COST_ONE_IN 200
 
-// Whether a site is rising is judged over stretches of this share of the run so far, so that a slow
-// leak counts in a busy program. One rise after a long pause counts for no more than two of them.
-#define STRETCH_ONE_IN 8
+// Threads share the cache line of `stirred_at`, so it is written no more often than this.
+#define STIR_GRAIN (100 * MICROSECOND)
 
 static Lock lock;
 static uint64_t due = FIRST_INTERVAL;
 static uint64_t interval = FIRST_INTERVAL;
 static uint64_t previous_time;
-static uint64_t judged_at;
+static uint8_t judged_stretch;
 static int64_t *site_bytes;
 static size_t site_capacity;
 
@@ -50,25 +49,21 @@ static void follow_sites(PointRow *point) {
     if (site_count == 0 || !sum_tallies(site_count)) {
         return;
     }
-    uint64_t stretch = point->time / STRETCH_ONE_IN;
-    bool is_judging = previous_time == 0 || point->time - judged_at >= stretch;
-    uint32_t elapsed = (uint32_t)(MIN(point->time - judged_at, 2 * stretch) / MILLISECOND);
-    judged_at = is_judging ? point->time : judged_at;
+    uint8_t stretch = rise_stretch_at(point->time);
+    bool is_judging = previous_time == 0 || stretch != judged_stretch;
+    judged_stretch = stretch;
     Ranked largest[POINT_SITES];
     size_t count = 0;
     for (uint32_t index = 1; index < site_count; index++) {
         LedgerSite *site = ledger_site_at(index);
-        if (previous_time == 0 && site->highest != 0) {
-            site->highest = 0; // a forking parent's
-            site->rising_milliseconds = 0;
+        if (previous_time == 0 && site->rise.highest != 0) {
+            site->rise = (Rise){0}; // a forking parent's
         }
         if (site_bytes[index] <= 0) {
             continue;
         }
-        if (is_judging && (float)site_bytes[index] > site->highest) {
-            // Its first sighting shows that it exists, not that it grows.
-            site->rising_milliseconds += site->highest != 0 ? elapsed : 0;
-            site->highest = (float)site_bytes[index];
+        if (is_judging) {
+            rise_follow(&site->rise, (uint64_t)site_bytes[index], stretch);
         }
         count =
             keep_largest(largest, count, POINT_SITES, (Ranked){(uint64_t)site_bytes[index], index});
@@ -79,31 +74,67 @@ static void follow_sites(PointRow *point) {
     }
 }
 
-// Of each pair the higher stays, so that spikes survive.
-static void halve(LedgerHeader *header) {
-    for (size_t pair = 0; pair < LEDGER_POINT_LIMIT / 2; pair++) {
-        const PointRow *first = &header->points[2 * pair];
-        header->points[pair] = first[0].live > first[1].live ? first[0] : first[1];
+// The area by which the picture would change without this point. A little is added for the time
+// that it spans, so that the points of a straight line stay evenly spread.
+static float significance(const PointRow *point, uint64_t highest) {
+    float span = (float)(point[1].time - point[-1].time);
+    float area =
+        ((float)point->live - (float)point[-1].live) * span -
+        ((float)point[1].live - (float)point[-1].live) * (float)(point->time - point[-1].time);
+    return MAX(area, -area) + span * (float)(highest + 1) / LEDGER_POINT_LIMIT;
+}
+
+// The first, the last and the highest always stay.
+static void drop_one_point(LedgerHeader *header) {
+    PointRow *last = header->points + LEDGER_POINT_LIMIT - 1;
+    const PointRow *highest = last;
+    for (const PointRow *point = header->points; point < last; point++) {
+        highest = point->live > highest->live ? point : highest;
     }
-    header->point_count = LEDGER_POINT_LIMIT / 2;
-    interval = MAX(interval, previous_time / (LEDGER_POINT_LIMIT / 2));
+    PointRow *dropped = header->points + 1 + (highest == header->points + 1);
+    float least = significance(dropped, highest->live);
+    for (PointRow *point = dropped + 1; point < last; point++) {
+        float own = significance(point, highest->live);
+        if (point != highest && own < least) {
+            least = own;
+            dropped = point;
+        }
+    }
+    memmove(dropped, dropped + 1, (size_t)(last - dropped) * sizeof *dropped);
+    header->point_count = LEDGER_POINT_LIMIT - 1;
+    interval = MAX(interval, previous_time / LEDGER_POINT_LIMIT);
+}
+
+static void add_point(const PointRow *point) {
+    LedgerHeader *header = ledger.header;
+    if (header->point_count >= LEDGER_POINT_LIMIT) {
+        drop_one_point(header);
+    }
+    header->points[header->point_count] = *point;
+    STORE_RELEASE(header->point_count, header->point_count + 1);
+    previous_time = point->time;
 }
 
 void timeline_advance(uint64_t now) {
+    uint64_t stirred_at = LOAD_RELAXED(ledger.header->stirred_at);
+    if (now > stirred_at + STIR_GRAIN) {
+        STORE_RELAXED(ledger.header->stirred_at, now);
+    }
     if (now < LOAD_RELAXED(due) || !lock_try(&lock)) {
         return;
     }
     if (now >= due) {
-        LedgerHeader *header = ledger.header;
-        PointRow point = {
-            .time = now, .live = ledger_totals().live.bytes, .resident = process_resident_size()};
+        stirred_at = MAX(stirred_at, previous_time);
+        bool has_paused = now > stirred_at + interval;
+        PointRow point = {.time = has_paused ? stirred_at : now,
+                          .live = ledger_totals().live.bytes,
+                          .resident = process_resident_size()};
         follow_sites(&point);
-        previous_time = now;
-        if (header->point_count >= LEDGER_POINT_LIMIT) {
-            halve(header);
+        if (has_paused) {
+            add_point(&point);
+            point.time = now;
         }
-        header->points[header->point_count] = point;
-        STORE_RELEASE(header->point_count, header->point_count + 1);
+        add_point(&point);
         // Judged by the work, not the clock, which also runs while this thread is preempted.
         const uint64_t fixed_cost = 10 * MICROSECOND;
         const uint64_t cost_per_tally = 20;
@@ -119,4 +150,5 @@ void timeline_restart(void) {
     site_bytes = NULL;
     site_capacity = previous_time = 0;
     due = interval = FIRST_INTERVAL;
+    ledger.header->stirred_at = 0;
 }

@@ -1,5 +1,8 @@
-// The heap's size over time, in bounded space: when the points run out, neighbours are merged and
-// later ones are taken half as often. Points are taken by allocating threads, never by a timer.
+// The heap's size over time, in bounded space: when the points run out, the one that tells least
+// makes room. Points are taken by threads that use the heap, never by a timer.
+//
+// Every large change is announced here before it is made. The heap therefore stood still between
+// one call and the next, and a pause is recorded as a point at each of its ends.
 #pragma once
 
 #include "ledger/ledger.h"

@@ -1,6 +1,5 @@
 #include "snapshot/capture_trends.h"
 
-#include "base/numbers.h"
 #include "base/sort.h"
 
 static void copy_timeline(Capture *capture) {
@@ -38,6 +37,20 @@ static void add_last_point(Snapshot *snapshot, uint64_t stirred_at) {
     }
 }
 
+// A rise counts if it lasted into the final quarter of the time in which the heap was in use.
+static void copy_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
+    uint8_t last_stretch = rise_stretch_at(stirred_at);
+    rise_follow(&rise, site->live.bytes, last_stretch);
+    uint64_t base = rise_unpack(rise.base, RISE_SIZE_BITS);
+    uint64_t rose_at = rise.latest >= last_stretch ? stirred_at : rise_stretch_start(rise.latest);
+    if (rose_at >= stirred_at - stirred_at / 4 && site->live.bytes > base) {
+        site->rose_at = rose_at;
+        site->rising_time =
+            rise.first < rise.latest ? rose_at - MIN(rise_stretch_start(rise.first), rose_at) : 0;
+        site->gained = site->live.bytes - base;
+    }
+}
+
 void capture_trends(Capture *capture) {
     const LedgerHeader *header = capture->view->header;
     uint64_t stirred_at = LOAD_RELAXED(header->stirred_at);
@@ -53,6 +66,10 @@ void capture_trends(Capture *capture) {
             continue;
         }
         const LedgerSite *from = ledger_row_in(capture->view, TABLE_SITES, index);
-        site->rising_time = from->rising_milliseconds * MILLISECOND;
+        if (header->version == 1) {
+            site->rising_time = from->rising_milliseconds * MILLISECOND;
+        } else {
+            copy_rise(site, from->rise, stirred_at);
+        }
     }
 }

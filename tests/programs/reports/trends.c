@@ -78,9 +78,14 @@ static void growth_by_many_stacks(void) {
     repeat(take_new_route, 120);
 }
 
+static void serve_and_free(void) {
+    void *volatile block = malloc(100000);
+    free(block);
+}
+
 static void growth_that_stops(void) {
-    repeat(request, 40);
-    usleep(1000 * MILLISECOND);
+    repeat(request, 30);
+    repeat(serve_and_free, 100);
 }
 
 static void *work_under_a_name(void *name) {

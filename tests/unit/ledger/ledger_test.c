@@ -238,20 +238,35 @@ Test(ledger, the_timeline_stays_bounded_and_tells_growing_from_large) {
     uint32_t growing = numbered_site(2);
     tally_add_allocation(tally_for_site(&index, large), thread, GIB, 0);
     for (uint64_t second = 1; second <= 5000; second++) {
-        tally_add_allocation(tally_for_site(&index, growing), thread, KIB, 0);
         timeline_advance(second * SECOND);
+        tally_add_allocation(tally_for_site(&index, growing), thread, KIB, 0);
     }
     const LedgerHeader *header = ledger.header;
     cr_assert(header->point_count >= LEDGER_POINT_LIMIT / 2);
     cr_assert(header->point_count <= LEDGER_POINT_LIMIT);
     for (const PointRow *point = header->points; point < header->points + header->point_count;
          point++) {
-        cr_assert_eq(point->live, GIB + point->time / SECOND * KIB);
-        cr_assert(point->sites[0] == large && point->sites[1] == growing && point->sites[2] == 0);
-        cr_assert(point == header->points || point[-1].time < point->time);
+        // A point lies just before its second's allocation, or just after.
+        cr_assert_leq(GIB + point->time / SECOND * KIB - point->live, KIB);
+        cr_assert(point->sites[0] == large && point->sites[2] == 0);
+        cr_assert_eq(point->sites[1], point->live > GIB ? growing : 0);
+        cr_assert(point == header->points || point->time - point[-1].time < 500 * SECOND);
     }
     cr_assert_gt(header->points[header->point_count - 1].time, 4500 * SECOND);
-    cr_assert_eq(ledger_site_at(large)->rising_milliseconds, 0);
-    // The latest stretch, up to an eighth of the run, has not been judged yet.
-    cr_assert_gt(ledger_site_at(growing)->rising_milliseconds, 4500000 / 8 * 7);
+    Rise once = ledger_site_at(large)->rise;
+    Rise steady = ledger_site_at(growing)->rise;
+    cr_assert_eq(once.first, once.latest);
+    cr_assert_gt(rise_stretch_start(steady.latest), 4000 * SECOND);
+    cr_assert_lt(rise_stretch_start(steady.first), 10 * SECOND);
+}
+
+Test(ledger, a_rise_keeps_sizes_and_times_in_order_and_nearly_whole) {
+    for (uint64_t size = 1; size < (uint64_t)1 << 62; size += size / 3 + 1) {
+        uint64_t kept = rise_unpack(rise_pack(size, RISE_SIZE_BITS), RISE_SIZE_BITS);
+        cr_assert(kept <= size && size - kept <= size >> RISE_SIZE_BITS);
+        cr_assert_lt(rise_pack(size, RISE_SIZE_BITS), 1 << 24);
+    }
+    for (unsigned stretch = 0; stretch <= UINT8_MAX; stretch++) {
+        cr_assert_eq(rise_stretch_at(rise_stretch_start((uint8_t)stretch)), stretch);
+    }
 }
