@@ -13,7 +13,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/include/puddle.h DESTINATION include)
 
 if(PUDDLE_COMMAND)
   set_target_properties(puddle PROPERTIES EXPORT_NAME command)
-  install(TARGETS puddle EXPORT Puddle RUNTIME DESTINATION bin)
+  install(TARGETS puddle puddle-memcheck EXPORT Puddle RUNTIME DESTINATION bin)
 endif()
 
 configure_file(puddle.pc.in puddle.pc @ONLY)

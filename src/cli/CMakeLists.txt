@@ -1,5 +1,7 @@
 # The puddle command. Its folders, each of which includes only those after it:
+#   memcheck   puddle-memcheck, the same run with Valgrind's flags and output
 #   commands   the subcommands and their flags
+#   collect    the collector, to which a run's processes send their records
 #   views      what is shown as text or on a screen
 #   formats    the other output formats
 #   launch     starting a program and standing in for it
@@ -13,13 +15,16 @@ pkg_check_modules(command_libraries REQUIRED IMPORTED_TARGET libdw libelf liblzm
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
-     basics/*.c commands/*.c launch/*.c names/*.c records/*.c views/*.c)
+     basics/*.c collect/*.c commands/*.c launch/*.c names/*.c records/*.c views/*.c)
 add_library(puddle_cli STATIC ${sources})
 target_link_libraries(puddle_cli PUBLIC puddle_formats PkgConfig::command_libraries ${IBERTY})
 
 add_executable(puddle main.c)
 target_link_libraries(puddle PRIVATE puddle_cli)
-set_target_properties(puddle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_executable(puddle-memcheck memcheck/main.c memcheck/flags.c)
+target_link_libraries(puddle-memcheck PRIVATE puddle_cli)
+set_target_properties(puddle puddle-memcheck
+                      PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 install(FILES manual/completion.bash DESTINATION share/bash-completion/completions RENAME puddle)
 if(NOT CMAKE_CROSSCOMPILING)

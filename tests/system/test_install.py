@@ -41,7 +41,8 @@ def assert_names_the_leak(log):
 
 
 def test_the_files(prefix):
-    for name in ["bin/puddle", "lib/libpuddle.so", "include/puddle.h", "share/man/man1/puddle.1",
+    for name in ["bin/puddle", "bin/puddle-memcheck",
+                 "lib/libpuddle.so", "include/puddle.h", "share/man/man1/puddle.1",
                  "share/bash-completion/completions/puddle", "share/doc/puddle/README.md"]:
         assert (prefix / name).is_file()
 

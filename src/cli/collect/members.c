@@ -17,12 +17,14 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "snapshot/capture.h"
+#include "snapshot/thread_names.h"
 
 #define SHORTEST_CHECKPOINT_GAP SECOND
 #define LONGEST_CHECKPOINT_GAP (30 * SECOND)
 #define CHECKPOINT_COST_ONE_IN 100
 
-// Connections must still find descriptors, so a crowd of processes does without ledgers and watches.
+// Connections must still find descriptors, so a crowd of processes does without ledgers and
+// watches.
 static int keep_if_spare(int descriptor) {
     if (descriptor >= getdtablesize() / 4 * 3) {
         close(descriptor);
@@ -42,7 +44,8 @@ Member *members_with_pid(const Members *members, pid_t pid) {
 
 static Member *member_named(const Members *members, const RunEvent *event) {
     for (size_t i = members->count; i-- > 0;) {
-        if (members->list[i]->own_pid == event->pid && members->list[i]->started_at == event->time) {
+        if (members->list[i]->own_pid == event->pid &&
+            members->list[i]->started_at == event->time) {
             return members->list[i];
         }
     }
@@ -70,7 +73,8 @@ static Member *add_member(Members *members, const Message *message, MemberState 
                        .checkpoint_due = clock_monotonic() + SHORTEST_CHECKPOINT_GAP};
     snprintf(member->program, sizeof member->program, "%.*s",
              (int)MIN(message->event.size, PROGRAM_NAME_LIMIT - 1), message->payload);
-    members->list = (Member **)must(reallocarray((void *)members->list, members->count + 1, sizeof(Member *)));
+    members->list =
+        (Member **)must(reallocarray((void *)members->list, members->count + 1, sizeof(Member *)));
     members->has_newly_dead |= member->watch < 0;
     return members->list[members->count++] = member;
 }
@@ -86,7 +90,8 @@ static void size_ledger(int file) {
 }
 
 static void begin_image(Members *members, Message *message) {
-    Member *earlier = outer_pid(message) != 0 ? members_with_pid(members, outer_pid(message)) : NULL;
+    Member *earlier =
+        outer_pid(message) != 0 ? members_with_pid(members, outer_pid(message)) : NULL;
     if (earlier != NULL) {
         members_settle(members, earlier);
         earlier->has_died = true;
@@ -162,8 +167,9 @@ void members_take(Members *members, Message *message) {
 void member_check_life(Member *member, bool has_signalled_death) {
     if (!member->has_died && (has_signalled_death || !process_is_alive(member->pid))) {
         member->has_died = true;
-        member->fatal_signal =
-            member->state == MEMBER_RECORDING ? process_fatal_signal(member->pid, member->watch) : 0;
+        member->fatal_signal = member->state == MEMBER_RECORDING
+                                   ? process_fatal_signal(member->pid, member->watch)
+                                   : 0;
     }
 }
 
@@ -185,14 +191,17 @@ Record *member_look(const Member *member) {
     Snapshot *snapshot = &record->snapshot;
     Contents ledger = map_ledger(member);
     const char *problem = "it shares no ledger, and has made no report";
-    if (ledger.bytes == NULL || !capture_ledger_file(snapshot, ledger.bytes, ledger.size, &problem)) {
+    if (ledger.bytes == NULL ||
+        !capture_ledger_file(snapshot, ledger.bytes, ledger.size, &problem)) {
         snapshot->process.program = snapshot_save_text(snapshot, member->program);
         snapshot->process.unmeasured_reason = snapshot_save_text(snapshot, problem);
         snapshot->process.is_descendant = true;
     }
     contents_close(&ledger);
+    thread_names_read(snapshot, member->pid);
     uint64_t now = clock_since_1970();
-    snapshot->process.duration = MAX(snapshot->process.duration, now - MIN(now, member->started_at));
+    snapshot->process.duration =
+        MAX(snapshot->process.duration, now - MIN(now, member->started_at));
     return identify(record, member);
 }
 
@@ -207,11 +216,13 @@ static void drop_checkpoint(Member *member) {
     }
 }
 
-// The header counts rows only once their chunk is there, so the copy is taken again if one is added.
+// The header counts rows only once their chunk is there, so the copy is taken again if one is
+// added.
 static void save_ledger(const Members *members, const Member *member) {
     Contents ledger = map_ledger(member);
     const LedgerHeader *header = (const LedgerHeader *)ledger.bytes;
-    for (uint32_t saved = UINT32_MAX; header != NULL && saved != LOAD_ACQUIRE(header->chunk_count);) {
+    for (uint32_t saved = UINT32_MAX;
+         header != NULL && saved != LOAD_ACQUIRE(header->chunk_count);) {
         saved = LOAD_ACQUIRE(header->chunk_count);
         file_replace(ledger_path(members, member), header,
                      MIN((saved + (size_t)1) * LEDGER_CHUNK_SIZE, ledger.size));
@@ -228,9 +239,11 @@ void members_checkpoint(Members *members) {
             drop_checkpoint(member);
             member->checkpoint = keep_if_spare(file_open_regular(ledger_path(members, member)));
             flock(member->checkpoint, LOCK_SH | LOCK_NB);
-            uint64_t gap = MIN((clock_since_1970() - member->started_at) / 2, LONGEST_CHECKPOINT_GAP);
-            member->checkpoint_due = start + MAX(MAX(gap, SHORTEST_CHECKPOINT_GAP),
-                                                 (clock_monotonic() - start) * CHECKPOINT_COST_ONE_IN);
+            uint64_t gap =
+                MIN((clock_since_1970() - member->started_at) / 2, LONGEST_CHECKPOINT_GAP);
+            member->checkpoint_due =
+                start + MAX(MAX(gap, SHORTEST_CHECKPOINT_GAP),
+                            (clock_monotonic() - start) * CHECKPOINT_COST_ONE_IN);
             return; // one at a time, between events
         }
     }
@@ -280,8 +293,8 @@ void members_bury(Members *members) {
 
 Record *members_absentee(const Members *members, const RollEntry *expected) {
     pid_t pid = (pid_t)expected->event.pid;
-    if (expected->reason[0] == '\0' && archive_has_files_of(members->archive, expected->event.pid,
-                                                            expected->event.time)) {
+    if (expected->reason[0] == '\0' &&
+        archive_has_files_of(members->archive, expected->event.pid, expected->event.time)) {
         return NULL;
     }
     Record *record = record_new();

@@ -78,7 +78,8 @@ static const char *request_scan(Member *member) {
 static const Member *awaited_member(const Members *members) {
     for (size_t i = 0; i < members->count; i++) {
         const Member *member = members->list[i];
-        if (member->is_asked && member->answer == NULL && member->state == MEMBER_RECORDING) {
+        if (member->is_asked && member->answer == NULL && member->state == MEMBER_RECORDING &&
+            !member->has_died) {
             return member;
         }
     }

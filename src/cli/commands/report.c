@@ -12,7 +12,7 @@
 #include "snapshot/saved_form.h"
 #include "suppress/suppressions.h"
 
-#define FORMATS "text|json|html|pprof|massif|folded|suppressions|snapshot"
+#define FORMATS "text|json|html|pprof|massif|folded|sarif|valgrind-xml|suppressions|snapshot"
 #define USUAL_PROCESS_LIMIT 40
 
 enum { KEY_SUPPRESSIONS = FIRST_LONG_KEY, KEY_ONLY, KEY_PID };

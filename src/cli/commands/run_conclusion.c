@@ -7,7 +7,6 @@
 
 #include "cli/basics/messages.h"
 #include "cli/records/live.h"
-#include "cli/records/recording.h"
 #include "cli/views/naming.h"
 #include "cli/views/process_table.h"
 
@@ -30,7 +29,7 @@ static void add_unmeasured(const Run *run, Recording *recording, const char *rea
     recording_put_in_order(recording);
 }
 
-static void gather(const Run *run, Recording *recording) {
+void run_gather(const Run *run, Recording *recording) {
     const char *complaint;
     RunEvent question = {.kind = EVENT_ASK_CONCLUSION, .detail = (uint16_t)run->status};
     bool is_answered =
@@ -86,7 +85,7 @@ static void show_screen(Run *run, const Recording *recording, Snapshot *whole) {
 
 bool run_conclude(Run *run) {
     Recording recording = {.arena = run->arena};
-    gather(run, &recording);
+    run_gather(run, &recording);
     Snapshot *whole = recording_merge(&recording);
     if (!run->request.is_quiet) {
         show_screen(run, &recording, whole);

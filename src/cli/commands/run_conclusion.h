@@ -2,23 +2,11 @@
 // one screen, and gives the verdict.
 #pragma once
 
-#include <sys/types.h>
+#include "cli/commands/run_start.h"
+#include "cli/records/recording.h"
 
-#include "cli/collect/collector.h"
-#include "cli/commands/run_flags.h"
-#include "cli/launch/inspect.h"
-
-typedef struct {
-    RunRequest request;
-    Arena *arena;
-    Archive archive;
-    RunTicket ticket;
-    Collector collector;
-    Inspection inspection;
-    uint64_t started_at;
-    pid_t pid;
-    int status; // as wait gives it
-} Run;
+// Adds the record of every process of the run, and lets the collector go.
+void run_gather(const Run *run, Recording *recording);
 
 // Returns true if `exitcode` is to replace the program's status.
 bool run_conclude(Run *run);

@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(format_libraries REQUIRED IMPORTED_TARGET jansson libprotobuf-c zlib)
+pkg_check_modules(format_libraries REQUIRED IMPORTED_TARGET jansson mxml libprotobuf-c zlib)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 add_custom_command(OUTPUT profile.pb-c.c profile.pb-c.h

@@ -26,6 +26,8 @@ bool format_html(FILE *out, const FormatInput *input);
 bool format_pprof(FILE *out, const FormatInput *input);
 bool format_massif(FILE *out, const FormatInput *input);
 bool format_folded(FILE *out, const FormatInput *input);
+bool format_sarif(FILE *out, const FormatInput *input);
+bool format_valgrind_xml(FILE *out, const FormatInput *input);
 
 // Some formats have no way to say "not measured", and an empty profile would read as a clean one.
 // Returns why `format` cannot show `input`, as a phrase for an error message, or NULL if it can.

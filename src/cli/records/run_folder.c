@@ -100,7 +100,7 @@ static void make_with_parents(Arena *arena, const char *wanted) {
         folder);
 }
 
-static void remove_earlier_run(Arena *arena, const char *folder) {
+void run_folder_empty(Arena *arena, const char *folder) {
     const char **paths = run_folder_list(arena, folder);
     if (paths == NULL) {
         die("cannot read %s: %m", folder);
@@ -139,7 +139,7 @@ const char *run_folder_claim(Arena *arena, const char *wanted, const char *progr
         }
         die("another run is recording into %s", folder);
     }
-    remove_earlier_run(arena, folder);
+    run_folder_empty(arena, folder);
     *claim = lock;
     return folder;
 }

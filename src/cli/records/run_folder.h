@@ -10,8 +10,8 @@
 #define RUN_LOG_NAME "puddle.log"
 
 typedef enum {
-    RUN_FILE_SNAPSHOT,  // PID.START.snapshot
-    RUN_FILE_LEDGER,    // PID.START.ledger
+    RUN_FILE_SNAPSHOT, // PID.START.snapshot
+    RUN_FILE_LEDGER,   // PID.START.ledger
     RUN_FILE_OTHER,
 } RunFileKind;
 
@@ -31,6 +31,9 @@ bool run_file_is_in_use(const char *path);
 
 // The paths of all that is in a folder, ending in NULL. NULL, with errno set, on failure.
 const char **run_folder_list(Arena *arena, const char *folder);
+
+// Removes a run's own files. Dies if one of its processes is still recording.
+void run_folder_empty(Arena *arena, const char *folder);
 
 // Makes `wanted`, or a temporary folder if that is empty, ready for a new run, and holds it against
 // other runs while the descriptor `*claim` is open. Returns its absolute path, or dies saying why.

@@ -8,7 +8,6 @@ Test(run_folder, knows_the_files_of_a_run) {
     cr_assert(file.kind == RUN_FILE_LEDGER && file.pid == 412);
     cr_assert_eq(file.started_at, 1700000000000000000);
     cr_assert_eq(run_file_parse("1.1700000000000000000.snapshot").kind, RUN_FILE_SNAPSHOT);
-    cr_assert_eq(run_file_parse("1.1700000000000000000.7.requested").kind, RUN_FILE_REQUESTED);
 }
 
 Test(run_folder, takes_nothing_else_for_one) {
