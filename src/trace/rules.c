@@ -45,7 +45,7 @@ static RuleKind kind_of(const CfiRow *row) {
     }
     return row->cfa_register == REGISTER_SP   ? RULE_FROM_SP
            : row->cfa_register == REGISTER_FP ? RULE_FROM_FP
-                                              : RULE_UNKNOWN;
+                                              : RULE_FROM_OTHER;
 }
 
 static Rule parse_rule(uintptr_t pc) {

@@ -12,6 +12,7 @@ typedef enum {
     RULE_FROM_SP,      // CFA = stack pointer + offset
     RULE_FROM_FP,      // CFA = frame pointer + offset
     RULE_STORED_AT_FP, // CFA is stored there, and the caller's frame pointer at the frame pointer
+    RULE_FROM_OTHER,   // CFA = some other register + offset
     RULE_SIGNAL,
     RULE_OUTERMOST,
     RULE_UNKNOWN,

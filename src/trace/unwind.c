@@ -66,6 +66,18 @@ UnwindResult unwinder_step(Unwinder *unwinder) {
     return caller.pc != 0 ? UNWIND_STEPPED : UNWIND_OUTERMOST;
 }
 
+uintptr_t unwind_to_cfa(StackReader *reader, uintptr_t sp) {
+    Unwinder unwinder;
+    unwinder_start_here(&unwinder, reader);
+    for (bool is_there = false; !is_there;) {
+        is_there = unwinder.registers.value[REGISTER_SP] == sp;
+        if (unwinder_step(&unwinder) != UNWIND_STEPPED) {
+            return 0;
+        }
+    }
+    return unwinder.registers.value[REGISTER_SP];
+}
+
 size_t unwind_from_signal(const ucontext_t *context, uintptr_t *addresses, size_t depth,
                           bool *is_cut) {
     StackReader reader = {0};

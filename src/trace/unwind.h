@@ -31,6 +31,10 @@ static inline uintptr_t unwinder_address(const Unwinder *unwinder) {
 
 UnwindResult unwinder_step(Unwinder *unwinder);
 
+// The CFA of this thread's frame that has that stack pointer, or 0. It unwinds from here to there,
+// for a frame that only the value of some callee-saved register can lead out of.
+uintptr_t unwind_to_cfa(StackReader *reader, uintptr_t sp);
+
 // Stores up to `depth` addresses of the stack at a signal, and returns how many.
 size_t unwind_from_signal(const ucontext_t *context, uintptr_t *addresses, size_t depth,
                           bool *is_cut);

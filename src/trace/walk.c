@@ -30,9 +30,19 @@ FAST_PATH uintptr_t use_fp(Walk *walk, Position *position) {
     return position->frame.fp;
 }
 
+// A frame that is found by another register is costly to leave. A trail can stand for it as long as
+// it has only aligned the stack: what it says of the words beyond is then checked as usual.
+SLOW_PATH static uintptr_t find_base(Walk *walk, uintptr_t sp, Rule rule) {
+    uintptr_t cfa = unwind_to_cfa(&walk->reader, sp);
+    walk->is_repeatable &= cfa - sp < SMALLEST_PAGE_SIZE;
+    return cfa - (uintptr_t)rule.cfa_offset;
+}
+
 FAST_PATH bool step(Walk *walk, Position *position, Rule rule) {
     Caller *frame = &position->frame;
-    uintptr_t base = LIKELY(rule.kind == RULE_FROM_SP) ? frame->sp : use_fp(walk, position);
+    uintptr_t base = LIKELY(rule.kind == RULE_FROM_SP) ? frame->sp
+                     : rule.kind == RULE_FROM_OTHER    ? find_base(walk, frame->sp, rule)
+                                                       : use_fp(walk, position);
     uintptr_t cfa = base + (uintptr_t)rule.cfa_offset;
     if (UNLIKELY(rule.kind == RULE_STORED_AT_FP)) {
         uintptr_t place = cfa;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vocabulary.h"
+#include "os/arch.h"
 #include "trace/stack_reader.h"
 
 // The state of whoever called into Puddle, at the call.
@@ -14,7 +15,7 @@ typedef struct {
 
 // For use in an exported function itself.
 #define CALLER                                                                                     \
-    ((Caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),            \
+    ((Caller){(uintptr_t)__builtin_return_address(0), ARCH_CALLERS_SP,                             \
               *(const uintptr_t *)__builtin_frame_address(0)})
 
 // A return address and a frame pointer for each frame, and a few for realigned ones.

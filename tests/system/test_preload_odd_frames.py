@@ -11,7 +11,7 @@ def assert_whole_stacks(work, *words):
         assert caller in stack.functions and stack.functions[-1] == "main"
 
 
-@pytest.mark.parametrize("case", ["compiled_at_run_time"])
+@pytest.mark.parametrize("case", ["base_register", "compiled_at_run_time"])
 def test_in_the_program(work, case):
     assert_whole_stacks(work, case)
 
