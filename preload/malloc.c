@@ -71,6 +71,15 @@ EXPORT void *realloc(void *pointer, size_t size) {
     return resize_block(pointer, size, CALLER);
 }
 
+// As in libc, the call of realloc goes to the program's own if it has one.
+EXPORT void *reallocarray(void *pointer, size_t count, size_t item_size) {
+    size_t size;
+    if (__builtin_mul_overflow(count, item_size, &size)) {
+        return refuse_count(count, item_size, CALL_REALLOC, CALLER.pc, CALLER.sp, CALLER.fp);
+    }
+    return realloc(pointer, size);
+}
+
 EXPORT size_t malloc_usable_size(void *pointer) {
     return pointer != NULL ? core_usable_size(pointer) : 0;
 }

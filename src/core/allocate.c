@@ -4,8 +4,10 @@
 
 #include "core/core.h"
 #include "core/errors.h"
+#include "core/odd_calls.h"
 #include "core/sampling.h"
 #include "heap/large.h"
+#include "ledger/odd_calls.h"
 #include "os/residue.h"
 
 // Giving up the quarantine cannot make room for this much.
@@ -116,6 +118,14 @@ bool allocate_place_anywhere(Thread *thread, const Request *request, bool is_gua
     return true;
 }
 
+void allocate_fail(Origin origin, size_t size) {
+    if (size >= ABSURD_SIZE && is_checking()) {
+        ledger_count_odd_call(
+            (OddCallRow){.oddity = ODD_ABSURD_SIZE, .site = origin.tally->site, .size = size});
+    }
+    errno = ENOMEM;
+}
+
 SLOW_PATH static void *allocate_in_full(Thread *thread, const Request *request, Origin origin) {
     void *start = NULL;
     residue_note_depth();
@@ -123,7 +133,7 @@ SLOW_PATH static void *allocate_in_full(Thread *thread, const Request *request, 
                       : allocate(FAST_MODE, thread, request, origin, &start)) {
         counts_settle_if_far(thread->counts);
     } else {
-        errno = ENOMEM;
+        allocate_fail(origin, request->size);
     }
     return start;
 }

@@ -15,6 +15,9 @@ void *allocate_block(const Request *request, Caller caller);
 // The same for a thread that has a Thread of its own, and whose origin_find_quickly has succeeded.
 void *allocate_block_from(const Request *request, Tally *tally);
 
+// Sets errno for a request that could not be met, and lists it if it was absurd.
+void allocate_fail(Origin origin, size_t size);
+
 // Any place, which is zeroed for calloc unless it is a small slot that paint_new will fill.
 bool allocate_place_anywhere(Thread *thread, const Request *request, bool is_guarded, Block *block);
 

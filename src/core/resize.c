@@ -13,9 +13,6 @@
 // A slot this small is not worth leaving for a smaller one.
 #define SMALL_CAPACITY 64
 
-// Covers the frames of a quick resize, and of the copying and painting that it calls.
-#define QUICK_STACK_USE 448
-
 // Room in a slot is memory, but in a large block only addresses.
 FAST_PATH size_t room_to_grow(size_t old_size, size_t size) {
     size_t room = old_size < LARGEST_ROOMY_SLOT ? old_size + old_size / 2 : 2 * old_size;
@@ -123,9 +120,7 @@ FAST_PATH void *move(Policy policy, Thread *thread, Origin origin, SizedBlock ol
 // `caller` if the block moves, and any other is given `site`.
 FAST_PATH void *resize(Policy policy, Thread *thread, Origin origin, SizedBlock old, size_t size,
                        Caller caller, uint32_t site) {
-    if (!account_note_peak(policy, thread)) {
-        return NULL;
-    }
+    counts_settle_if_due(thread->counts); // a peak can only lie just before a release
     mark_resizing(policy, old);
     void *start = NULL;
     if (!stays(policy, origin, old, size)) {
@@ -160,7 +155,7 @@ FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, siz
     bool was_ignored = policy.has_sites && extension_is_ignored(old.record);
     void *start = resize(policy, thread, origin, old, size, (Caller){}, site);
     if (start == NULL) {
-        errno = ENOMEM;
+        allocate_fail(origin, size);
     } else if (UNLIKELY(was_ignored)) {
         keep_ignoring(start);
     }
@@ -214,7 +209,7 @@ FAST_PATH void *resize_found(Policy policy, Thread *thread, Origin origin, Sized
     if (UNLIKELY(start == NULL)) {
         return resize_slowly(old.at.start, size, caller.pc, caller.sp, caller.fp, origin.tally);
     }
-    return policy.has_sites ? arch_wipe_stack(start, QUICK_STACK_USE) : start;
+    return policy.has_sites ? arch_wipe_stack(start, RESIDUE_LEAST) : start;
 }
 
 // Appending to a large block is common enough to have quick instances of its own.

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/numbers.h"
 #include "walls/patterns.h"
 
 #define WALL_GAP sizeof(Chunk)
@@ -99,9 +100,9 @@ FAST_PATH bool walls_are_intact(const char *block, size_t capacity, size_t slack
         size_t size = capacity - slack;
         last = size / sizeof(Chunk) * sizeof(Chunk);
         slack = last + sizeof(Chunk) - size;
-        for (size_t at = last + sizeof(Chunk); at < capacity && at < last + SLACK_WALL;
-             at += sizeof(Chunk)) {
-            difference |= *wall_chunk(block, at) ^ wall;
+        // The gap stands in for chunks past the end, since it is wall too.
+        for (size_t at = sizeof(Chunk); at < SLACK_WALL; at += sizeof(Chunk)) {
+            difference |= *wall_chunk(block, MIN(last + at, capacity)) ^ wall;
         }
     }
     return chunk_is_zero(difference | ((*wall_chunk(block, last) ^ wall) & wall_slack_mask(slack)));

@@ -54,7 +54,11 @@ def test_damage_to_a_wall_does_not_hide_a_write_to_the_freed_block_beside_it(
 
 
 ODD_CALLS = {
+    "malloc": ("absurd-size", "18446744073709551608 bytes, which is -8"),
+    "realloc": ("absurd-size", "realloc was asked for 18446744073709551608 bytes"),
+    "pvalloc": ("absurd-size", "pvalloc was asked for 18446744073709551608 bytes"),
     "calloc": ("overflowing-count", "1099511627776 items of 1099511627776 bytes"),
+    "reallocarray": ("overflowing-count", "1099511627776 items of 1099511627776 bytes"),
     "memalign": ("bad-alignment", "memalign was asked for 48 bytes at an alignment of 24"),
     "posix_memalign": ("bad-alignment", "48 bytes at an alignment of 24"),
     "new": ("bad-alignment", "32 bytes at an alignment of 24"),
