@@ -11,12 +11,17 @@
 #include "scan/leaks.h"
 #include "scan/memory_breakdown.h"
 #include "scan/wills.h"
+#include "heap/locking.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
 
 #define MAPPINGS_NEARLY_FULL 64
 
 static void note_refusals(Snapshot *snapshot, const AddressSpace *space) {
+    if (locking_fell_short()) {
+        snapshot_note(snapshot, "some blocks were left unlocked in spite of mlockall, so that the "
+                                "program kept its limit; `ulimit -l unlimited` locks them all");
+    }
     if (pages_refusals() == 0) {
         return;
     }

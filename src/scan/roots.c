@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "core/block.h"
 #include "os/kernel_words.h"
-#include "os/own_memory.h"
+#include "core/own_ranges.h"
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "scan/libc_state.h"
@@ -51,21 +51,7 @@ static void add_ended_main_stack(Roots *roots) {
 }
 
 static void add_puddles_own(Roots *roots) {
-    own_each_mapping(add_hole, roots);
-    extents_each_mapping(add_hole, roots);
-    size_t cursor = 0;
-    for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
-        if (puddle->extent.basin == NULL) {
-            add_arena_hole(puddle->extent.base, puddle->extent.size, roots);
-        }
-    }
-    Module library;
-    module_containing((uintptr_t)&ledger, &library);
-    for (size_t i = 0; i < library.segment_count; i++) {
-        if (library.segments[i].p_type == PT_LOAD) {
-            add_hole(module_segment_range(&library, &library.segments[i]), roots);
-        }
-    }
+    own_ranges_each(add_hole, roots);
     // Whatever the arena maps from here on is missing from the list of mappings too.
     arena_each_mapping(roots->arena, add_arena_hole, roots);
 }

@@ -11,15 +11,15 @@
 static bool map_file(SymbolFile *file, const char *path) {
     int descriptor = file_open(path, O_RDONLY | O_NONBLOCK);
     struct stat status;
-    long address = -1;
+    const char *bytes = NULL;
     if (file_status(descriptor, &status) && (size_t)status.st_size >= sizeof(ElfW(Ehdr))) {
-        address = SYSTEM_CALL(SYS_mmap, 0, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        bytes = pages_map_as(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     }
     file_close(descriptor);
-    if (system_call_failed(address)) {
+    if (bytes == NULL) {
         return false;
     }
-    *file = (SymbolFile){.bytes = (const char *)address, .size = (size_t)status.st_size};
+    *file = (SymbolFile){.bytes = bytes, .size = (size_t)status.st_size};
     return true;
 }
 

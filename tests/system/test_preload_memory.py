@@ -48,6 +48,7 @@ class TestMlockall:
         log = under_limit(work, as_ordinary_user, mode, case)[1].log
         if mode == "debug":
             assert_loses(log.summary, LEAK)
+            assert ("left unlocked" in log) == (case == "lock_and_churn")
 
     @pytest.mark.parametrize("case", ["lock_only_the_present", "lock_too_much", "lock_and_fork"])
     def test_the_call_means_what_it_does_alone(self, work, case, mode):
