@@ -1,5 +1,7 @@
 #include "core/painting.h"
 
+#include "heap/large.h"
+
 static Pattern new_fill(void) {
     return call_traits[CALL_MALLOC].new_fill[0];
 }
@@ -39,7 +41,8 @@ size_t paint_freed_range(Block block, size_t size) {
     if (size <= FULLY_FILLED_SIZE) {
         pattern_paint(block.start, size, PATTERN_FREED);
     } else if (block_is_large(block)) {
-        return pattern_paint_resident(block.start, size, PATTERN_FREED);
+        return pattern_paint_resident(block.start, size, PATTERN_FREED,
+                                      large_is_cold(block.puddle));
     } else {
         pattern_paint_used(block.start, size, PATTERN_FREED);
     }
@@ -59,6 +62,6 @@ void paint_over_stale(char *start, size_t size) {
     if (size <= SMALLEST_PAGE_SIZE) {
         pattern_paint(start, size, new_fill());
     } else {
-        pattern_paint_resident(start, size, new_fill());
+        pattern_paint_resident(start, size, new_fill(), false);
     }
 }

@@ -10,6 +10,8 @@
 // No address space is this large, and refusing here keeps the arithmetic below from overflowing.
 #define LARGEST_REQUEST ((size_t)1 << 56)
 
+#define BEYOND_CACHES (64 * MIB)
+
 // Of the blocks that are mappings of their own.
 static Amount mappings;
 static Amount most_mappings;
@@ -30,6 +32,10 @@ static void count_mapping(const Puddle *puddle, int sign) {
 
 Amount large_most_mappings(void) {
     return (Amount){LOAD_RELAXED(most_mappings.bytes), LOAD_RELAXED(most_mappings.blocks)};
+}
+
+bool large_is_cold(const Puddle *puddle) {
+    return puddle->extent.basin == NULL && LOAD_RELAXED(mappings.bytes) > BEYOND_CACHES;
 }
 
 static void lay_out(Puddle *puddle, size_t lead) {

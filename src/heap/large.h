@@ -26,3 +26,6 @@ Amount large_most_mappings(void);
 
 // Of the room that a growing block would like, as much as a limit on addresses can spare.
 size_t large_affordable_room(size_t needed, size_t wanted);
+
+// True of a mapping of its own when such blocks together are more than a processor can cache.
+bool large_is_cold(const Puddle *puddle);

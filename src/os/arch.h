@@ -41,6 +41,16 @@ static inline void arch_pause(void) {
     __builtin_ia32_pause();
 }
 
+// Fills whole cache lines without reading them into the processor's caches.
+static inline void arch_stream_words(uint32_t *start, size_t size, uint32_t word) {
+    typedef uint32_t Vector __attribute__((vector_size(16)));
+    Vector words = {word, word, word, word};
+    for (Vector *at = (Vector *)start; at < (Vector *)start + size / sizeof *at; at++) {
+        __asm__("movntdq %1, %0" : "=m"(*at) : "x"(words));
+    }
+    __asm__ volatile("sfence" ::: "memory");
+}
+
 static inline uintptr_t arch_plain_code_address(uintptr_t address) {
     return address;
 }
@@ -79,6 +89,13 @@ static inline uintptr_t arch_stack_pointer(void) {
 
 static inline void arch_pause(void) {
     __asm__ volatile("yield");
+}
+
+// These processors notice a long run of stores, and stream it by themselves.
+static inline void arch_stream_words(uint32_t *start, size_t size, uint32_t word) {
+    for (size_t i = 0; i < size / sizeof word; i++) {
+        start[i] = word;
+    }
 }
 
 // Return addresses may carry an authentication code above the address bits.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "heap/locking.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "reporting/active_rules.h"
@@ -11,7 +12,6 @@
 #include "scan/leaks.h"
 #include "scan/memory_breakdown.h"
 #include "scan/wills.h"
-#include "heap/locking.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/sort.h"
 #include "core/block.h"
-#include "os/kernel_words.h"
 #include "core/own_ranges.h"
+#include "os/kernel_words.h"
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "scan/libc_state.h"

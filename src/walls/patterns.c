@@ -4,6 +4,7 @@
 #include <wchar.h>
 
 #include "base/numbers.h"
+#include "os/arch.h"
 
 static char byte_at(uintptr_t address, Pattern pattern) {
     return (char)(pattern >> (address % sizeof pattern * 8));
@@ -85,6 +86,7 @@ typedef struct {
     Range damage;
     size_t painted;
     uintptr_t reached;
+    bool is_cold;
 } Sweep;
 
 // Whatever lies between the runs that are in memory must read as zeros from now on.
@@ -103,14 +105,21 @@ static void clear_up_to(Sweep *sweep, uintptr_t end) {
 static void paint_run(Range run, void *context) {
     Sweep *sweep = context;
     clear_up_to(sweep, run.start);
-    pattern_paint((char *)run.start, run.end - run.start, sweep->pattern);
+    Range inner = inner_pages((char *)run.start, bytes_in(run));
+    if (sweep->is_cold && inner.start < inner.end) {
+        pattern_paint((char *)run.start, inner.start - run.start, sweep->pattern);
+        arch_stream_words((uint32_t *)inner.start, bytes_in(inner), sweep->pattern);
+        pattern_paint((char *)inner.end, run.end - inner.end, sweep->pattern);
+    } else {
+        pattern_paint((char *)run.start, bytes_in(run), sweep->pattern);
+    }
     sweep->painted += run.end - run.start;
     sweep->reached = run.end;
 }
 
-size_t pattern_paint_resident(char *start, size_t size, Pattern pattern) {
+size_t pattern_paint_resident(char *start, size_t size, Pattern pattern, bool is_cold) {
     Range range = {(uintptr_t)start, (uintptr_t)start + size};
-    Sweep sweep = {.pattern = pattern, .reached = range.start};
+    Sweep sweep = {.pattern = pattern, .reached = range.start, .is_cold = is_cold};
     pages_each_resident(range, paint_run, &sweep);
     clear_up_to(&sweep, range.end);
     return sweep.painted;

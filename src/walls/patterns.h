@@ -36,7 +36,8 @@ Range pattern_find_used_damage(const char *start, size_t size, Pattern pattern);
 // The same two for large blocks, which neither read nor write the pages that are not in memory.
 // Painting purges those, since they may be in swap, and returns how much it painted. A page of
 // zeros counts as intact.
-size_t pattern_paint_resident(char *start, size_t size, Pattern pattern);
+// Memory that `is_cold` will not be used again while the processor's caches could still hold it.
+size_t pattern_paint_resident(char *start, size_t size, Pattern pattern, bool is_cold);
 Range pattern_find_resident_damage(const char *start, size_t size, Pattern pattern);
 
 static inline bool range_is_empty(Range range) {

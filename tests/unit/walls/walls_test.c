@@ -34,7 +34,7 @@ Test(patterns, absent_pages_stay_absent_and_writes_to_them_are_found) {
     char *pages = map_small_pages(40);
     char *start = pages + 16;
     start[0] = start[7 * page] = 1;
-    pattern_paint_resident(start, size, PATTERN_FREED);
+    pattern_paint_resident(start, size, PATTERN_FREED, false);
     cr_assert_eq(resident_pages(pages, 40 * page), 2);
     cr_assert(is_filled(pages, 16, 0) && *(Pattern *)(pages + 7 * page) == PATTERN_FREED);
     cr_assert(range_is_empty(pattern_find_resident_damage(start, size, PATTERN_FREED)));
@@ -174,4 +174,16 @@ Test(quarantine, of_idle_threads_is_pushed_out_by_the_others) {
     cr_assert_geq(queues.bytes, QUARANTINE_LANES * MIB);
     cr_assert_leq(queues.bytes,
                   QUARANTINE_LANES * MIB + (size_t)THREADS * QUARANTINE_BATCH * STRIDE);
+}
+
+Test(patterns, cold_memory_is_painted_exactly) {
+    size_t whole = 8 * page_size();
+    char *pages = map_small_pages(8);
+    for (size_t margin = 0; margin < 2 * page_size(); margin += 1021) {
+        size_t size = whole - 2 * margin;
+        memset(pages, 1, whole);
+        cr_assert_eq(pattern_paint_resident(pages + margin, size, PATTERN_FREED, true), size);
+        cr_assert(range_is_empty(pattern_find_damage(pages + margin, size, PATTERN_FREED)));
+        cr_assert(is_filled(pages, margin, 1) && is_filled(pages + margin + size, margin, 1));
+    }
 }
