@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "core/core.h"
+#include "heap/large.h"
 #include "interpose.h"
 #include "process/life.h"
 #include "scan/memory_breakdown.h"
@@ -52,21 +52,16 @@ EXPORT int mallopt(int parameter, int value) {
     return 1;
 }
 
-// Scripts read these lines, so they are glibc's. The maxima are of the moments at which it was
-// asked.
+// Scripts read these lines, so they are glibc's.
 EXPORT void malloc_stats(void) {
-    static Amount most;
     HeapTotals heap = totals();
-    Amount seen = {MAX(LOAD_RELAXED(most.bytes), heap.alone.bytes),
-                   MAX(LOAD_RELAXED(most.blocks), heap.alone.blocks)};
-    STORE_RELAXED(most.bytes, seen.bytes);
-    STORE_RELAXED(most.blocks, seen.blocks);
+    Amount most = large_most_mappings();
     fprintf(stderr,
             "Arena 0:\nsystem bytes     = %10zu\nin use bytes     = %10zu\n"
             "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n"
             "max mmap regions = %10zu\nmax mmap bytes   = %10zu\n",
             heap.shared, heap.in_use.bytes, heap.shared + heap.alone.bytes,
-            heap.in_use.bytes + heap.alone.bytes, seen.blocks, seen.bytes);
+            heap.in_use.bytes + heap.alone.bytes, most.blocks, most.bytes);
 }
 
 EXPORT int malloc_info(int options, FILE *stream) {

@@ -15,3 +15,5 @@ def test_as_under_glibc(work, case, mode):
     run = work.preload(program("runtimes/heap_figures"), case, options=f"mode={mode}")
     assert (plain.status, run.status, run.log.errors) == (0, 0, []), plain.stderr + run.stderr
     assert re.sub(r" +\d+", "", run.stderr) == re.sub(r" +\d+", "", plain.stderr)
+    for most in re.findall(r"max mmap regions = +(\d+)", run.stderr):
+        assert int(most) >= 2  # the old block is held until the new one is there

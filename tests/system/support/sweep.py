@@ -114,7 +114,8 @@ class Stage:
 
     def valgrind_loss(self, argv, follows_exec=True, **how):
         """The bytes that the first process loses, directly or not; None if it could not finish."""
-        run = self.run([*VALGRIND, "--vgdb=no", f"--trace-children={'yes' if follows_exec else 'no'}",
+        run = self.run([*VALGRIND, "--vgdb=no",
+                        f"--trace-children={'yes' if follows_exec else 'no'}",
                         f"--log-file={self.records}/%p.valgrind", *argv],
                        {"PUDDLE_RUN": "-", "PUDDLE_OPTIONS": self._options("debug")}, **how)
         report = (self.records / f"{run.pid}.valgrind").read_text(errors="replace")
