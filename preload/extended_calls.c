@@ -17,6 +17,7 @@ bool extended_is_ours(const void *block) {
 
 void *extended_allocate(Shape shape) {
     if (!needs_aligning(shape)) {
+        // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a size of 0 gives a block
         return shape.is_zeroed ? calloc(1, shape.size) : malloc(shape.size);
     }
     void *block = memalign(shape.alignment, shape.size);

@@ -10,7 +10,7 @@
 #define DEPENDENCY_DEPTH 3
 
 #define FORMS_OF_NEW(stem)                                                                         \
-    {.name = stem}, {.name = stem "RKSt9nothrow_t"}, {.name = stem "St11align_val_t"},             \
+    {.name = (stem)}, {.name = stem "RKSt9nothrow_t"}, {.name = stem "St11align_val_t"},           \
         {.name = stem "St11align_val_tRKSt9nothrow_t"}
 #define FORMS_OF_DELETE(stem)                                                                      \
     FORMS_OF_NEW(stem), {.name = stem "m"}, {.name = stem "mSt11align_val_t"}

@@ -63,7 +63,7 @@ static char **environment_without_puddle(Arena *arena) {
     while (old[count] != NULL) {
         count++;
     }
-    char **fresh = arena_take(arena, count + 1, sizeof *fresh);
+    char **fresh = (char **)arena_take(arena, count + 1, sizeof *fresh);
     bool was_there = false;
     for (char **next = fresh; fresh != NULL && *old != NULL; old++) {
         bool is_preload = strncmp(*old, PRELOAD, strlen(PRELOAD)) == 0;
@@ -81,7 +81,7 @@ static char **whole_command(Arena *arena) {
     size_t size = 0;
     char *text = file >= 0 ? file_read_all(file, arena, &size) : NULL;
     file_close(file);
-    char **words = text != NULL ? arena_take(arena, size + 1, sizeof *words) : NULL;
+    char **words = text != NULL ? (char **)arena_take(arena, size + 1, sizeof *words) : NULL;
     for (size_t offset = 0, count = 0; words != NULL && offset < size; count++) {
         words[count] = text + offset;
         offset += strlen(text + offset) + 1;
