@@ -20,6 +20,10 @@ def assert_unharmed(work, scenario, leaky=(), is_known=lambda error: False):
         (work / name).mkdir()
         return scenario(Workspace(work / name), env)
 
+    def may_leak(name):
+        # A toolchain's programs may have their target's name in front.
+        return any(f"-{name}".endswith(f"-{each}") for each in leaky)
+
     expected = run_in("plain", {})
     for mode in MODES:
         log = work / f"{mode}.log"
@@ -27,7 +31,7 @@ def assert_unharmed(work, scenario, leaky=(), is_known=lambda error: False):
         summaries = Log.read(log).summaries
         assert [error for error in Log.read(log).errors if not is_known(error)] == []
         assert any(summary["allocations"] not in (0, "unmeasured") for summary in summaries)
-        assert [summary for summary in summaries if summary["program"] not in leaky
+        assert [summary for summary in summaries if not may_leak(summary["program"])
                 and summary["lost"] not in ((0, 0), "unmeasured")] == []
 
 
