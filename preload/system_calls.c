@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "interpose.h"
+#include "os/blocking_call.h"
 #include "os/pages.h"
 #include "process/confinement.h"
 #include "process/ending.h"
@@ -37,7 +38,7 @@ int wrap_prctl(int option, long a, long b, long c, long d) {
     }
     confinement_before_seccomp();
     int result = next(option, a, b, c, d);
-    confinement_after_seccomp(result == 0, is_strict ? NULL : (const struct sock_fprog *)b);
+    confinement_after_seccomp(result == 0, is_strict ? NULL : (const struct sock_fprog *)b, 0);
     return result;
 }
 
@@ -52,7 +53,7 @@ SLOW_PATH static long call_seccomp(long operation, long flags, long filter) {
     bool has_listener = (flags & (long)SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0;
     if (confines) {
         confinement_after_seccomp(result == 0 || (result > 0 && has_listener),
-                                  (const struct sock_fprog *)filter);
+                                  (const struct sock_fprog *)filter, (unsigned long)flags);
     }
     return result;
 }
@@ -93,6 +94,11 @@ SLOW_PATH static long call_exec(long directory, long path, long arguments, long 
     return launching_exec(&(Launch){(int)directory, (const char *)path, FIND_BY_PATH,
                                     (char **)arguments, (char **)environment, (int)flags},
                           next_exec);
+}
+
+SLOW_PATH static long call_blocking(long number, long a, long b, long c, long d, long e, long f) {
+    LibcCall call = {(void *)next_syscall(), .takes_number = true, number, {a, b, c, d, e, f}};
+    return blocking_call_make(&call, call_shape_of(number, call.arguments));
 }
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
@@ -138,5 +144,6 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     default:
         break;
     }
-    return next_syscall()(number, a, b, c, d, e, f);
+    // Other calls get a jump, since some return on another stack.
+    return (call_may_block(number) ? call_blocking : next_syscall())(number, a, b, c, d, e, f);
 }

@@ -81,8 +81,9 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, R
 
 // An opener passes its routine's result on untouched, whatever its type.
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
-    return NEXT(thrd_create)(thread, (thrd_start_t)(void *)opener_for((Routine *)(void *)routine),
-                             argument);
+    void *untyped = routine;
+    untyped = opener_for(untyped);
+    return NEXT(thrd_create)(thread, untyped, argument);
 }
 
 // libc takes over the signal for requests when it first cancels a thread.

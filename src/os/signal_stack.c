@@ -63,10 +63,12 @@ static void take_back_from_ended_threads(void) {
 
 static Loan *new_loan(void) {
     Loan *loan = own_allocate(sizeof *loan);
-    if (loan != NULL && (loan->stack = own_reserve(STACK_SIZE)) == NULL) {
+    void *stack = loan != NULL ? own_reserve(STACK_SIZE) : NULL;
+    if (stack == NULL) {
         own_release(loan, sizeof *loan);
         return NULL;
     }
+    loan->stack = stack;
     return loan;
 }
 
@@ -90,7 +92,8 @@ static void *borrow(void) {
         return NULL;
     }
     Loan *loan = take_returned();
-    if (loan == NULL && (loan = new_loan()) == NULL) {
+    loan = loan != NULL ? loan : new_loan();
+    if (loan == NULL) {
         return NULL;
     }
     lock_acquire(&lock);

@@ -72,11 +72,15 @@ void confinement_before_seccomp(void) {
     }
 }
 
-void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter) {
+void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter,
+                               unsigned long flags) {
     if (is_granted && filter == NULL) {
         sandbox_enter_strict();
     } else if (is_granted) {
         sandbox_add_filter(filter);
+        if ((flags & SECCOMP_FILTER_FLAG_TSYNC) != 0) {
+            sandbox_spread();
+        }
     }
     if (life_has_started() && process_owns_memory()) {
         handlers_start();

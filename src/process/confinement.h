@@ -10,6 +10,8 @@ void confinement_prepare(void);
 void confinement_before_namespaces(unsigned long flags);
 void confinement_before_clone(unsigned long flags);
 
-// Call before and after the program asks for seccomp. `filter` is NULL for strict mode.
+// Call before and after the program asks for seccomp. `filter` is NULL for strict mode, and
+// `flags` are those of the seccomp call.
 void confinement_before_seccomp(void);
-void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter);
+void confinement_after_seccomp(bool is_granted, const struct sock_fprog *filter,
+                               unsigned long flags);

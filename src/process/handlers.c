@@ -66,7 +66,7 @@ static bool can_die_properly(void) {
 static void fault_again(int number, const siginfo_t *info) {
     volatile int zero = 0;
     if (number == SIGSEGV) {
-        *(volatile char *)(uintptr_t)zero = 0;
+        *(volatile char *)(uintptr_t)zero = 0; // NOLINT(clang-analyzer-core.NullDereference)
     } else if (number == SIGBUS && info->si_code > 0) {
         (void)*(const volatile char *)info->si_addr;
     } else if (number == SIGFPE) {

@@ -21,7 +21,7 @@ def test_one_threads_filter_does_not_bind_the_others(work, mode):
     assert preload(work, "sandboxes", "filter_one_worker", options=f"mode={mode}").status == 0
 
 
-@pytest.mark.parametrize("case", ["inherit_a_filter"])
+@pytest.mark.parametrize("case", ["inherit_a_filter", "spread_a_filter"])
 def test_a_filter_that_another_thread_installed_may_bind(work, case):
     run = preload(work, "sandboxes", case)
     assert run.status == 0 and run.log.summary["allocations"] > 0

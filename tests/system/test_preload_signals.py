@@ -52,6 +52,11 @@ def test_a_handler_uses_the_programs_own_alternate_stack(work):
     assert run.stdout == "alternate\nordinary\n"
 
 
+def test_a_runtime_that_adopts_the_lent_stack_keeps_it(work):
+    run = as_without_puddle(work, "signal_stacks", "adopt_a_stack_as_go_does")
+    assert run.stdout == "adopted\n"
+
+
 def test_a_scan_writes_nothing_on_a_small_fibre(work):
     run = preload(work, "signal_stacks", "scan_a_thread_on_a_fibre", options=SCANS)
     assert (run.status, run.stdout) == (0, "intact\n") and list(work.path.glob("*.snapshot"))

@@ -12,7 +12,7 @@ from support.host import host, preload
 SCANS = "snapshot_signal=USR2:snapshot_scan=on:snapshot_keep=1:forks=off:names=never"
 THROUGH_LIBC = ["poll", "ppoll", "select", "pselect", "epoll_wait", "sleep", "usleep", "nanosleep",
                 "nanosleep_in_place", "thrd_sleep", "sleep_until", "sigtimedwait", "sem_timedwait",
-                "semtimedop", "recv_with_timeout", "write", "writev", "send", "sendmsg",
+                "semtimedop", "futex", "recv_with_timeout", "write", "writev", "send", "sendmsg",
                 "recv_of_all"]
 # An emulator's /proc shows its own system calls.
 WAYS = THROUGH_LIBC + ([] if EMULATOR else ["an_instruction"])
@@ -66,7 +66,8 @@ def test_a_snapshot_does_not_disturb_the_thread_that_takes_it(work, ask, ways):
 
 
 def test_threads_wait_on_while_the_exit_is_slow(work):
-    with work.start(host("waits"), "exit_with_slow_output", env=work.preload_env()) as process:
+    words = ["exit_with_slow_output"] + ([] if EMULATOR else ["by_instruction_too"])
+    with work.start(host("waits"), *words, env=work.preload_env()) as process:
         select.select([process.stdout], [], [])
         time.sleep(2.5)  # longer than a stopped thread can be held
         assert len(process.stdout.read()) == 200000

@@ -1,5 +1,6 @@
 // Signals and stacks: handlers that need room, and stacks that have none to spare.
 #include <signal.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <ucontext.h>
 
@@ -56,6 +57,28 @@ static void handle_on_an_alternate_stack(void) {
     raise(SIGUSR1);
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     raise(SIGUSR1);
+}
+
+static stack_t adopted;
+
+static void expect_adopted_stack(int, siginfo_t *, void *) {
+    char here;
+    assert((size_t)(&here - (char *)adopted.ss_sp) < adopted.ss_size);
+    say("adopted");
+}
+
+// Go's runtime asks the kernel for an alternate stack, and sets one only if there is none.
+static void adopt_a_stack_as_go_does(void) {
+    syscall(SYS_sigaltstack, NULL, &adopted);
+    if ((adopted.ss_flags & SS_DISABLE) != 0) {
+        adopted = (stack_t){.ss_sp = own_stack, .ss_size = sizeof own_stack};
+        syscall(SYS_sigaltstack, &adopted, NULL);
+    }
+    struct sigaction action = {.sa_sigaction = expect_adopted_stack,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGURG, &action, NULL);
+    raise(SIGURG);
 }
 
 static void give_small_stack(size_t size) {
@@ -226,4 +249,4 @@ MAIN(CASE(handle_without_an_alternate_stack), CASE(handle_on_an_alternate_stack)
      CASE(overflow_on_a_new_thread), CASE(overflow_on_a_c11_thread), CASE(overflow_past_a_handler),
      CASE(scan_a_thread_on_a_fibre), CASE(wait_on_a_fibre), CASE(cancel_and_wait),
      CASE(scan_with_a_small_alternate_stack), CASE(abort_on_a_full_alternate_stack),
-     CASE(churn_threads))
+     CASE(adopt_a_stack_as_go_does), CASE(churn_threads))

@@ -180,26 +180,28 @@ static bool write_late(int end) {
     return sleep(SECONDS) == 0 && write(end, "", 1) == 1;
 }
 
-static long ppoll_by_instruction(struct pollfd *file) {
+// The fifth argument, a signal mask for some calls, is NULL.
+static long call_by_instruction(long number, long a, long b, long c, long d) {
 #ifdef __x86_64__
-    long result = SYS_ppoll;
-    __asm__ volatile("xor %%r10d, %%r10d; syscall"
-                     : "+a"(result)
-                     : "D"(file), "S"(1L), "d"(0L)
-                     : "rcx", "r10", "r11", "memory");
+    __asm__ volatile("mov %4, %%r10; xor %%r8d, %%r8d; syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(d)
+                     : "rcx", "r8", "r10", "r11", "memory");
+    return number;
 #else
-    register long result __asm__("x0") = (long)file;
-    __asm__ volatile("mov x1, 1; mov x2, 0; mov x3, 0; mov x8, %1; svc 0"
-                     : "+r"(result)
-                     : "i"(SYS_ppoll)
-                     : "x1", "x2", "x3", "x8", "memory");
-#endif
+    register long result __asm__("x0") = a;
+    __asm__ volatile("mov x1, %2; mov x2, %3; mov x3, %4; mov x4, 0; mov x8, %1; svc 0"
+                     : "+&r"(result)
+                     : "r"(number), "r"(b), "r"(c), "r"(d)
+                     : "x1", "x2", "x3", "x4", "x8", "memory");
     return result;
+#endif
 }
 
 static bool in_an_instruction(void) {
     pid_t peer;
-    return ppoll_by_instruction(&(struct pollfd){start_peer(write_late, true, &peer), POLLIN}) == 1;
+    struct pollfd file = {start_peer(write_late, true, &peer), POLLIN};
+    return call_by_instruction(SYS_ppoll, (long)&file, 1, 0, 0) == 1;
 }
 
 typedef struct {
@@ -308,9 +310,16 @@ static void *poll_for_ever(void *) {
     _exit(3);
 }
 
+static void *sleep_by_instruction(void *) {
+    call_by_instruction(SYS_nanosleep, (long)&(struct timespec){.tv_sec = 1000}, 0, 0, 0);
+    _exit(3);
+}
+
 // The flush at exit blocks until the reader comes.
 static void exit_with_slow_output(void) {
     start_thread(poll_for_ever, NULL);
+    if (arguments[0] != NULL)
+        start_thread(sleep_by_instruction, NULL);
     lose(40);
     usleep(100000);
     setvbuf(stdout, (char *)sent, _IOFBF, BYTE_COUNT);
