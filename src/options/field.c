@@ -90,9 +90,11 @@ bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
     case OPTION_CHOICE:
         return set_choice(field, row, value);
     case OPTION_TEXT:
-        return set_text(field, (char *)options + row->storage, row->most, value, quote);
+        return set_text((const char **)field, (char *)options + row->storage, row->most, value,
+                        quote);
     case OPTION_PATHS:
-        return add_path(field, (char *)options + row->storage, row->most, value, quote);
+        return add_path((const char **)field, (char *)options + row->storage, row->most, value,
+                        quote);
     case OPTION_SWITCH:
         is_valid = value_parse_switch(value, &parsed.on);
         size = sizeof parsed.on;

@@ -17,10 +17,10 @@ static Suppressions rules = {.arena = &arena};
 
 static void read_file(Span path_given, void (*complain)(const char *message, void *context)) {
     static char name[PATH_MAX];
-    static char path[PATH_MAX];
+    static char resolved[PATH_MAX];
     static char message[PATH_MAX + 64];
     snprintf(name, sizeof name, "%.*s", SPAN_ARGUMENTS(path_given));
-    int descriptor = run_path(path, name) ? file_open(path, O_RDONLY) : -ENAMETOOLONG;
+    int descriptor = run_path(resolved, name) ? file_open(resolved, O_RDONLY) : -ENAMETOOLONG;
     size_t size;
     const char *text = descriptor >= 0 ? file_read_all(descriptor, &arena, &size) : NULL;
     file_close(descriptor);

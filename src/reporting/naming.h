@@ -6,7 +6,7 @@
 typedef enum {
     NAME_FROM_SYMBOLS, // what the modules' own symbol tables say
     NAME_IN_FULL,      // files, lines and inlined calls too, if the puddle command can be started
-    NAME_THOROUGHLY, // after that, also from the system's debug files, which are slow to read
+    NAME_THOROUGHLY,   // after that, also from the system's debug files, which are slow to read
 } Naming;
 
 // Set `wanted[frame]` for the frames of a site, and of an error's sites.

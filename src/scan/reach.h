@@ -11,7 +11,9 @@ enum {
     REACH_INDIRECT,
     REACH_LOST,
     REACH_UNREACHED,
+};
 
+enum {
     REACH_STATE = 0x0F,
     REACH_BY_INTERIOR = 0x10, // possible, and a root or a reachable block points into it
     REACH_IN_CYCLE = 0x20,    // it leads back to the lost block that owns it

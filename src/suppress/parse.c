@@ -32,7 +32,7 @@ typedef struct {
     Span line; // the current one, trimmed
     size_t number;
     bool is_puddle_only; // the current line is a comment to Valgrind
-    bool is_unread; // the current line is to be read again
+    bool is_unread;      // the current line is to be read again
     size_t complaints;
     void (*complain)(const char *message, void *context);
     void *context;
@@ -224,7 +224,8 @@ static bool parse_step(Span key, Span value, Step *step) {
 
 // Valgrind writes the return from a signal handler as libc's whole path, or by name if it has one.
 static bool may_be_signal_return(const Suppression *rule, const Step *step) {
-    if (rule->step_count < 2 || rule->steps[rule->step_count - 1].kind == STEP_ANY_FRAMES || rule->steps[rule->step_count - 1].is_optional) {
+    if (rule->step_count < 2 || rule->steps[rule->step_count - 1].kind == STEP_ANY_FRAMES ||
+        rule->steps[rule->step_count - 1].is_optional) {
         return false;
     }
     return step->kind == STEP_FUNCTION

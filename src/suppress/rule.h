@@ -11,7 +11,8 @@
 #define RULE_PUDDLE_ONLY "#puddle "
 
 // The errors of Memcheck:Free.
-#define RULE_BAD_RELEASES (1U << ERROR_DOUBLE_FREE | 1U << ERROR_INVALID_FREE | 1U << ERROR_MISMATCHED_FREE)
+#define RULE_BAD_RELEASES                                                                          \
+    (1U << ERROR_DOUBLE_FREE | 1U << ERROR_INVALID_FREE | 1U << ERROR_MISMATCHED_FREE)
 
 typedef enum {
     STEP_FUNCTION,
@@ -25,7 +26,7 @@ typedef enum {
 typedef struct {
     StepKind kind;
     Span pattern;
-    uint64_t number; // STEP_SOURCE: the line, or 0 for any. STEP_ADDRESS: the offset
+    uint64_t number;  // STEP_SOURCE: the line, or 0 for any. STEP_ADDRESS: the offset
     bool is_optional; // it may be the frame that returns from a signal handler, which Puddle omits
 } Step;
 
@@ -49,7 +50,7 @@ typedef enum {
 
 // Whether a rule in Valgrind's syntax matches the start of the site's stack.
 Match rule_match_stack(const Suppression *rule, const Snapshot *snapshot, const SnapshotSite *site,
-                        bool allocator_is_optional);
+                       bool allocator_is_optional);
 
 // In a rule such as "fun:malloc, ..., fun:load", the step that has to be searched for along the
 // whole stack. NULL if there is none.

@@ -103,7 +103,8 @@ static bool hides_site(Pass *pass, uint32_t index) {
     return covers_kinds(pass, rule, index) &&
            pass->tally.blocks.blocks + hideable_blocks(site).blocks <= rule->limit &&
            (!looks_at_every_frame(pass) || any_frame_matches(pass, index)) &&
-           (rule->steps == NULL || rule_match_stack(rule, pass->snapshot, site, false) == MATCH_YES);
+           (rule->steps == NULL ||
+            rule_match_stack(rule, pass->snapshot, site, false) == MATCH_YES);
 }
 
 static bool any_stack_matches(Pass *pass, const SnapshotError *error) {
@@ -113,12 +114,16 @@ static bool any_stack_matches(Pass *pass, const SnapshotError *error) {
 
 // Valgrind's rule for a bad access starts at the access, which a wall does not know. The calls that
 // allocated the block and that found the damage are the nearest thing.
-static Match match_error(const Suppression *rule, const Snapshot *snapshot, const SnapshotError *error) {
+static Match match_error(const Suppression *rule, const Snapshot *snapshot,
+                         const SnapshotError *error) {
     const SnapshotSite *main_site = error_main_site(snapshot, error);
     const SnapshotSite *found = &snapshot->sites.rows[error->found_at];
     bool is_access = error->kind <= ERROR_USE_AFTER_FREE;
-    Match by_main = main_site != snapshot->sites.rows ? rule_match_stack(rule, snapshot, main_site, is_access) : MATCH_NO;
-    Match by_found = error->found_at != 0 ? rule_match_stack(rule, snapshot, found, is_access) : MATCH_NO;
+    Match by_main = main_site != snapshot->sites.rows
+                        ? rule_match_stack(rule, snapshot, main_site, is_access)
+                        : MATCH_NO;
+    Match by_found =
+        error->found_at != 0 ? rule_match_stack(rule, snapshot, found, is_access) : MATCH_NO;
     return MAX(by_main, by_found);
 }
 
@@ -128,7 +133,8 @@ static bool hides_error(Pass *pass, const SnapshotError *error) {
         return false;
     }
     if (rule == NULL) {
-        return error_main_site(pass->snapshot, error)->frame_count != 0 && !any_stack_matches(pass, error);
+        return error_main_site(pass->snapshot, error)->frame_count != 0 &&
+               !any_stack_matches(pass, error);
     }
     if ((rule->error_kinds >> error->kind & 1) == 0 ||
         pass->tally.errors + error->count > rule->limit) {
@@ -285,8 +291,9 @@ static bool may_match_beyond_cut(const Pass *pass, const Suppression *rule) {
         const SnapshotSite *site = &snapshot->sites.rows[pass->leaking_sites[i]];
         if (site->is_cut && covers_kinds(pass, rule, pass->leaking_sites[i]) &&
             site_leaks(site, LEAK_LOST).blocks + site_leaks(site, LEAK_INDIRECT).blocks != 0 &&
-            (rule->steps == NULL ? rule_stack_is_cut(snapshot, site)
-                                 : rule_match_stack(rule, snapshot, site, false) == MATCH_UNKNOWN)) {
+            (rule->steps == NULL
+                 ? rule_stack_is_cut(snapshot, site)
+                 : rule_match_stack(rule, snapshot, site, false) == MATCH_UNKNOWN)) {
             return true;
         }
     }
@@ -314,7 +321,8 @@ static void note_rules_beyond_cut(const Pass *pass, const Suppressions *set) {
         snapshot_note(pass->snapshot,
                       "Some findings' stacks were cut, and %s may match a frame beyond the cut, "
                       "such as %.*s (%s:%zu). Raise depth to find out.",
-                      figure_counted(count, "rule").text, SPAN_ARGUMENTS(first->name), first->file, first->line);
+                      figure_counted(count, "rule").text, SPAN_ARGUMENTS(first->name), first->file,
+                      first->line);
     }
 }
 

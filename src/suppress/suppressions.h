@@ -32,5 +32,6 @@ void suppressions_apply(const Suppressions *set, Snapshot *snapshot);
 void suppressions_try(const Suppressions *set, Snapshot *snapshot);
 
 // Writes a rule for each error and each site with lost blocks that is not hidden, in Valgrind's
-// syntax. The rules match the same findings after a rebuild too, unless they need the offsets of a stripped program.
+// syntax. The rules match the same findings after a rebuild too, unless they need the offsets of a
+// stripped program.
 void suppressions_generate(Buffer *out, const Snapshot *snapshot);

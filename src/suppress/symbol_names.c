@@ -8,13 +8,16 @@ static bool is_compiler_suffix(Span word) {
         digits++;
     }
     return (digits != 0 && digits == word.size) ||
-           span_choose(word, "cold constprop isra llvm part lto_priv localalias __uniq specialized *", ' ') >= 0;
+           span_choose(word,
+                       "cold constprop isra llvm part lto_priv localalias __uniq specialized *",
+                       ' ') >= 0;
 }
 
 // Go and Rust have dots within names, so only known words are taken off, from the end.
 Span symbol_stem(Span name) {
     name = span_take_until(&name, '@');
-    for (const char *dot; (dot = memrchr(name.start, '.', name.size)) != NULL && dot != name.start;) {
+    for (const char *dot;
+         (dot = memrchr(name.start, '.', name.size)) != NULL && dot != name.start;) {
         size_t size = (size_t)(dot - name.start);
         if (!is_compiler_suffix((Span){dot + 1, name.size - size - 1})) {
             break;

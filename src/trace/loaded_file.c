@@ -49,7 +49,8 @@ static bool is_at_path(Range loaded, const char *path) {
     char start[TELLING_BYTES];
     size_t size = MIN(loaded.end - loaded.start, sizeof start);
     int descriptor = file_open(path, O_RDONLY | O_NONBLOCK);
-    bool is_same = descriptor >= 0 && SYSTEM_CALL(SYS_read, descriptor, start, size) == (long)size &&
+    bool is_same = descriptor >= 0 &&
+                   SYSTEM_CALL(SYS_read, descriptor, start, size) == (long)size &&
                    memcmp(start, (const void *)loaded.start, size) == 0;
     file_close(descriptor);
     return is_same;
@@ -94,7 +95,8 @@ static bool grow_to_sections(Range *file) {
     }
     const ElfW(Shdr) *sections = (const ElfW(Shdr) *)(file->start + header.e_shoff);
     for (const ElfW(Shdr) *section = sections; section < sections + header.e_shnum; section++) {
-        size = MAX(size, section->sh_type != SHT_NOBITS ? section->sh_offset + section->sh_size : 0);
+        size =
+            MAX(size, section->sh_type != SHT_NOBITS ? section->sh_offset + section->sh_size : 0);
     }
     return grow(file, size);
 }

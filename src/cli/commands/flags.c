@@ -148,8 +148,8 @@ void display_set_format(Display *display, struct argp_state *state, const char *
                    {"pprof", format_pprof},
                    {"massif", format_massif},
                    {"folded", format_folded},
-{"sarif", format_sarif},
-{"valgrind-xml", format_valgrind_xml}};
+                   {"sarif", format_sarif},
+                   {"valgrind-xml", format_valgrind_xml}};
     Span word = {0};
     choose(state, choices, name, &word);
     display->format_name = path_format(display->namer.arena, "%.*s", SPAN_ARGUMENTS(word));

@@ -22,7 +22,8 @@ static error_t parse_flag(int key, [[maybe_unused]] char *value, struct argp_sta
 static const struct argp *parser(void) {
     static const struct argp_option flags[] = {
         {"thorough", KEY_THOROUGH, .doc = "read the system's compressed debug files too"}, {0}};
-    static const struct argp argp = {flags, parse_flag, .doc = "Name the frames of a snapshot, for the library."};
+    static const struct argp argp = {flags, parse_flag,
+                                     .doc = "Name the frames of a snapshot, for the library."};
     return &argp;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 
 // A function, or a call that was inlined into `outer`.
 typedef struct Scope {
-    const char *name; // may be NULL or mangled
+    const char *name;        // may be NULL or mangled
     const char *source_name; // as it is written, without its class or parameters; may be NULL
     const struct Scope *outer;
     SourceLine call;

@@ -59,7 +59,8 @@ static const char *function_name(Dwarf_Die *die) {
 
 static const Scope *new_scope(const Unit *unit, Dwarf_Die *die, const Scope *outer) {
     Scope *scope = must(arena_take(unit->arena, 1, sizeof *scope));
-    *scope = (Scope){.name = function_name(die), .source_name = text_attribute(die, DW_AT_name), .outer = outer};
+    *scope = (Scope){
+        .name = function_name(die), .source_name = text_attribute(die, DW_AT_name), .outer = outer};
     Dwarf_Word file;
     Dwarf_Word line;
     if (number_attribute(die, DW_AT_call_file, &file) &&
@@ -142,7 +143,7 @@ bool places_read_dwarf(Places all, Dwarf *dwarf, Arena *arena) {
         }
         dwarf_getsrcfiles(&root, &unit.files, NULL);
         // With -gsplit-dwarf the functions are in a .dwo file, which libdw finds and checks. From
- // version 0.191 it also reads them from a .dwp package.
+        // version 0.191 it also reads them from a .dwp package.
         uint8_t type = 0;
         Dwarf_Die split;
         bool is_split = dwarf_cu_info(cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&

@@ -114,6 +114,7 @@ static Changes sum_changes(Comparison *comparison, const Change *within) {
             *number = (uint32_t)++changes.count;
         }
         Change *change = &changes.rows[*number - 1];
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each number has its row
         change->size += site->change;
         change->bytes += site->bytes;
         change->blocks += site->blocks;

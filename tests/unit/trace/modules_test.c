@@ -50,5 +50,5 @@ Test(modules, a_file_gives_symbols_only_for_its_own_build_id) {
     cr_assert_eq(address, (uintptr_t)dlsym(RTLD_NEXT, "getenv"));
     symbol_file_close(&file);
     cr_assert_not(symbol_file_open(&file, path, "0123"));
-    cr_assert_not(symbol_file_open(&file, "/dev/null", id.text));
+    cr_assert_not(symbol_file_open(&file, "/dev/null", "00"));
 }
