@@ -55,7 +55,7 @@ FAST_PATH Quarantined quarantine_swap(Quarantine *quarantine, Quarantined newest
 }
 
 FAST_PATH bool quarantine_needs_exchange(const Quarantine *quarantine) {
-    return quarantine->next == quarantine->past;
+    return quarantine->next >= quarantine->past;
 }
 
 void quarantine_exchange(Quarantine *quarantine);
