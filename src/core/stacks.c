@@ -122,13 +122,13 @@ SLOW_PATH static Tally *walk_to_tally(Thread *thread, uint32_t pool, Caller call
 
 Tally *stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller) {
     uint64_t tag = allocation_tag(thread, thread->call, pool);
-    uint16_t *vacancy;
-    const Trail *trail = trail_search(&thread->allocation_trails, caller, tag, &vacancy);
+    TrailEnd end;
+    const Trail *trail = trail_search(&thread->allocation_trails, caller, tag, &end);
     if (LIKELY(trail != NULL)) {
         return tally_at(trail->result);
     }
     Tally *tally = walk_to_tally(thread, pool, caller);
-    trail_remember(&thread->allocation_trails, vacancy, caller, tag, &thread->walk, tally->index);
+    trail_remember(&thread->allocation_trails, end, caller, tag, &thread->walk, tally->index);
     return tally;
 }
 
@@ -140,13 +140,13 @@ SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
 
 uint32_t stacks_release_site(Thread *thread, Caller caller) {
     uint64_t tag = release_tag(thread->call);
-    uint16_t *vacancy;
-    const Trail *trail = trail_search(&thread->release_trails, caller, tag, &vacancy);
+    TrailEnd end;
+    const Trail *trail = trail_search(&thread->release_trails, caller, tag, &end);
     if (LIKELY(trail != NULL)) {
         return trail->result;
     }
     uint32_t site = walk_to_release_site(thread, caller);
-    trail_remember(&thread->release_trails, vacancy, caller, tag, &thread->walk, site);
+    trail_remember(&thread->release_trails, end, caller, tag, &thread->walk, site);
     return site;
 }
 

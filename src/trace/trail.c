@@ -7,11 +7,14 @@
 #define FIRST_SIZE (4 * KIB)
 #define LARGEST_SIZE MIB // more would not stay in the processor's cache
 #define GROWTH 4
-#define TABLE_SHARE 4 // which leaves it at most a tenth full
+#define TABLE_SHARE 8 // which leaves it about a sixth full
 // Relearning a trail costs a few hundred nanoseconds, which this many calls make up for.
 #define CALLS_PER_RELEARNING 1024
 
+static_assert(LARGEST_SIZE / TRAIL_UNIT - 1 <= UINT16_MAX, "the table can refer to every trail");
+
 static uint16_t no_trails[2];
+static size_t budget_taken;
 
 void trail_cache_init(TrailCache *cache) {
     *cache = (TrailCache){.table = no_trails, .shift = 63};
@@ -24,9 +27,23 @@ static void empty(TrailCache *cache) {
     memset(cache->table, 0, cache->used);
 }
 
+static size_t budget_for(size_t size) {
+    return size > TRAIL_CACHE_OWN_SIZE ? size : 0;
+}
+
+// The memory that a cache outgrows is soon used again by another, so only the difference counts.
+static bool may_grow(const TrailCache *cache, size_t size) {
+    size_t more = budget_for(size) - budget_for(cache->size);
+    if (more != 0 && ATOMIC_ADD(budget_taken, more) > TRAIL_CACHES_BUDGET) {
+        ATOMIC_ADD(budget_taken, -more);
+        return false;
+    }
+    return size != cache->size;
+}
+
 static void make_room(TrailCache *cache) {
     size_t size = MIN(MAX((size_t)cache->size * GROWTH, FIRST_SIZE), LARGEST_SIZE);
-    uint16_t *larger = size != cache->size ? own_allocate(size) : NULL;
+    uint16_t *larger = may_grow(cache, size) ? own_allocate(size) : NULL;
     if (larger != NULL) {
         own_release(cache->size != 0 ? cache->table : NULL, cache->size);
         cache->table = larger;
@@ -43,34 +60,41 @@ void trail_cache_age(TrailCache *cache, size_t calls) {
     }
 }
 
-void trail_remember(TrailCache *cache, uint16_t *vacancy, Caller caller, uint64_t tag,
-                    const Walk *walk, uint32_t result) {
-    if (vacancy == NULL || !walk->is_repeatable ||
+static size_t size_beyond(TrailEnd end, const Walk *walk) {
+    size_t count = walk->witness_count - end.witnesses_seen;
+    return sizeof(Trail) + round_up(count, TRAIL_GROUP) / TRAIL_GROUP * sizeof(WitnessGroup);
+}
+
+void trail_remember(TrailCache *cache, TrailEnd end, Caller caller, uint64_t tag, const Walk *walk,
+                    uint32_t result) {
+    // A walk has fewer witnesses than the search saw if a page could not be tested this time.
+    if (end.place == NULL || !walk->is_repeatable || end.witnesses_seen > walk->witness_count ||
         (walk->depends_on_fp && (uint32_t)caller.fp == 0)) {
         return;
     }
-    size_t group_count = round_up(walk->witness_count, TRAIL_GROUP) / TRAIL_GROUP;
-    uint32_t size = (uint32_t)(sizeof(Trail) + group_count * sizeof(WitnessGroup));
-    if (size > cache->size - cache->used) {
+    if (size_beyond(end, walk) > cache->size - cache->used) {
         make_room(cache);
-        trail_search(cache, caller, tag, &vacancy);
+        trail_search(cache, caller, tag, &end);
     }
+    size_t size = size_beyond(end, walk);
     if (size > cache->size - cache->used) {
         return;
     }
     Trail *trail = (Trail *)((char *)cache->table + cache->used);
-    *trail = (Trail){.pc = caller.pc,
-                     .tag = tag,
-                     .sp = (uint32_t)caller.sp,
+    *trail = (Trail){.key = end.key,
                      .fp = walk->depends_on_fp ? (uint32_t)caller.fp : 0,
                      .result = result,
                      .size = size};
-    for (size_t i = 0; i < group_count * TRAIL_GROUP; i++) {
-        const Witness *witness = &walk->witnesses[MIN(i, walk->witness_count - 1)];
-        trail->groups[i / TRAIL_GROUP].offsets[i % TRAIL_GROUP] = witness->offset;
-        trail->groups[i / TRAIL_GROUP].values[i % TRAIL_GROUP] = witness->value;
+    WitnessGroup *group = trail->groups;
+    for (size_t first = end.witnesses_seen; first < walk->witness_count; first += TRAIL_GROUP) {
+        for (size_t i = 0; i < TRAIL_GROUP; i++) {
+            const Witness *witness = &walk->witnesses[MIN(first + i, walk->witness_count - 1)];
+            group->offsets[i] = witness->offset;
+            group->values[i] = witness->value;
+        }
+        group++;
     }
-    *vacancy = (uint16_t)(cache->used / TRAIL_UNIT);
+    *end.place = (uint16_t)(cache->used / TRAIL_UNIT);
     cache->used += (uint32_t)round_up(size, TRAIL_UNIT);
     cache->count++;
 }

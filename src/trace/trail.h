@@ -1,21 +1,26 @@
 // A thread's memory of the stacks that it has walked. A trail lists where each return address lay
 // and what it was, so checking one is a handful of independent loads.
 //
-// Trails are found by the caller's return address and stack pointer. When the one found differs
-// further out, the word that differed picks the next place to look, so that stacks with a common
-// inner part form a trie with only its forks.
+// Trails are found by a key made from the caller's return address and stack pointer. When the one
+// found differs further out, the word that differed makes the next key, and the trail under that
+// key lists only the words beyond. So stacks with a common inner part form a trie, and each word of
+// the stack is read once.
 //
-// Words are compared by their low halves, which fits 16 frames in two cache lines. Two stacks could
-// be confused only if one function had two callers exactly a multiple of 4 GiB apart.
+// Words are compared by their low halves. Two stacks could be confused only if one function had two
+// callers exactly a multiple of 4 GiB apart, or if two 64-bit keys were equal.
 #pragma once
 
 #include "base/numbers.h"
 #include "trace/walk.h"
 
 #define TRAIL_GROUP 4
-#define TRAIL_UNIT 64 // trails begin on cache lines
+#define TRAIL_UNIT 16
 // More probes than this would cost more than a walk.
-#define TRAIL_PROBE_LIMIT 6
+#define TRAIL_PROBE_LIMIT 16
+
+// A cache grows past this size only while those that have done so take less than the second figure.
+#define TRAIL_CACHE_OWN_SIZE (64 * KIB)
+#define TRAIL_CACHES_BUDGET (16 * MIB)
 
 typedef struct {
     uint16_t offsets[TRAIL_GROUP]; // in words
@@ -23,12 +28,10 @@ typedef struct {
 } WitnessGroup;
 
 typedef struct {
-    uintptr_t pc;
-    uint64_t tag;
-    uint32_t sp;
+    uint64_t key;
     uint32_t fp; // 0 if any will do
     uint32_t result;
-    uint32_t size;         // in bytes, with the groups
+    uint64_t size;         // in bytes, with the groups
     WitnessGroup groups[]; // the last is padded with repeats
 } Trail;
 
@@ -42,21 +45,28 @@ typedef struct {
     uint64_t age; // calls since it was emptied
 } TrailCache;
 
+// Where a search ended without finding its stack.
+typedef struct {
+    uint16_t *place; // NULL if the stack has none
+    uint64_t key;
+    size_t witnesses_seen; // how many of the stack's witnesses the key stands for
+} TrailEnd;
+
 void trail_cache_init(TrailCache *cache);
 
 // The first stack to arrive gets the first place, and may be a rare one. Starting afresh now and
 // then gives that place to the stacks that are common now.
 void trail_cache_age(TrailCache *cache, size_t calls);
 
-// Whether the stack is the trail's. If not, `*fork` tells how it differs. The order matters: each
-// word's place is only known to be on the stack once those before it have matched.
-FAST_PATH bool trail_matches(const Trail *trail, Caller caller, uint64_t tag, uint64_t *fork) {
-    if (UNLIKELY(trail->pc != caller.pc || trail->sp != (uint32_t)caller.sp || trail->tag != tag)) {
-        *fork = 0;
+// Whether the rest of the stack is the trail's. If not, moves `end` past the difference. The order
+// matters: each word's place is only known to be on the stack once those before it have matched.
+FAST_PATH bool trail_matches(const Trail *trail, Caller caller, TrailEnd *end) {
+    if (UNLIKELY(trail->key != end->key)) {
+        end->key = hash_step(end->key, 0);
         return false;
     }
     if (trail->fp != 0 && trail->fp != (uint32_t)caller.fp) {
-        *fork = caller.fp;
+        end->key = hash_step(end->key, ~(uint64_t)(uint32_t)caller.fp);
         return false;
     }
     const WitnessGroup *past = (const WitnessGroup *)((const char *)trail + trail->size);
@@ -65,7 +75,8 @@ FAST_PATH bool trail_matches(const Trail *trail, Caller caller, uint64_t tag, ui
         for (size_t i = 0; i < TRAIL_GROUP; i++) {
             uint32_t seen = (uint32_t)((const uintptr_t *)caller.sp)[group->offsets[i]];
             if (UNLIKELY(seen != group->values[i])) {
-                *fork = (uint64_t)group->offsets[i] << 32 | seen;
+                end->key = hash_step(end->key, (uint64_t)group->offsets[i] << 32 | seen);
+                end->witnesses_seen += (size_t)(group - trail->groups) * TRAIL_GROUP + i + 1;
                 return false;
             }
         }
@@ -73,33 +84,32 @@ FAST_PATH bool trail_matches(const Trail *trail, Caller caller, uint64_t tag, ui
     return true;
 }
 
-// Returns the stack's trail. Failing that, sets `*vacancy` to its place, or to NULL if it has none.
-// `tag` stands for whatever else the result depends on.
-FAST_PATH const Trail *trail_search(const TrailCache *cache, Caller caller, uint64_t tag,
-                                    uint16_t **vacancy) {
-    uint64_t key = hash_step(caller.sp, caller.pc + tag);
+// Returns the stack's trail, or failing that fills in `*end`. `tag` stands for whatever else the
+// result depends on.
+FAST_PATH Trail *trail_search(const TrailCache *cache, Caller caller, uint64_t tag, TrailEnd *end) {
+    // With a factor of its own for each part, no likely change in one makes up for one in another.
+    *end = (TrailEnd){.key = caller.pc * 0x9E3779B97F4A7C15ULL + caller.sp * 0xC2B2AE3D27D4EB4FULL +
+                             tag * 0xD6E8FEB86659FD93ULL};
     for (int probes = 0; probes < TRAIL_PROBE_LIMIT; probes++) {
-        *vacancy = &cache->table[key >> cache->shift];
-        if (UNLIKELY(**vacancy == 0)) {
+        end->place = &cache->table[end->key >> cache->shift];
+        size_t distance = *end->place;
+        if (UNLIKELY(distance == 0)) {
             return NULL;
         }
-        size_t distance = **vacancy;
-        const Trail *trail = (const Trail *)((char *)cache->table + distance * TRAIL_UNIT);
-        uint64_t fork;
-        if (LIKELY(trail_matches(trail, caller, tag, &fork))) {
+        Trail *trail = (Trail *)((char *)cache->table + distance * TRAIL_UNIT);
+        if (LIKELY(trail_matches(trail, caller, end))) {
             return trail;
         }
-        key = hash_step(key, fork);
     }
-    *vacancy = NULL;
+    end->place = NULL;
     return NULL;
 }
 
 FAST_PATH const Trail *trail_find(const TrailCache *cache, Caller caller, uint64_t tag) {
-    uint16_t *vacancy;
-    return trail_search(cache, caller, tag, &vacancy);
+    TrailEnd end;
+    return trail_search(cache, caller, tag, &end);
 }
 
 // Remembers `result` for the stack that was just searched for and walked, and is still in place.
-void trail_remember(TrailCache *cache, uint16_t *vacancy, Caller caller, uint64_t tag,
-                    const Walk *walk, uint32_t result);
+void trail_remember(TrailCache *cache, TrailEnd end, Caller caller, uint64_t tag, const Walk *walk,
+                    uint32_t result);

@@ -71,12 +71,12 @@ NOINLINE static void check_stack(void) {
         digest = hash_step(digest, expected[i]);
     }
 
-    uint16_t *vacancy;
-    const Trail *trail = trail_search(&trails, caller, depth, &vacancy);
+    TrailEnd end;
+    const Trail *trail = trail_search(&trails, caller, depth, &end);
     CHECK(trail == NULL || trail->result == (uint32_t)(digest >> 32));
     trails_found += trail != NULL;
     if (trail == NULL) {
-        trail_remember(&trails, vacancy, caller, depth, &walk, (uint32_t)(digest >> 32));
+        trail_remember(&trails, end, caller, depth, &walk, (uint32_t)(digest >> 32));
     }
 
     Unwinder unwinder;
@@ -175,6 +175,33 @@ Test(stacks, trails_tell_apart_stacks_that_differ_in_one_word) {
     shape_count = 3;
     check_chains(steps(8000), 4);
     cr_assert_gt(trails_found, stacks_checked / 4);
+}
+
+Test(stacks, deep_stacks_that_fork_often_are_told_apart) {
+    shape_count = 2;
+    check_chains(steps(8000), 9);
+    cr_assert_gt(trails_found, stacks_checked / 4);
+}
+
+Test(stacks, the_trails_of_many_threads_share_one_budget) {
+    static TrailCache caches[40];
+    walk = (Walk){.is_repeatable = true, .witness_count = WITNESS_LIMIT};
+    uintptr_t stack[1] = {0};
+    size_t total = 0;
+    for (TrailCache *cache = caches; cache < caches + COUNT_OF(caches); cache++) {
+        trail_cache_init(cache);
+        for (uintptr_t pc = 1; pc < 300; pc++) {
+            Caller caller = {pc, (uintptr_t)stack, 0};
+            TrailEnd end;
+            trail_search(cache, caller, 0, &end);
+            trail_remember(cache, end, caller, 0, &walk, (uint32_t)pc);
+            CHECK(trail_find(cache, caller, 0)->result == pc);
+        }
+        cr_assert_geq(cache->size, TRAIL_CACHE_OWN_SIZE);
+        total += cache->size;
+    }
+    cr_assert_eq(caches[0].size, MIB);
+    cr_assert_leq(total, TRAIL_CACHES_BUDGET + COUNT_OF(caches) * TRAIL_CACHE_OWN_SIZE);
 }
 
 Test(stacks, rules_are_learnt_again_once_forgotten) {
