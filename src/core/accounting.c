@@ -10,14 +10,12 @@ Origin origin_find(Thread *thread, const Request *request, Caller caller) {
     }
     if (is_checking()) {
         uint32_t pool = request->pool != NULL ? request->pool->label : 0;
-        origin.tally = stacks_allocation_tally(thread, pool, caller);
-        origin.is_special = origin.sample_weight != 0;
-        if (UNLIKELY(origin.tally->needs_care)) {
-            origin.is_special |= site_is_loaders(origin.tally->site);
-            origin.is_guarded = request->call != CALL_RESERVE &&
-                                guard_wants_site(origin.tally->site) &&
-                                guard_chooses(thread, request->size);
-        }
+        thread->tally = stacks_allocation_tally(thread, pool, caller);
+        origin.tally = tally_at(thread->tally);
+        origin.is_special = origin.sample_weight != 0 ||
+                            (origin.tally->needs_care && site_is_loaders(origin.tally->site));
+        origin.is_guarded = origin.tally->may_be_guarded && request->call != CALL_RESERVE &&
+                            guard_chooses(thread, request->size);
     }
     return origin;
 }
@@ -47,11 +45,7 @@ static Tally *own_tally(Thread *thread, Record record) {
     if (record_extra(record & ~RECORD_ALIGNMENT) == record_extra(thread->stamp)) {
         return tally_at(record_tally(record));
     }
-    Tally *tally = tally_for_site(&thread->tallies, record_site(record));
-    tally = tally != NULL ? tally : thread->stackless;
-    tally->remote_frees++;
-    thread->counts->remote_frees++;
-    return tally;
+    return tally_for_remote_free(&thread->tallies, thread->counts, record_tally(record));
 }
 
 Tally *account_find_release_tally(Thread *thread, Block block) {

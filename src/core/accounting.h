@@ -36,10 +36,15 @@ FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Calle
         return false;
     }
     Tally *tally = tally_at(trail->result);
-    if (UNLIKELY(tally->needs_care) &&
-        (site_is_loaders(tally->site) || !guard_passes_over(thread, request->size))) {
+    bool needs_detail = request->call == CALL_REALLOC || request->size > TALLY_LARGEST_USUAL;
+    if (UNLIKELY(needs_detail) && tally->detail == 0) {
         return false;
     }
+    if (UNLIKELY(tally->needs_care || tally->may_be_guarded) &&
+        (tally->needs_care || !guard_passes_over(thread, request->size))) {
+        return false;
+    }
+    thread->tally = trail->result;
     thread->until_pulse--;
     *origin = (Origin){.tally = tally};
     return true;
@@ -65,14 +70,13 @@ FAST_PATH Record account_allocation(Policy policy, Thread *thread, Origin origin
         counts_add_allocation(thread->counts, block.size);
         return record;
     }
-    Tally *tally = origin.tally;
-    if (LIKELY(block.size - tally->least_usual < tally->usual_count)) {
-        tally_add_usual_allocation(tally, thread->counts, block.size);
+    if (policy.is_quick) {
+        tally_add_own_allocation(origin.tally, thread->counts, block.size);
     } else {
-        tally_add_allocation(tally, thread->counts, block.size, INT16_MAX);
+        tally_add_allocation(origin.tally, thread->counts, block.size);
     }
     thread->last_block = block.at.start;
-    record |= thread->stamp | (Record)tally->index << RECORD_TALLY_SHIFT;
+    record |= thread->stamp | (Record)thread->tally << RECORD_TALLY_SHIFT;
     return UNLIKELY(origin.is_special) ? account_special_allocation(origin, record) : record;
 }
 
@@ -105,14 +109,16 @@ FAST_PATH void account_release(Policy policy, Thread *thread, SizedBlock block) 
     Tally *tally = policy.is_quick ? tally_at(record_tally(block.record))
                                    : account_find_release_tally(thread, block.at);
     if (policy.is_quick || tally != NULL) {
-        tally_add_free(tally, thread->counts, block.size);
-        tally->temporary += thread->last_block == block.at.start;
+        tally_add_free(tally, thread->counts, block.size, thread->last_block == block.at.start);
     }
 }
 
 // What a realloc of `old` did, besides one release and one allocation.
 FAST_PATH void account_resize(Policy policy, Thread *thread, Origin origin, SizedBlock old,
                               SizedBlock block, size_t copied) {
+    if (policy.has_sites && !policy.is_quick) {
+        tally_need_detail(origin.tally);
+    }
     counts_add_resize(
         thread->counts, policy.has_sites ? origin.tally : NULL,
         (Resizing){.has_grown = block.size > old.size,

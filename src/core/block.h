@@ -5,7 +5,7 @@
 #include "core/record.h"
 #include "heap/hash.h"
 #include "heap/pool.h"
-#include "ledger/counts.h"
+#include "ledger/tallies.h"
 
 typedef struct {
     Puddle *puddle;

@@ -82,13 +82,10 @@ void core_each_lock(LockAction *action) {
 }
 
 void core_note_fork(bool is_heir) {
-    // Fast mode cannot tell a parent's block from a child's.
-    bool counts_afresh = is_checking() && !is_heir;
+    bool counts_afresh = !is_heir;
     if (counts_afresh) {
         ledger_start_own_counts();
         stacks_forget_trails();
-    } else if (!is_heir) {
-        ledger_start_own_errors();
     }
     timeline_restart();
     threads_note_fork(counts_afresh);

@@ -61,8 +61,9 @@ static bool is_below_limit(void) {
 bool guard_wants_site(uint32_t site) {
     const GuardChoice *choice = &active_options.guard;
     bool is_wanted = choice->site_count == 0;
+    uint64_t id = is_wanted ? 0 : ledger_site_id(site);
     for (size_t i = 0; i < choice->site_count; i++) {
-        is_wanted |= choice->sites[i] == ledger_site_at(site)->id;
+        is_wanted |= choice->sites[i] == id;
     }
     return choice->enabled && is_wanted;
 }

@@ -98,44 +98,38 @@ static bool is_called_by_loader(const Walk *walk) {
     return walk->frame_count != 0 && loader != 0 && module_of_frame(walk->frames[0]) == loader;
 }
 
-static Tally *open_tally(Thread *thread, const SiteKey *key, uint64_t hash) {
-    uint32_t site = ledger_site(key);
-    Tally *tally = site != SITE_STACKLESS ? tally_create(&thread->tallies, hash, site) : NULL;
-    if (tally == NULL) {
-        return thread->stackless;
-    }
-    tally->needs_care = (key->flags & SITE_IS_LOADERS) != 0 || guard_wants_site(site);
-    return tally;
-}
-
-SLOW_PATH static Tally *walk_to_tally(Thread *thread, uint32_t pool, Caller caller) {
+SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller) {
     walk_stack(&thread->walk, caller, active_options.depth);
     SiteKey key = key_of_walk(thread);
     key.flags |= (is_called_by_loader(&thread->walk) ? SITE_IS_LOADERS : 0U) |
                  (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U);
     key.mark = marks_text(&thread->marks);
     key.pool = pool;
-    uint64_t hash = site_key_hash(&key);
-    Tally *tally = tally_find(&thread->tallies, hash);
-    return tally != NULL ? tally : open_tally(thread, &key, hash);
+    return tally_for_site(&thread->tallies, ledger_site(&key, &thread->tallies));
 }
 
-Tally *stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller) {
+uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller) {
     uint64_t tag = allocation_tag(thread, thread->call, pool);
     TrailEnd end;
-    const Trail *trail = trail_search(&thread->allocation_trails, caller, tag, &end);
+    Trail *trail = trail_search(&thread->allocation_trails, caller, tag, &end);
     if (LIKELY(trail != NULL)) {
-        return tally_at(trail->result);
+        if (tally_is_shared(tally_at(trail->result))) {
+            trail->result = tally_instead_of_shared(&thread->tallies, trail->result);
+        }
+        return trail->result;
     }
-    Tally *tally = walk_to_tally(thread, pool, caller);
-    trail_remember(&thread->allocation_trails, end, caller, tag, &thread->walk, tally->index);
+    uint32_t tally = walk_to_tally(thread, pool, caller);
+    // Many a site is used only once, and its trail would only crowd out others.
+    if (LOAD_RELAXED(tally_at(tally)->allocations) != 0) {
+        trail_remember(&thread->allocation_trails, end, caller, tag, &thread->walk, tally);
+    }
     return tally;
 }
 
 SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
     walk_stack(&thread->walk, caller, RELEASE_DEPTH);
     SiteKey key = key_of_walk(thread);
-    return ledger_site(&key);
+    return ledger_site(&key, NULL);
 }
 
 uint32_t stacks_release_site(Thread *thread, Caller caller) {
@@ -165,7 +159,7 @@ SLOW_PATH uint32_t stacks_site_here(Thread *thread) {
     walk_stack(&thread->walk, CALLER, active_options.depth);
     SiteKey key = key_of_walk(thread);
     key.mark = marks_text(&thread->marks);
-    return ledger_site(&key);
+    return ledger_site(&key, NULL);
 }
 
 uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context) {
@@ -179,14 +173,12 @@ uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context) {
     }
     SiteKey key = key_of_walk(thread);
     key.mark = marks_text(&thread->marks);
-    return ledger_site(&key);
+    return ledger_site(&key, NULL);
 }
 
 uint32_t stacks_calling_module(uint32_t site) {
-    const LedgerSite *row = ledger_site_at(site);
-    return row->frame_count != 0
-               ? module_of_frame(*(const uint32_t *)ledger_row(TABLE_STACKS, row->first_frame))
-               : 0;
+    uint32_t frame = ledger_innermost_frame(site);
+    return frame != 0 ? module_of_frame(frame) : 0;
 }
 
 bool stacks_module_exports_its_operators(uint32_t module) {

@@ -21,7 +21,7 @@ FAST_PATH uint64_t release_tag(Call call) {
 }
 
 // The thread's tally for an allocation by its present call. `pool` is the ledger's row, or 0.
-Tally *stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller);
+uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller);
 
 uint32_t stacks_release_site(Thread *thread, Caller caller);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/block.h"
+#include "core/guard.h"
 #include "core/release.h"
 #include "ledger/sites.h"
 #include "os/process.h"
@@ -52,19 +53,14 @@ static void take_serial(Thread *thread) {
     thread->random = last_serial;
 }
 
-static bool open_tallies(Thread *thread) {
-    thread->tallies = (Index){0};
-    thread->stackless = is_checking() ? tally_for_site(&thread->tallies, SITE_STACKLESS) : NULL;
-    return !is_checking() || thread->stackless != NULL;
-}
-
 static Thread *add_thread(void) {
     Thread *thread = own_allocate(sizeof *thread);
-    if (thread == NULL || (thread->counts = counts_add_thread()) == NULL || !open_tallies(thread) ||
+    if (thread == NULL || (thread->counts = counts_add_thread()) == NULL ||
         (active_policy().has_quarantine && !quarantine_join(&thread->quarantine, thread_count))) {
         own_release(thread, sizeof *thread);
         return NULL;
     }
+    tallies_open(&thread->tallies);
     thread->sample_gap = thread->sample_weight = 1;
     trail_cache_init(&thread->allocation_trails);
     trail_cache_init(&thread->release_trails);
@@ -141,8 +137,13 @@ static void on_thread_end(void *state) {
     lock_release(&lock);
 }
 
+static bool start_tallies(void) {
+    return !is_checking() || tallies_start(guard_wants_site);
+}
+
 bool threads_start(void) {
-    Thread *state = pthread_key_create(&key, on_thread_end) == 0 ? add_thread() : NULL;
+    Thread *state =
+        start_tallies() && pthread_key_create(&key, on_thread_end) == 0 ? add_thread() : NULL;
     if (state != NULL) {
         take_serial(state);
         STORE_RELEASE(shared_thread, state);
@@ -203,10 +204,7 @@ Thread *threads_first(void) {
 }
 
 static void count_afresh(Thread *thread) {
-    Tally *inherited = thread->stackless;
-    if (!open_tallies(thread)) {
-        thread->stackless = inherited;
-    }
+    tallies_open(&thread->tallies);
     take_serial(thread);
 }
 
@@ -220,6 +218,10 @@ void threads_note_fork(bool counts_afresh) {
     vacant_count = 0;
     ledger.header->thread_total = 0;
     Thread *own = current_thread != shared_thread ? current_thread : NULL;
+    if (counts_afresh && !(ledger_sites_start() && start_tallies())) {
+        ledger_withdraw();
+        ledger_note("There was no room for this process's own sites, so its leaks may be missed.");
+    }
     if (counts_afresh) {
         count_afresh(shared_thread);
     }

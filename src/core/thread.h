@@ -6,7 +6,7 @@
 #include "core/host.h"
 #include "core/record.h"
 #include "heap/cache.h"
-#include "ledger/counts.h"
+#include "ledger/tallies.h"
 #include "trace/trail.h"
 #include "walls/quarantine.h"
 
@@ -26,13 +26,13 @@ struct Thread {
     const char *last_block;
     int32_t until_pulse; // allocations
     Call call;           // the one that it is making, outside the fast paths
+    uint32_t tally;      // the number of the one in which that call counts its block
     TrailCache allocation_trails;
     TrailCache release_trails;
     Quarantine quarantine;
     Cache cache;
 
-    Index tallies;
-    Tally *stackless; // for when there is no room for another tally
+    ThreadTallies tallies;
     uint32_t sample_gap;
     uint32_t sample_weight;
     uint32_t pulse_to_sample; // allocations from the next pulse to the next sample

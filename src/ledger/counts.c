@@ -43,52 +43,6 @@ void counts_settle(LedgerThread *thread) {
     thread->window_size = LEDGER_BALANCE_STEP + MIN(headroom, LEDGER_BALANCE_STEP);
 }
 
-void tally_add_lifetime(Tally *tally, uint64_t lifetime, uint32_t weight) {
-    tally->lifetime_total += (float)lifetime * (float)weight;
-    tally->lifetime_weight += (float)weight;
-    size_t bucket = 0;
-    for (uint64_t limit = MICROSECOND; lifetime >= limit && bucket + 1 < LIFETIME_BUCKETS;
-         limit *= 10) {
-        bucket++;
-    }
-    ATOMIC_ADD(ledger.header->lifetimes[bucket], weight);
-}
-
-static bool has_check(uint32_t row, const void *hash) {
-    return tally_at(row)->check == (uint32_t)(*(const uint64_t *)hash);
-}
-
-Tally *tally_find(const Index *tallies, uint64_t hash) {
-    uint32_t index = index_find(tallies, hash, has_check, &hash);
-    return index != 0 ? tally_at(index) : NULL;
-}
-
-Tally *tally_for_site(Index *tallies, uint32_t site) {
-    uint64_t hash = hash_step(0, site);
-    Tally *tally = tally_find(tallies, hash);
-    return tally != NULL ? tally : tally_create(tallies, hash, site);
-}
-
-Tally *tally_create(Index *tallies, uint64_t hash, uint32_t site) {
-    if (!index_make_room(tallies)) {
-        return NULL;
-    }
-    lock_acquire(&ledger_lock);
-    uint32_t index =
-        ledger.counts[TABLE_TALLIES] < TALLY_LIMIT ? ledger_reserve(TABLE_TALLIES, 1) : 0;
-    if (index != 0) {
-        Tally *tally = tally_at(index);
-        tally->index = index & (TALLY_LIMIT - 1);
-        tally->check = (uint32_t)hash;
-        tally->site = site;
-        tally->smallest = UINT64_MAX;
-        ledger_publish(TABLE_TALLIES, index, 1);
-        index_add(tallies, hash, index);
-    }
-    lock_release(&ledger_lock);
-    return index != 0 ? tally_at(index) : NULL;
-}
-
 LedgerTotals ledger_totals(void) {
     LedgerTotals totals = {0};
     uint64_t freed = 0;

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "ledger/index.h"
+#include "ledger/sites.h"
 
 static Index rows;
 static uint32_t last_of_kind[ERROR_KINDS];
@@ -24,7 +25,7 @@ static bool is_same_error(uint32_t index, const void *key) {
            known->allocated_at == error->allocated_at && culprit(known) == culprit(error);
 }
 
-uint32_t ledger_count_error(const ErrorRow *error, bool *is_new) {
+static uint32_t count_error(const ErrorRow *error, bool *is_new) {
     uint64_t hash = hash_step(hash_step(error->kind, error->allocated_at), culprit(error));
     lock_acquire(&ledger_lock);
     uint32_t index = index_find(&rows, hash, is_same_error, error);
@@ -44,6 +45,15 @@ uint32_t ledger_count_error(const ErrorRow *error, bool *is_new) {
     }
     lock_release(&ledger_lock);
     return index;
+}
+
+// A fork child's file lacks its parent's sites, so those that an error names are added to it.
+uint32_t ledger_count_error(const ErrorRow *error, bool *is_new) {
+    ErrorRow own = *error;
+    own.allocated_at = ledger_own_site(own.allocated_at);
+    own.freed_at = ledger_own_site(own.freed_at);
+    own.neighbour_at = ledger_own_site(own.neighbour_at);
+    return count_error(&own, is_new);
 }
 
 uint64_t ledger_error_total(void) {

@@ -3,7 +3,8 @@
 //
 // A header is followed by chunks, each holding rows of one table. Rows are only ever appended, and
 // refer to each other by index. Row 0 of each table is blank. A count is raised after its rows are
-// written. Any change to this layout raises LEDGER_VERSION.
+// written. A fork child's file lacks the chunks that only its parent's counts need. Any change to
+// this layout raises LEDGER_VERSION.
 #pragma once
 
 #include <stddef.h>
@@ -20,16 +21,22 @@
 #define LEDGER_CHUNK_LIMIT 32768      // in all
 #define LEDGER_TABLE_CHUNK_LIMIT 8192 // in one table
 
+// Sites and tallies are numbered in this many bits, as a block's record has them.
+#define LEDGER_ROW_BITS 22
+#define LEDGER_ROW_LIMIT ((uint32_t)1 << LEDGER_ROW_BITS)
+
 typedef enum {
     TABLE_TEXT,    // bytes; no string crosses a chunk
     TABLE_MODULES, // ModuleRow
     TABLE_FRAMES,
-    TABLE_STACKS, // frame indexes; no stack crosses a chunk
+    TABLE_STACKS, // bytes: ledger/packed_stack.h
     TABLE_SITES,
     TABLE_TALLIES,
     TABLE_THREADS,
     TABLE_ERRORS, // ErrorRow
     TABLE_POOLS,
+    TABLE_DETAILS,
+    TABLE_TRENDS,
     LEDGER_TABLES
 } LedgerTable;
 
@@ -39,31 +46,38 @@ typedef struct {
     uint32_t identity; // the same in every run
 } LedgerFrame;
 
-// The site that takes the allocations for which the tables had no room.
-#define SITE_STACKLESS 1
-
 enum {
     SITE_IS_CUT = 1,
     SITE_IS_LOADERS = 2, // the dynamic loader made the call
     SITE_IS_IGNORED = 4, // the program had switched leak checks off
 };
 
+#define SITE_FLAGS_MASK 15U
+#define SITE_CALL_MASK 63U
+
 typedef struct {
-    uint64_t id;
-    uint32_t first_frame;
-    TextId mark;
-    uint32_t pool;
-    uint8_t frame_count;
-    uint8_t call;
-    uint16_t flags;
+    uint32_t check;                         // of its key's hash, the half that the index leaves out
+    uint32_t stack;                         // with its mark and pool
+    uint32_t trend;                         // 0 until the timeline finds that it holds memory
+    uint32_t first_tally : LEDGER_ROW_BITS; // 0 if the thread that added the site took none
+    uint32_t call : 6;
+    uint32_t flags : 4;
+} LedgerSite;
+
+typedef struct {
     union {
         Rise rise;
         uint32_t rising_milliseconds; // in version 1
     };
-} LedgerSite;
+    int64_t live; // summed here while the timeline takes a point, and otherwise 0
+} LedgerTrend;
 
-// One thread's counts for one site. A thread that frees another's block counts that in its own
-// tally, so only the sum over a site's tallies means anything, and no count is ever shared.
+// Who may write a tally. The numbers between these are threads, in the first tallies of sites.
+#define TALLY_OWNER_NONE 0U // it is shared
+#define TALLY_OWNER_UNNUMBERED 255U
+
+// A part of one site's counts, in one cache line: ledger/tallies.h. A block may be freed in another
+// tally than it was allocated in, so only the sum over a site's tallies means anything.
 typedef struct {
     uint64_t allocations;
     uint64_t allocated;
@@ -72,26 +86,28 @@ typedef struct {
     uint64_t at_peak; // allocated - freed at the peak numbered `peak_number`
     uint64_t temporary;
     uint32_t peak_number; // if it is not the latest, nothing has changed since the latest
-    uint32_t check;       // of its stack's hash, the half that a thread's index leaves out
-    // The fast path takes these sizes. They lie between `smallest` and `largest`, which it can
-    // therefore leave alone.
+    // The range of its sizes so far, apart from those that its detail keeps.
     uint16_t least_usual;
     uint16_t usual_count;
-    uint32_t index : 31;
-    uint32_t needs_care : 1; // so no size is usual
+    uint32_t detail; // 0 until it needs one
+    uint32_t site : LEDGER_ROW_BITS;
+    uint32_t needs_care : 1; // it is shared, or its site is the loader's
+    uint32_t may_be_guarded : 1;
+    uint32_t owner : 8;
+} Tally;
 
-    // Rarely written, so that another thread can read `site` cheaply.
+// The counts that most tallies never need.
+typedef struct {
     uint64_t smallest;
     uint64_t largest;
-    uint32_t site;
-    uint32_t repeats; // reallocs of a block that had this site already; may wrap
     uint64_t remote_frees;
     uint64_t grows;
+    uint64_t repeats; // reallocs of a block that had this site already
     uint64_t moves;
     uint64_t copied;
     float lifetime_total; // nanoseconds, weighted by how many blocks each sample stands for
     float lifetime_weight;
-} Tally;
+} TallyDetail;
 
 // The counts of one thread, and of those that had its place before it.
 typedef struct {
@@ -148,6 +164,8 @@ typedef struct {
     uint32_t thread_total;
     uint32_t note_count;
     TextId notes[LEDGER_NOTE_LIMIT];
+    uint32_t stackless_site; // takes what the tables have no room for; the process's first site
+    uint32_t lacks_details;  // there was no room for some
 
     alignas(64) uint64_t told_balance; // the sum of the threads'
     uint64_t peak;
@@ -165,6 +183,7 @@ typedef struct {
     // These are zero in version 1.
     uint64_t stirred_at;                                    // the heap has hardly changed since
     char ended_names[LEDGER_ENDED_LIMIT][THREAD_NAME_SIZE]; // of `ended`
+    uint32_t first_chunks[LEDGER_TABLES]; // how many of each table's chunks the file lacks
 } LedgerHeader;
 
 static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");
@@ -178,14 +197,15 @@ static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one c
 // Rows are padded to a power of two, so that finding one takes only shifts.
 FAST_PATH unsigned ledger_row_log2(LedgerTable table) {
     static const uint8_t sizes[LEDGER_TABLES] = {
-        [TABLE_TEXT] = 0,     [TABLE_MODULES] = 3, [TABLE_FRAMES] = 4,
-        [TABLE_STACKS] = 2,   [TABLE_SITES] = 5,   [TABLE_TALLIES] = 7,
-        [TABLE_THREADS] = 10, [TABLE_ERRORS] = 7,  [TABLE_POOLS] = 4};
+        [TABLE_TEXT] = 0,  [TABLE_MODULES] = 3, [TABLE_FRAMES] = 4,   [TABLE_STACKS] = 0,
+        [TABLE_SITES] = 4, [TABLE_TALLIES] = 6, [TABLE_THREADS] = 10, [TABLE_ERRORS] = 7,
+        [TABLE_POOLS] = 4, [TABLE_DETAILS] = 6, [TABLE_TRENDS] = 4};
     return sizes[table];
 }
 
-static_assert(sizeof(ModuleRow) <= 8 && sizeof(LedgerFrame) <= 16 && sizeof(LedgerSite) <= 32 &&
-                  sizeof(Tally) <= 128 && sizeof(LedgerThread) <= 1024 && sizeof(ErrorRow) <= 128 &&
+static_assert(sizeof(ModuleRow) <= 8 && sizeof(LedgerFrame) <= 16 && sizeof(LedgerSite) == 16 &&
+                  sizeof(Tally) == 64 && sizeof(TallyDetail) == 64 && sizeof(LedgerTrend) == 16 &&
+                  sizeof(LedgerThread) <= 1024 && sizeof(ErrorRow) <= 128 &&
                   sizeof(LedgerPool) <= 16,
               "each row fits its table");
 
@@ -193,10 +213,17 @@ FAST_PATH size_t ledger_rows_per_chunk(LedgerTable table) {
     return LEDGER_CHUNK_SIZE >> ledger_row_log2(table);
 }
 
+// Whether a fork child that counts afresh leaves a table's full chunks out of its own file.
+static inline bool ledger_table_is_left_to_parent(LedgerTable table) {
+    return table != TABLE_TEXT && table != TABLE_MODULES && table != TABLE_FRAMES &&
+           table != TABLE_POOLS && table != TABLE_THREADS;
+}
+
 // Where a ledger's parts lie in this address space.
 typedef struct {
     LedgerHeader *header;
     uint32_t counts[LEDGER_TABLES];
+    uint32_t firsts[LEDGER_TABLES]; // earlier rows are out of reach, in a parent's file
     char *chunks[LEDGER_TABLE_CHUNK_LIMIT][LEDGER_TABLES];
 } LedgerView;
 

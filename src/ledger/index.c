@@ -17,7 +17,7 @@ static void place(const IndexTable *table, uint64_t entry) {
 // An outgrown table is never reused, because a reader may still be in it. Emptied, it is harmless.
 bool index_make_room(Index *index) {
     const IndexTable *old = index->table;
-    if (old != NULL && index->count < old->mask / 2) {
+    if (old != NULL && index->count < old->mask / 4 * 3) {
         return true;
     }
     size_t length = old != NULL ? 2 * (old->mask + 1) : FIRST_LENGTH;

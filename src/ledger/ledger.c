@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/numbers.h"
+#include "ledger/counts.h"
 #include "os/clock.h"
 #include "os/own_memory.h"
 #include "os/system_call.h"
@@ -89,28 +90,63 @@ uint32_t ledger_append(LedgerTable table, const void *row, size_t size) {
 
 static void detach_chunk(char *chunk, size_t used, size_t position) {
     if (move_to_file(chunk, used, position)) {
-        ledger.header->chunk_count = (uint32_t)position;
+        STORE_RELEASE(ledger.header->chunk_count, (uint32_t)position);
     } else {
         move_to_memory(chunk, used);
     }
 }
 
+static void detach_table(LedgerTable table, ForkCounts counts) {
+    LedgerHeader *header = ledger.header;
+    size_t filled = (size_t)ledger.counts[table] << ledger_row_log2(table);
+    if (counts == FORK_COUNTS_AFRESH && ledger_table_is_left_to_parent(table)) {
+        header->first_chunks[table] = (uint32_t)(filled / LEDGER_CHUNK_SIZE);
+    } else if (counts == FORK_COUNTS_AFRESH && table == TABLE_THREADS) {
+        filled = 0;
+    }
+    for (size_t number = header->first_chunks[table];
+         number < LEDGER_TABLE_CHUNK_LIMIT && ledger.chunks[number][table] != NULL; number++) {
+        size_t used = filled - MIN(filled, number * LEDGER_CHUNK_SIZE);
+        header->chunk_tables[chunk_count++] = (uint8_t)table;
+        detach_chunk(ledger.chunks[number][table], MIN(used, LEDGER_CHUNK_SIZE), chunk_count);
+    }
+    STORE_RELEASE(header->counts[table], ledger.counts[table]);
+}
+
+static void disown_counts(void) {
+    ledger.header->first_own_tally = ledger.counts[TABLE_TALLIES];
+    ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
+}
+
+static void detach_tables(ForkCounts counts) {
+    chunk_count = 0;
+    memset(ledger.header->counts, 0, sizeof ledger.header->counts);
+    if (counts == FORK_COUNTS_AFRESH) {
+        disown_counts();
+    }
+    for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
+        detach_table(table, counts);
+    }
+}
+
 // The parent goes on writing meanwhile, so only the rows that this process knows of are copied.
-void ledger_detach(LedgerSharer *share) {
+void ledger_detach(LedgerSharer *share, ForkCounts counts) {
     if (!is_shared && share == NULL) {
         return;
     }
     sharer = share;
-    detach_chunk((char *)ledger.header, sizeof *ledger.header, 0);
-    memcpy(ledger.header->counts, ledger.counts, sizeof ledger.counts);
-    size_t numbers[LEDGER_TABLES] = {0};
-    for (size_t position = 0; position < chunk_count; position++) {
-        LedgerTable table = ledger.header->chunk_tables[position];
-        size_t number = numbers[table]++;
-        size_t filled = (size_t)ledger.counts[table] << ledger_row_log2(table);
-        size_t used = filled - MIN(filled, number * LEDGER_CHUNK_SIZE);
-        detach_chunk(ledger.chunks[number][table], MIN(used, LEDGER_CHUNK_SIZE), position + 1);
-    }
+    detach_chunk((char *)ledger.header,
+                 counts == FORK_COUNTS_AFRESH ? offsetof(LedgerHeader, told_balance)
+                                              : sizeof *ledger.header,
+                 0);
+    detach_tables(counts);
+}
+
+void ledger_withdraw(void) {
+    sharer = NULL;
+    move_to_memory((char *)ledger.header, sizeof *ledger.header);
+    memset(ledger.header->first_chunks, 0, sizeof ledger.header->first_chunks);
+    detach_tables(FORK_KEEPS_COUNTS);
 }
 
 uint64_t ledger_read_clock(void) {
@@ -124,16 +160,13 @@ uint64_t ledger_read_clock(void) {
     return now;
 }
 
-void ledger_start_own_errors(void) {
-    ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
-}
-
 void ledger_start_own_counts(void) {
     LedgerHeader *header = ledger.header;
-    ledger_start_own_errors();
+    disown_counts();
     clock_origin = clock_monotonic();
     header->is_fork = true;
-    header->first_own_tally = ledger.counts[TABLE_TALLIES];
+    header->lacks_details = false;
+    header->peak_number = latest_peak.value;
     header->thread_total = header->note_count = header->point_count = header->ended_count = 0;
     header->told_balance = header->peak = header->peak_time = header->now = 0;
     memset(header->lifetimes, 0, sizeof header->lifetimes);

@@ -29,14 +29,29 @@ void ledger_publish(LedgerTable table, uint32_t first, size_t count);
 // Appends one row of `size` bytes, with the lock held. Returns its index, or 0.
 uint32_t ledger_append(LedgerTable table, const void *row, size_t size);
 
-// In a fork child: stops sharing the parent's file, and moves to one of its own if `share` is
+// Sites and tallies are numbered below LEDGER_ROW_LIMIT. The last rows are kept for the stackless
+// site, which each generation of fork children needs anew.
+static inline bool ledger_has_room_for(LedgerTable table, bool is_stackless) {
+    const uint32_t kept = 4096;
+    return ledger.counts[table] < LEDGER_ROW_LIMIT - (is_stackless ? 0 : kept);
+}
+
+typedef enum {
+    FORK_KEEPS_COUNTS,
+    // The parent's sites and counts are then not copied. The child reads what it needs of them,
+    // none of which ever changes, from the parent's file.
+    FORK_COUNTS_AFRESH,
+} ForkCounts;
+
+// In a fork child: stops writing to the parent's file, and moves to one of its own if `share` is
 // given.
-void ledger_detach(LedgerSharer *share);
+void ledger_detach(LedgerSharer *share, ForkCounts counts);
+
+// Moves the whole ledger to private memory, after which the parent's rows may be written too.
+void ledger_withdraw(void);
 
 // Nanoseconds since the process began. Also noted in the header.
 uint64_t ledger_read_clock(void);
 
 // In a fork child: the counts so far are the parent's, and this process starts from nothing.
 void ledger_start_own_counts(void);
-// The same for its errors alone.
-void ledger_start_own_errors(void);

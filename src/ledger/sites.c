@@ -4,8 +4,21 @@
 
 #include "base/numbers.h"
 #include "ledger/index.h"
+#include "ledger/packed_stack.h"
+
+#define RECENT_TAILS_LOG2 10
+#define SHORTEST_TAIL 3 // frames; a jump to fewer saves nothing
+
+// The outer frames of a stack that was stored lately, and where they begin.
+typedef struct {
+    uint64_t hash;
+    uint32_t place;
+} Tail;
 
 static Index indexes[LEDGER_TABLES];
+static Tail recent_tails[1 << RECENT_TAILS_LOG2];
+static uint32_t first_own_site;
+static uint32_t first_own_stack;
 
 typedef bool RowMatch(uint32_t row, const void *key);
 typedef uint32_t RowMaker(const void *key);
@@ -107,63 +120,132 @@ uint32_t ledger_pool(const char *name, uint32_t item_size) {
         item_size);
 }
 
-static bool is_same_site(uint32_t row, const void *site_key) {
-    const SiteKey *key = site_key;
-    const LedgerSite *site = ledger_site_at(row);
-    return site->frame_count == key->frame_count && site->call == key->call &&
-           site->flags == key->flags && site->mark == key->mark && site->pool == key->pool &&
-           memcmp(ledger_row(TABLE_STACKS, site->first_frame), key->frames,
-                  key->frame_count * sizeof *key->frames) == 0;
+// Packs the frames as far as the first that begins a recent stack's tail. With the lock held.
+static uint32_t add_stack(const SiteKey *key) {
+    static uint64_t tail_hashes[DEPTH_LIMIT];
+    size_t count = key->frame_count;
+    uint32_t first = ledger_reserve(TABLE_STACKS, packed_stack_size_limit(count));
+    if (first == 0) {
+        return 0;
+    }
+    uint64_t hash = 0;
+    for (size_t i = count; i-- > 0;) {
+        tail_hashes[i] = hash = hash_step(hash, key->frames[i]);
+    }
+    uint8_t *start = ledger_row(TABLE_STACKS, first);
+    uint8_t *to = pack_stack_head(start, count, key->mark, key->pool);
+    for (size_t i = 0; i < count; i++) {
+        if (i + SHORTEST_TAIL <= count) {
+            uint32_t place = first + (uint32_t)(to - start);
+            Tail *tail = &recent_tails[tail_hashes[i] >> (64 - RECENT_TAILS_LOG2)];
+            if (tail->hash == tail_hashes[i] && tail->place > first_own_stack) {
+                to = pack_jump_back(to, place - tail->place);
+                break;
+            }
+            *tail = (Tail){tail_hashes[i], place};
+        }
+        to = pack_frame(to, key->frames[i]);
+    }
+    ledger_publish(TABLE_STACKS, first, (size_t)(to - start));
+    return first;
 }
 
-static uint64_t site_identity(const SiteKey *key) {
-    uint64_t id = hash_text(hash_step(key->call, key->flags), ledger_text_at(key->mark));
-    if (key->pool != 0) {
-        const LedgerPool *pool = ledger_row(TABLE_POOLS, key->pool);
-        id = hash_step(hash_text(id, ledger_text_at(pool->name)), pool->item_size);
+typedef struct {
+    const SiteKey *key;
+    uint32_t check;
+    const ThreadTallies *allocator;
+    bool is_stackless;
+} SiteQuery;
+
+static bool is_same_site(uint32_t row, const void *query) {
+    return ledger_site_at(row)->check == ((const SiteQuery *)query)->check;
+}
+
+static uint32_t make_site(const void *site_query) {
+    const SiteQuery *query = site_query;
+    const SiteKey *key = query->key;
+    uint32_t stack = ledger_has_room_for(TABLE_SITES, query->is_stackless) ? add_stack(key) : 0;
+    uint32_t site = stack != 0 ? ledger_reserve(TABLE_SITES, 1) : 0;
+    if (site == 0) {
+        return 0;
     }
-    for (size_t i = 0; i < key->frame_count; i++) {
-        id = hash_step(id,
-                       ((const LedgerFrame *)ledger_row(TABLE_FRAMES, key->frames[i]))->identity);
+    LedgerSite *row = ledger_site_at(site);
+    *row = (LedgerSite){.check = query->check,
+                        .stack = stack,
+                        .call = key->call & SITE_CALL_MASK,
+                        .flags = key->flags & SITE_FLAGS_MASK};
+    ledger_publish(TABLE_SITES, site, 1);
+    if (query->allocator != NULL) {
+        row->first_tally = tally_add_first(query->allocator, site) & (LEDGER_ROW_LIMIT - 1);
+    }
+    return site;
+}
+
+// Two frames go in at each step, which halves the chain of multiplications.
+static uint64_t hash_of_site(const SiteKey *key) {
+    uint64_t hash = hash_step(hash_step(0, (uint64_t)key->mark << 32 | key->pool),
+                              key->frame_count << 16 | key->call << 8 | key->flags);
+    size_t i = 0;
+    for (; i + 2 <= key->frame_count; i += 2) {
+        uint64_t pair;
+        memcpy(&pair, &key->frames[i], sizeof pair);
+        hash = hash_step(hash, pair);
+    }
+    return hash_step(hash, i < key->frame_count ? key->frames[i] : 0);
+}
+
+static uint32_t find_or_add_site(SiteQuery query) {
+    uint64_t hash = hash_of_site(query.key);
+    query.check = (uint32_t)hash;
+    return find_or_add(TABLE_SITES, hash, is_same_site, make_site, &query);
+}
+
+uint32_t ledger_site(const SiteKey *key, const ThreadTallies *allocator) {
+    uint32_t site = find_or_add_site((SiteQuery){.key = key, .allocator = allocator});
+    return site != 0 ? site : ledger.header->stackless_site;
+}
+
+uint32_t ledger_own_site(uint32_t site) {
+    if (site == 0 || site >= first_own_site) {
+        return site;
+    }
+    const LedgerSite *row = ledger_site_at(site);
+    PackedStack stack = packed_stack_open(&ledger, row);
+    uint32_t frames[DEPTH_LIMIT];
+    for (size_t i = 0; i < stack.frame_count; i++) {
+        frames[i] = packed_stack_next_frame(&stack);
+    }
+    return ledger_site(
+        &(SiteKey){frames, stack.frame_count, row->call, row->flags, stack.mark, stack.pool}, NULL);
+}
+
+uint64_t ledger_site_id(uint32_t site) {
+    const LedgerSite *row = ledger_site_at(site);
+    PackedStack stack = packed_stack_open(&ledger, row);
+    const LedgerPool *pool = stack.pool != 0 ? ledger_row(TABLE_POOLS, stack.pool) : NULL;
+    uint64_t id = site_id_before_frames(row->call, row->flags, ledger_text_at(stack.mark),
+                                        pool != NULL ? ledger_text_at(pool->name) : NULL,
+                                        pool != NULL ? pool->item_size : 0);
+    for (size_t i = 0; i < stack.frame_count; i++) {
+        const LedgerFrame *frame = ledger_row(TABLE_FRAMES, packed_stack_next_frame(&stack));
+        id = hash_step(id, frame->identity);
     }
     return id;
 }
 
-static uint32_t make_site(const void *site_key) {
-    const SiteKey *key = site_key;
-    uint32_t first = ledger.counts[TABLE_SITES] < SITE_LIMIT
-                         ? ledger_reserve(TABLE_STACKS, key->frame_count)
-                         : 0;
-    if (first == 0) {
-        return 0;
-    }
-    memcpy(ledger_row(TABLE_STACKS, first), key->frames, key->frame_count * sizeof *key->frames);
-    ledger_publish(TABLE_STACKS, first, key->frame_count);
-    LedgerSite site = {.id = site_identity(key),
-                       .first_frame = first,
-                       .mark = key->mark,
-                       .pool = key->pool,
-                       .frame_count = (uint8_t)key->frame_count,
-                       .call = (uint8_t)key->call,
-                       .flags = (uint16_t)key->flags};
-    return ledger_append(TABLE_SITES, &site, sizeof site);
-}
-
-uint64_t site_key_hash(const SiteKey *key) {
-    uint64_t hash = hash_step((uint64_t)key->mark << 32 | key->pool, key->call << 8 | key->flags);
-    for (size_t i = 0; i < key->frame_count; i++) {
-        hash = hash_step(hash, key->frames[i]);
-    }
-    return hash;
-}
-
-uint32_t ledger_site(const SiteKey *key) {
-    uint64_t hash = site_key_hash(key);
-    uint32_t site = find_or_add(TABLE_SITES, hash, is_same_site, make_site, key);
-    return site != 0 ? site : SITE_STACKLESS;
+uint32_t ledger_innermost_frame(uint32_t site) {
+    PackedStack stack = packed_stack_open(&ledger, ledger_site_at(site));
+    return stack.frame_count != 0 ? packed_stack_next_frame(&stack) : 0;
 }
 
 bool ledger_sites_start(void) {
-    ledger_site(&(SiteKey){.frames = (const uint32_t[1]){0}, .flags = SITE_IS_CUT});
-    return ledger.counts[TABLE_SITES] > SITE_STACKLESS;
+    indexes[TABLE_SITES] = (Index){0};
+    first_own_site = ledger.counts[TABLE_SITES];
+    first_own_stack = ledger.counts[TABLE_STACKS];
+    uint32_t site = find_or_add_site(
+        (SiteQuery){.key = &(SiteKey){.flags = SITE_IS_CUT}, .is_stackless = true});
+    if (site != 0) {
+        ledger.header->stackless_site = site;
+    }
+    return site != 0;
 }

@@ -2,9 +2,8 @@
 // that already says the same, or appends one. 0 means that there was no room.
 #pragma once
 
-#include "ledger/ledger.h"
+#include "ledger/tallies.h"
 
-#define SITE_LIMIT ((uint32_t)1 << 20)
 #define LEDGER_TEXT_LIMIT 8192 // longer text is cut
 
 TextId ledger_text(const char *text);
@@ -29,14 +28,23 @@ typedef struct {
     uint32_t pool;
 } SiteKey;
 
-uint64_t site_key_hash(const SiteKey *key);
+// Takes no lock for a site that is known, which a 64-bit hash of the key decides. Gives the
+// header's `stackless_site` when there is no room. If the site is new, its first tally goes to
+// `allocator`, unless that is NULL.
+uint32_t ledger_site(const SiteKey *key, const ThreadTallies *allocator);
 
-// Takes no lock for a site that is known. Gives SITE_STACKLESS when there is no room.
-uint32_t ledger_site(const SiteKey *key);
+// For a site that may be a forking parent's, gives the one in this process's file that is like it.
+uint32_t ledger_own_site(uint32_t site);
 
 static inline LedgerSite *ledger_site_at(uint32_t site) {
     return ledger_row(TABLE_SITES, site);
 }
 
-// Adds SITE_STACKLESS, as the first site.
+uint64_t ledger_site_id(uint32_t site);
+
+// The frame that made the call, or 0.
+uint32_t ledger_innermost_frame(uint32_t site);
+
+// At the start, and again in a fork child that counts afresh, which finds none of its parent's
+// sites from then on. False if there was no room for the stackless site.
 bool ledger_sites_start(void);

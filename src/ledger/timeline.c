@@ -5,7 +5,6 @@
 #include "base/sort.h"
 #include "ledger/counts.h"
 #include "ledger/sites.h"
-#include "os/own_memory.h"
 #include "os/process.h"
 
 #define FIRST_INTERVAL (2 * MILLISECOND)
@@ -21,52 +20,51 @@ static uint64_t due = FIRST_INTERVAL;
 static uint64_t interval = FIRST_INTERVAL;
 static uint64_t previous_time;
 static uint8_t judged_stretch;
-static int64_t *site_bytes;
-static size_t site_capacity;
 
-static bool sum_tallies(size_t site_count) {
-    if (site_count > site_capacity) {
-        own_release(site_bytes, site_capacity * sizeof *site_bytes);
-        site_bytes = own_allocate(2 * site_count * sizeof *site_bytes);
-        site_capacity = site_bytes != NULL ? 2 * site_count : 0;
+// NULL if there is no room for one.
+static LedgerTrend *trend_of(LedgerSite *site) {
+    if (site->trend == 0) {
+        lock_acquire(&ledger_lock);
+        STORE_RELEASE(site->trend, ledger_append(TABLE_TRENDS, "", 0));
+        lock_release(&ledger_lock);
     }
-    if (site_bytes == NULL) {
-        return false;
-    }
-    memset(site_bytes, 0, site_count * sizeof *site_bytes);
+    return site->trend != 0 ? ledger_row(TABLE_TRENDS, site->trend) : NULL;
+}
+
+static void sum_tallies(void) {
     uint32_t tally_count = LOAD_ACQUIRE(ledger.counts[TABLE_TALLIES]);
     for (uint32_t index = MAX(ledger.header->first_own_tally, 1); index < tally_count; index++) {
         const Tally *tally = tally_at(index);
-        if (tally->allocated != tally->freed && tally->site < site_count) {
-            site_bytes[tally->site] += (int64_t)(tally->allocated - tally->freed);
+        uint64_t live = tally->allocated - tally->freed;
+        LedgerTrend *trend = live != 0 ? trend_of(ledger_site_at(tally->site)) : NULL;
+        if (trend != NULL) {
+            trend->live += (int64_t)live;
         }
     }
-    return true;
 }
 
 static void follow_sites(PointRow *point) {
+    sum_tallies();
     size_t site_count = LOAD_ACQUIRE(ledger.counts[TABLE_SITES]);
-    if (site_count == 0 || !sum_tallies(site_count)) {
-        return;
-    }
     uint8_t stretch = rise_stretch_at(point->time);
     bool is_judging = previous_time == 0 || stretch != judged_stretch;
     judged_stretch = stretch;
     Ranked largest[POINT_SITES];
     size_t count = 0;
-    for (uint32_t index = 1; index < site_count; index++) {
-        LedgerSite *site = ledger_site_at(index);
-        if (previous_time == 0 && site->rise.highest != 0) {
-            site->rise = (Rise){0}; // a forking parent's
-        }
-        if (site_bytes[index] <= 0) {
+    for (uint32_t index = ledger.header->stackless_site; index < site_count; index++) {
+        uint32_t row = ledger_site_at(index)->trend;
+        LedgerTrend *trend = row != 0 ? ledger_row(TABLE_TRENDS, row) : NULL;
+        if (trend == NULL || trend->live == 0) {
             continue;
         }
-        if (is_judging) {
-            rise_follow(&site->rise, (uint64_t)site_bytes[index], stretch);
+        if (trend->live > 0 && is_judging) {
+            rise_follow(&trend->rise, (uint64_t)trend->live, stretch);
         }
-        count =
-            keep_largest(largest, count, POINT_SITES, (Ranked){(uint64_t)site_bytes[index], index});
+        if (trend->live > 0) {
+            count =
+                keep_largest(largest, count, POINT_SITES, (Ranked){(uint64_t)trend->live, index});
+        }
+        trend->live = 0;
     }
     for (size_t i = 0; i < count; i++) {
         point->site_bytes[i] = largest[i].key;
@@ -147,8 +145,7 @@ void timeline_advance(uint64_t now) {
 void timeline_restart(void) {
     // A thread that is gone may have been in the middle of a point.
     lock = (Lock){0};
-    site_bytes = NULL;
-    site_capacity = previous_time = 0;
+    previous_time = 0;
     due = interval = FIRST_INTERVAL;
     ledger.header->stirred_at = 0;
 }

@@ -124,7 +124,7 @@ void life_begin_untracked_child(int connection) {
     leave_parent();
     file_close(connection);
     ledger_file_forget();
-    ledger_detach(NULL);
+    ledger_detach(NULL, FORK_KEEPS_COUNTS);
     wills_forget();
 }
 

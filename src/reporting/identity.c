@@ -46,7 +46,8 @@ static void join_arguments(char *text, size_t capacity) {
     }
     size_t length = 0;
     for (char **word = process_arguments(); *word != NULL && length < capacity; word++) {
-        length += (size_t)snprintf(text + length, capacity - length, length != 0 ? " %s" : "%s", *word);
+        length +=
+            (size_t)snprintf(text + length, capacity - length, length != 0 ? " %s" : "%s", *word);
     }
 }
 
@@ -81,6 +82,7 @@ void identity_follow_fork(bool is_heir, int connection) {
         run.started_at = clock_since_1970();
     }
     ledger_file_forget();
-    ledger_detach(begin_record(EVENT_FORKED, connection));
+    ledger_detach(begin_record(EVENT_FORKED, connection),
+                  is_heir ? FORK_KEEPS_COUNTS : FORK_COUNTS_AFRESH);
     describe_process();
 }

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/sort.h"
-#include "ledger/counts.h"
+#include "ledger/tallies.h"
 #include "scan/own_frames.h"
 
 #define LINK_LIMIT ((size_t)1 << 15)

@@ -5,18 +5,13 @@
 #include "base/numbers.h"
 #include "ledger/counts.h"
 #include "ledger/odd_calls.h"
-#include "snapshot/capture_choice.h"
+#include "snapshot/capture_sites.h"
 #include "snapshot/capture_trends.h"
 
 #define THREAD_ROW_LIMIT 256
 
 static const void *row_of(const Capture *capture, LedgerTable table, size_t index) {
     return ledger_row_in(capture->view, table, index);
-}
-
-// Sums over threads are read at different moments, so a difference of them can dip below zero.
-static uint64_t at_least_zero(uint64_t difference) {
-    return (int64_t)difference < 0 ? 0 : difference;
 }
 
 // Text, modules and frames keep their ledger numbers.
@@ -72,8 +67,7 @@ static bool copy_pools(Capture *capture) {
 bool capture_begin(Capture *capture, Snapshot *snapshot, const LedgerView *view) {
     *capture = (Capture){.snapshot = snapshot, .view = view};
     // Rows refer to earlier tables, so counting those last leaves no row without its referents.
-    capture->counts[TABLE_POOLS] = LOAD_ACQUIRE(view->counts[TABLE_POOLS]);
-    for (size_t table = TABLE_POOLS; table-- > 0;) {
+    for (size_t table = LEDGER_TABLES; table-- > 0;) {
         capture->counts[table] = LOAD_ACQUIRE(view->counts[table]);
     }
     const LedgerHeader *header = view->header;
@@ -92,40 +86,6 @@ bool capture_begin(Capture *capture, Snapshot *snapshot, const LedgerView *view)
     capture->site_rows =
         arena_take(snapshot->arena, capture->counts[TABLE_SITES], sizeof(uint32_t));
     return capture->site_rows != NULL && copy_descriptions(capture) && copy_pools(capture);
-}
-
-uint32_t capture_site(Capture *capture, uint32_t site) {
-    if (site == 0 || site >= capture->counts[TABLE_SITES]) {
-        return 0;
-    }
-    if (capture->site_rows[site] != 0) {
-        return capture->site_rows[site];
-    }
-    Snapshot *snapshot = capture->snapshot;
-    LedgerSite from = *(const LedgerSite *)row_of(capture, TABLE_SITES, site);
-    size_t per_chunk = ledger_rows_per_chunk(TABLE_STACKS);
-    if ((size_t)from.first_frame + from.frame_count > capture->counts[TABLE_STACKS] ||
-        from.first_frame % per_chunk + from.frame_count > per_chunk) {
-        from.frame_count = 0;
-    }
-    uint32_t *frames = snapshot_add_stacks(snapshot, from.frame_count);
-    SnapshotSite *row = frames != NULL ? snapshot_add_sites(snapshot, 1) : NULL;
-    if (row == NULL) {
-        return 0;
-    }
-    if (from.frame_count != 0) {
-        memcpy(frames, row_of(capture, TABLE_STACKS, from.first_frame),
-               from.frame_count * sizeof *frames);
-    }
-    row->id = from.id;
-    row->first_frame = (uint32_t)(frames - snapshot->stacks.rows);
-    row->frame_count = from.frame_count;
-    row->call = from.call;
-    row->is_cut = (from.flags & SITE_IS_CUT) != 0;
-    row->mark = from.mark;
-    row->pool = from.pool <= snapshot->pools.count ? from.pool : 0;
-    row->mean_lifetime = UNMEASURED;
-    return capture->site_rows[site] = (uint32_t)(row - snapshot->sites.rows);
 }
 
 SnapshotError *capture_error(Capture *capture, const ErrorRow *error) {
@@ -195,96 +155,6 @@ static void sum_threads(Capture *capture) {
     }
 }
 
-typedef struct {
-    float total;
-    float weight;
-} Lifetimes;
-
-static void add_tally(SnapshotSite *site, const Tally *tally, bool has_saved_peak) {
-    uint64_t live = tally->allocated - tally->freed;
-    if (tally->allocations != 0) {
-        site->smallest =
-            site->allocations != 0 ? MIN(site->smallest, tally->smallest) : tally->smallest;
-        site->largest = MAX(site->largest, tally->largest);
-    }
-    site->allocations += tally->allocations;
-    site->allocated += tally->allocated;
-    site->live.bytes += live;
-    site->live.blocks += tally->allocations - tally->frees;
-    site->at_peak += has_saved_peak ? tally->at_peak : live;
-    site->temporary += tally->temporary;
-    site->remote_frees += tally->remote_frees;
-    site->grows += tally->grows;
-    site->grown_blocks += MIN((uint32_t)(tally->allocations - tally->repeats), tally->grows);
-    site->moves += tally->moves;
-    site->copied += tally->copied;
-}
-
-static void finish_site(Snapshot *snapshot, SnapshotSite *site, Lifetimes lifetimes) {
-    site->live = (Amount){at_least_zero(site->live.bytes), at_least_zero(site->live.blocks)};
-    site->at_peak = at_least_zero(site->at_peak);
-    float mean = lifetimes.weight > 0 ? lifetimes.total / lifetimes.weight : -1;
-    site->mean_lifetime = mean >= 0 && mean < (float)INT64_MAX ? (uint64_t)mean : UNMEASURED;
-    snapshot->process.temporary += site->temporary;
-    if (site->pool != 0) {
-        SnapshotPool *pool = &snapshot->pools.rows[site->pool - 1];
-        pool->allocations += site->allocations;
-        pool->live.bytes += site->live.bytes;
-        pool->live.blocks += site->live.blocks;
-    }
-}
-
-// Sizes the tables once, since growing them by doubling would touch twice the memory.
-static void reserve_sites(Capture *capture, size_t tally_count) {
-    Snapshot *snapshot = capture->snapshot;
-    const size_t spare = 64;
-    size_t sites = MIN(tally_count, capture->counts[TABLE_SITES]) + spare;
-    size_t frames = MIN(capture->counts[TABLE_STACKS], sites * DEPTH_LIMIT) + spare;
-    if (snapshot_add_sites(snapshot, sites) != NULL) {
-        snapshot->sites.count -= sites;
-    }
-    if (snapshot_add_stacks(snapshot, frames) != NULL) {
-        snapshot->stacks.count -= frames;
-    }
-}
-
-static void sum_tallies(Capture *capture) {
-    Snapshot *snapshot = capture->snapshot;
-    const LedgerHeader *header = capture->view->header;
-    size_t past = capture->counts[TABLE_TALLIES];
-    size_t first = MIN(MAX(header->first_own_tally, 1), past);
-    uint8_t *choices = capture_choose_sites(capture, first, past);
-    if (choices == NULL) {
-        reserve_sites(capture, past - first);
-    }
-    Lifetimes *lifetimes =
-        arena_take(snapshot->arena, snapshot->sites.count + past - first, sizeof *lifetimes);
-    if (lifetimes == NULL) {
-        return;
-    }
-    bool is_at_peak = snapshot->process.live.bytes > header->peak;
-    for (size_t index = first; index < past; index++) {
-        const Tally *tally = row_of(capture, TABLE_TALLIES, index);
-        if (choices != NULL && tally->site < capture->counts[TABLE_SITES] &&
-            choices[tally->site] != SITE_CHOSEN) {
-            capture_fold_tally(snapshot, tally, &choices[tally->site]);
-            continue;
-        }
-        uint32_t row =
-            tally->allocations + tally->frees != 0 ? capture_site(capture, tally->site) : 0;
-        if (row != 0) {
-            add_tally(&snapshot->sites.rows[row], tally,
-                      !is_at_peak && tally->peak_number == header->peak_number);
-            lifetimes[row].total += tally->lifetime_total;
-            lifetimes[row].weight += tally->lifetime_weight;
-            snapshot->process.stackless += tally->site == SITE_STACKLESS ? tally->allocations : 0;
-        }
-    }
-    for (size_t row = 1; row < snapshot->sites.count; row++) {
-        finish_site(snapshot, &snapshot->sites.rows[row], lifetimes[row]);
-    }
-}
-
 static void copy_odd_call(Capture *capture, OddCallRow call) {
     call.site = capture_site(capture, call.site);
     OddCallRow *row = snapshot_add_odd_calls(capture->snapshot, 1);
@@ -295,7 +165,8 @@ static void copy_odd_call(Capture *capture, OddCallRow call) {
 
 static void copy_errors(Capture *capture) {
     SnapshotProcess *process = &capture->snapshot->process;
-    for (size_t index = MAX(capture->view->header->first_own_error, 1);
+    const LedgerView *view = capture->view;
+    for (size_t index = MAX(MAX(view->header->first_own_error, view->firsts[TABLE_ERRORS]), 1);
          index < capture->counts[TABLE_ERRORS]; index++) {
         const ErrorRow *error = row_of(capture, TABLE_ERRORS, index);
         OddCallRow call;
@@ -323,7 +194,7 @@ void capture_everything(Capture *capture) {
     memset(&process->memory, 0xFF, sizeof process->memory); // all UNMEASURED
     process->memory.requested = process->live.bytes;
     if (header->mode == MODE_DEBUG) {
-        sum_tallies(capture);
+        capture_sum_tallies(capture);
         memcpy(process->lifetimes, header->lifetimes, sizeof process->lifetimes);
     } else {
         process->temporary = process->remote_frees = UNMEASURED;

@@ -11,7 +11,12 @@ typedef struct {
     uint32_t counts[LEDGER_TABLES]; // as they were when the capture began
     uint32_t *site_rows;            // by ledger site; 0 for one that the snapshot has no use for
     bool is_only_for_text;          // so minor sites may be left out: snapshot/capture_choice.h
+    size_t keep_sites;              // with more than this, minor sites share rows; 0 for no limit
 } Capture;
+
+static inline bool capture_has_row(const Capture *capture, LedgerTable table, size_t index) {
+    return index != 0 && index >= capture->view->firsts[table] && index < capture->counts[table];
+}
 
 // Starts a snapshot fresh from snapshot_init with who the process is. False if memory ran out.
 bool capture_begin(Capture *capture, Snapshot *snapshot, const LedgerView *view);

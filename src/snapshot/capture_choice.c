@@ -3,55 +3,109 @@
 #include "base/sort.h"
 #include "snapshot/measure.h"
 
-#define FEW_TALLIES 2048
-#define BUSIEST 128 // by each measure
+#define FEW_TALLIES 2048 // for a snapshot that is only printed
+#define BUSIEST 128      // by each ranking
+#define MAGNITUDES 64
 
-enum { BY_CALLS, BY_TEMPORARIES, BY_GROWTH, RANKINGS };
+enum { BY_CALLS, BY_BYTES, BY_TEMPORARIES, BY_GROWTH, RANKINGS };
 
-uint8_t *capture_choose_sites(const Capture *capture, size_t first, size_t past) {
+typedef struct {
+    Ranked busiest[BUSIEST];
+    size_t count;
+} Ranking;
+
+// How many tallies have a count of each power of two.
+typedef struct {
+    size_t tallies[MAGNITUDES];
+} Histogram;
+
+static bool holds_memory(const Capture *capture, const Tally *tally) {
+    return tally->allocations != tally->frees ||
+           (tally->at_peak != 0 && tally->peak_number == capture->view->header->peak_number);
+}
+
+FAST_PATH void offer(Ranking *ranking, uint64_t key, uint32_t site) {
+    if (key > ranking->busiest[BUSIEST - 1].key) {
+        ranking->count =
+            keep_largest(ranking->busiest, ranking->count, BUSIEST, (Ranked){key, site});
+    }
+}
+
+// The least count that no more than `limit` tallies reach.
+static uint64_t threshold(const Histogram *histogram, size_t limit) {
+    size_t reached = 0;
+    for (size_t magnitude = MAGNITUDES; magnitude-- > 0;) {
+        reached += histogram->tallies[magnitude];
+        if (reached > limit) {
+            return magnitude + 1 < MAGNITUDES ? (uint64_t)2 << magnitude : UINT64_MAX;
+        }
+    }
+    return 0;
+}
+
+static void choose_from_thresholds(const Capture *capture, uint8_t *choices, uint64_t calls,
+                                   uint64_t bytes) {
+    for (size_t index = capture_first_tally(capture); index < capture->counts[TABLE_TALLIES];
+         index++) {
+        const Tally *tally = ledger_row_in(capture->view, TABLE_TALLIES, index);
+        if (capture_has_counts(capture, tally) &&
+            (tally->allocations >= calls || tally->allocated >= bytes)) {
+            choices[tally->site] = SITE_CHOSEN;
+        }
+    }
+}
+
+uint8_t *capture_choose_sites(const Capture *capture) {
+    size_t first = capture_first_tally(capture);
+    size_t past = capture->counts[TABLE_TALLIES];
+    size_t few = capture->is_only_for_text ? FEW_TALLIES : capture->keep_sites;
     size_t site_count = capture->counts[TABLE_SITES];
-    uint8_t *choices = past - first > FEW_TALLIES && capture->is_only_for_text
+    uint8_t *choices = few != 0 && past > first + few && site_count > few
                            ? arena_take(capture->snapshot->arena, site_count, 1)
                            : NULL;
     if (choices == NULL) {
         return NULL;
     }
-    Ranked busiest[RANKINGS][BUSIEST];
-    size_t counts[RANKINGS] = {0};
+    Ranking rankings[RANKINGS] = {0};
+    Histogram calls = {0};
+    Histogram bytes = {0};
     for (size_t index = first; index < past; index++) {
         const Tally *tally = ledger_row_in(capture->view, TABLE_TALLIES, index);
-        const uint64_t keys[RANKINGS] = {tally->allocations, tally->temporary, tally->grows};
-        if (tally->site >= site_count) {
+        if (!capture_has_counts(capture, tally)) {
             continue;
         }
-        if (tally->allocations != tally->frees || tally->site == SITE_STACKLESS ||
-            (tally->at_peak != 0 && tally->peak_number == capture->view->header->peak_number)) {
+        if (holds_memory(capture, tally) || tally->site == capture->view->header->stackless_site) {
             choices[tally->site] = SITE_CHOSEN;
         }
-        for (size_t by = 0; by < RANKINGS; by++) {
-            if (counts[by] < BUSIEST || keys[by] > busiest[by][BUSIEST - 1].key) {
-                counts[by] =
-                    keep_largest(busiest[by], counts[by], BUSIEST, (Ranked){keys[by], tally->site});
-            }
+        offer(&rankings[BY_CALLS], tally->allocations, tally->site);
+        offer(&rankings[BY_BYTES], tally->allocated, tally->site);
+        offer(&rankings[BY_TEMPORARIES], tally->temporary, tally->site);
+        offer(&rankings[BY_GROWTH], capture_detail(capture, tally)->grows, tally->site);
+        calls.tallies[floor_log2(tally->allocations | 1)]++;
+        bytes.tallies[floor_log2(tally->allocated | 1)]++;
+    }
+    for (const Ranking *ranking = rankings; ranking < rankings + RANKINGS; ranking++) {
+        for (size_t i = 0; i < ranking->count; i++) {
+            choices[ranking->busiest[i].value] = SITE_CHOSEN;
         }
     }
-    for (size_t by = 0; by < RANKINGS; by++) {
-        for (size_t i = 0; i < counts[by]; i++) {
-            choices[busiest[by][i].value] = SITE_CHOSEN;
-        }
+    if (!capture->is_only_for_text) {
+        choose_from_thresholds(capture, choices, threshold(&calls, few / 2),
+                               threshold(&bytes, few / 2));
     }
     return choices;
 }
 
-void capture_fold_tally(Snapshot *snapshot, const Tally *tally, uint8_t *choice) {
+void capture_fold_tally(Snapshot *snapshot, const Tally *tally, const TallyDetail *detail,
+                        uint8_t *choice) {
     snapshot->process.temporary += tally->temporary;
     amount_add(&snapshot->folded.calls, (Amount){tally->allocated, tally->allocations});
-    amount_add(&snapshot->folded.growth, (Amount){tally->copied, tally->grows});
+    amount_add(&snapshot->folded.growth, (Amount){detail->copied, detail->grows});
     if (*choice == SITE_MINOR) {
         *choice = SITE_FOLDED;
         snapshot->folded.sites++;
     }
-    if (*choice == SITE_FOLDED && tally->grows != 0) {
+    if (*choice == SITE_FOLDED && detail->grows != 0) {
         *choice = SITE_FOLDED_WITH_GROWTH;
         snapshot->folded.growing_sites++;
     }

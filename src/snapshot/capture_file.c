@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "snapshot/capture_old_ledger.h"
 #include "snapshot/repair.h"
 
 bool capture_is_ledger(const void *image, size_t size) {
@@ -13,7 +14,14 @@ bool capture_is_ledger(const void *image, size_t size) {
 // False if the file lacks rows that its header counts.
 static bool locate_chunks(LedgerView *view, const char *image, size_t size) {
     const LedgerHeader *header = view->header;
-    size_t present[LEDGER_TABLES] = {0};
+    size_t firsts[LEDGER_TABLES];
+    size_t present[LEDGER_TABLES];
+    for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
+        size_t lacking = ledger_table_is_left_to_parent(table) && header->version != 1
+                             ? header->first_chunks[table]
+                             : 0;
+        present[table] = firsts[table] = MIN(lacking, LEDGER_TABLE_CHUNK_LIMIT);
+    }
     size_t chunk_count =
         MIN(MIN(header->chunk_count, LEDGER_CHUNK_LIMIT), size / LEDGER_CHUNK_SIZE - 1);
     for (size_t position = 0; position < chunk_count; position++) {
@@ -25,8 +33,11 @@ static bool locate_chunks(LedgerView *view, const char *image, size_t size) {
     }
     bool is_whole = true;
     for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
-        view->counts[table] =
-            (uint32_t)MIN(header->counts[table], present[table] * ledger_rows_per_chunk(table));
+        unsigned row_log2 =
+            header->version == 1 ? old_ledger_row_log2(table) : ledger_row_log2(table);
+        size_t per_chunk = LEDGER_CHUNK_SIZE >> row_log2;
+        view->firsts[table] = (uint32_t)(firsts[table] * per_chunk);
+        view->counts[table] = (uint32_t)MIN(header->counts[table], present[table] * per_chunk);
         is_whole = is_whole && view->counts[table] == header->counts[table];
     }
     return is_whole;
@@ -50,9 +61,14 @@ bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, con
                                                     : "the ledger's header is damaged";
         return false;
     }
+    bool is_old = header->version == 1;
+    if (is_old) {
+        old_ledger_upgrade_header(header);
+    }
     bool is_whole = locate_chunks(view, image, size);
     Capture capture;
-    if (!capture_begin(&capture, snapshot, view)) {
+    if ((is_old && !old_ledger_upgrade_tables(view, snapshot->arena)) ||
+        !capture_begin(&capture, snapshot, view)) {
         return false;
     }
     capture_everything(&capture);

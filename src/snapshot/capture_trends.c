@@ -51,6 +51,14 @@ static void copy_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
     }
 }
 
+static LedgerTrend trend_of(const Capture *capture, size_t site) {
+    const LedgerSite *row = ledger_row_in(capture->view, TABLE_SITES, site);
+    uint32_t trend = LOAD_ACQUIRE(row->trend);
+    return capture_has_row(capture, TABLE_TRENDS, trend)
+               ? *(const LedgerTrend *)ledger_row_in(capture->view, TABLE_TRENDS, trend)
+               : (LedgerTrend){0};
+}
+
 void capture_trends(Capture *capture) {
     const LedgerHeader *header = capture->view->header;
     uint64_t stirred_at = LOAD_RELAXED(header->stirred_at);
@@ -58,18 +66,17 @@ void capture_trends(Capture *capture) {
     if (stirred_at != 0) {
         add_last_point(capture->snapshot, stirred_at);
     }
-    // Before its first point, a fork child's sites still have its parent's rises.
-    for (size_t index = 1; header->point_count != 0 && index < capture->counts[TABLE_SITES];
-         index++) {
+    for (size_t index = header->stackless_site;
+         header->point_count != 0 && capture_has_row(capture, TABLE_SITES, index); index++) {
         SnapshotSite *site = &capture->snapshot->sites.rows[capture->site_rows[index]];
         if (site->live.bytes == 0) {
             continue;
         }
-        const LedgerSite *from = ledger_row_in(capture->view, TABLE_SITES, index);
+        LedgerTrend trend = trend_of(capture, index);
         if (header->version == 1) {
-            site->rising_time = from->rising_milliseconds * MILLISECOND;
+            site->rising_time = trend.rising_milliseconds * MILLISECOND;
         } else {
-            copy_rise(site, from->rise, stirred_at);
+            copy_rise(site, trend.rise, stirred_at);
         }
     }
 }

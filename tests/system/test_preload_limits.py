@@ -95,14 +95,6 @@ def test_mappings_that_fault_or_are_vast(work):
     assert (run.status, run.log.summary["lost"]) == (0, LEAK)
 
 
-@pytest.mark.native
-def test_a_full_table_of_stacks_keeps_totals_exact_and_says_so(work):
-    run = preload(work, "limits", "distinct_stacks", 1100000, options="depth=24")
-    assert (run.log.summary["allocations"], run.log.summary["frees"]) == (1100001, 1100000)
-    assert_loses(run.log.summary, LEAK)
-    assert "no stack" in run.log
-
-
 @real_kernel
 def test_churn_grows_neither_the_process_nor_the_log(work):
     few, many = (preload(work, "limits", "churn_tiny_blocks", count)

@@ -9,6 +9,7 @@
 
 #include "ledger/counts.h"
 #include "ledger/errors.h"
+#include "ledger/packed_stack.h"
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
 
@@ -29,9 +30,13 @@ static bool share(char *chunk, size_t used, size_t position) {
     return is_shared;
 }
 
+static bool guards_nothing(uint32_t) {
+    return false;
+}
+
 static void start(void) {
     cr_assert_eq(chdir(mkdtemp(folder)), 0);
-    cr_assert(ledger_start(share) && ledger_sites_start());
+    cr_assert(ledger_start(share) && ledger_sites_start() && tallies_start(guards_nothing));
 }
 
 static void finish(void) {
@@ -51,7 +56,12 @@ static const LedgerView *view_of(const char *path) {
     char *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
     view.header = (LedgerHeader *)bytes;
     CHECK((size_t)status.st_size >= (view.header->chunk_count + 1) * LEDGER_CHUNK_SIZE);
-    size_t numbers[LEDGER_TABLES] = {0};
+    size_t numbers[LEDGER_TABLES];
+    for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
+        numbers[table] = view.header->first_chunks[table];
+        view.firsts[table] = (uint32_t)(numbers[table] * ledger_rows_per_chunk(table));
+        view.counts[table] = view.header->counts[table];
+    }
     for (size_t i = 0; i < view.header->chunk_count; i++) {
         LedgerTable table = view.header->chunk_tables[i];
         view.chunks[numbers[table]++][table] = bytes + (i + 1) * LEDGER_CHUNK_SIZE;
@@ -66,15 +76,16 @@ static uint32_t numbered_site(size_t number) {
     for (size_t i = 0; i < count; i++) {
         frames[i] = ledger_frame(module, number + i);
     }
-    return ledger_site(&(SiteKey){.frames = frames, .frame_count = count});
+    return ledger_site(&(SiteKey){.frames = frames, .frame_count = count}, NULL);
 }
 
 static void check_site(const LedgerView *view, uint32_t index, size_t number) {
-    const LedgerSite *site = ledger_row_in(view, TABLE_SITES, index);
-    const uint32_t *frames = ledger_row_in(view, TABLE_STACKS, site->first_frame);
-    CHECK(site->frame_count == 1 + number % DEPTH_LIMIT);
-    for (size_t i = 0; i < site->frame_count; i++) {
-        CHECK(((LedgerFrame *)ledger_row_in(view, TABLE_FRAMES, frames[i]))->offset == number + i);
+    PackedStack stack = packed_stack_open(view, ledger_row_in(view, TABLE_SITES, index));
+    CHECK(stack.frame_count == 1 + number % DEPTH_LIMIT);
+    for (size_t i = 0; i < stack.frame_count; i++) {
+        const LedgerFrame *frame =
+            ledger_row_in(view, TABLE_FRAMES, packed_stack_next_frame(&stack));
+        CHECK(frame->offset == number + i);
     }
 }
 
@@ -91,7 +102,7 @@ Test(ledger, threads_agree_on_sites_which_the_file_shows) {
     run_on_threads(add_sites);
     size_t count = steps(COUNT_OF(*sites_by_thread));
     const LedgerView *view = view_of("ledger");
-    cr_assert_eq(view->header->counts[TABLE_SITES], SITE_STACKLESS + 1 + count);
+    cr_assert_eq(view->header->counts[TABLE_SITES], view->header->stackless_site + 1 + count);
     for (size_t i = 0; i < count; i++) {
         check_site(view, sites_by_thread[0][i], i);
     }
@@ -103,7 +114,7 @@ Test(ledger, threads_agree_on_sites_which_the_file_shows) {
 static uint64_t identity(const char *path, const char *build_id, const char *mark) {
     uint32_t frame = ledger_frame(ledger_module(path, build_id), 100);
     SiteKey key = {.frames = &frame, .frame_count = 1, .mark = ledger_text(mark)};
-    return ledger_site_at(ledger_site(&key))->id;
+    return ledger_site_id(ledger_site(&key, NULL));
 }
 
 Test(ledger, a_site_is_identified_by_build_id_and_mark) {
@@ -133,29 +144,114 @@ Test(ledger, carries_on_in_memory_when_its_file_cannot_grow) {
     cr_assert_eq(view_of("ledger")->header->chunk_count, chunks);
 }
 
-Test(ledger, a_fork_child_writes_only_to_its_own) {
+Test(ledger, stacks_share_their_outer_frames_and_read_back_whole) {
+    uint32_t frames[DEPTH_LIMIT] = {0};
+    const size_t count = steps(20000);
+    for (size_t step = 0; step < count; step++) {
+        for (size_t i = random_below(6); i-- > 0;) {
+            frames[i] = (uint32_t)random_size(24);
+        }
+        SiteKey key = {frames, 64, .mark = (TextId)random_below(2) * 300, .pool = step % 3 == 0};
+        PackedStack stack = packed_stack_open(&ledger, ledger_site_at(ledger_site(&key, NULL)));
+        CHECK(stack.frame_count == 64 && stack.mark == key.mark && stack.pool == key.pool);
+        for (size_t i = 0; i < stack.frame_count; i++) {
+            CHECK(packed_stack_next_frame(&stack) == frames[i]);
+        }
+    }
+    cr_assert_lt(ledger.counts[TABLE_STACKS], count * 24);
+}
+
+#define PARENT_SITES 9000
+
+// Returns whether the child's file has its own error, with a stack from the parent's first chunk.
+static bool be_fork_child(LedgerSharer *sharer, uint32_t inherited) {
+    shared_path = "child";
+    ledger_detach(sharer, FORK_COUNTS_AFRESH);
+    ledger_start_own_counts();
+    CHECK(ledger_sites_start() && tallies_start(guards_nothing));
+    check_site(&ledger, inherited, 7);
+    bool is_new;
+    uint32_t row = ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
+    const LedgerView *view = sharer != NULL ? view_of("child") : &ledger;
+    check_site(view, ((ErrorRow *)ledger_row_in(view, TABLE_ERRORS, row))->allocated_at, 7);
+    CHECK(sharer == NULL || view->firsts[TABLE_SITES] > PARENT_SITES / 2);
+    return is_new && ledger_error_total() == 1;
+}
+
+Test(ledger, a_fork_child_writes_only_to_its_own_and_copies_no_full_chunk_of_sites) {
     uint32_t inherited = numbered_site(7);
+    for (uint32_t frame = 1; frame < PARENT_SITES; frame++) {
+        ledger_site(&(SiteKey){.frames = &frame, .frame_count = 1}, NULL);
+    }
     bool is_new;
     ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
+    uint32_t site_count = ledger.counts[TABLE_SITES];
     LedgerSharer *sharers[] = {NULL, share};
     for (size_t i = 0; i < COUNT_OF(sharers); i++) {
         if (fork() == 0) {
-            shared_path = "child";
-            ledger_detach(sharers[i]);
-            ledger_start_own_counts();
-            ledger.header->first_own_error = ledger.counts[TABLE_ERRORS];
-            numbered_site(9);
-            ledger_count_error(&(ErrorRow){.allocated_at = inherited}, &is_new);
-            _exit(is_new && ledger_error_total() == 1 ? 0 : 1);
+            _exit(be_fork_child(sharers[i], inherited) ? 0 : 1);
         }
         int status;
         cr_assert(wait(&status) > 0 && status == 0);
     }
-    cr_assert(ledger.header->counts[TABLE_SITES] == inherited + 1 && !ledger.header->is_fork);
-    cr_assert_eq(ledger_site_at(inherited + 1)->frame_count, 0);
+    cr_assert(ledger.header->counts[TABLE_SITES] == site_count && !ledger.header->is_fork);
+    cr_assert_eq(ledger_site_at(site_count)->stack, 0);
     cr_assert_eq(ledger_error_total(), 1);
-    check_site(view_of("child"), inherited, 7);
-    check_site(view_of("child"), inherited + 1, 9);
+}
+
+#define SHARED_SITES 500
+#define ROUNDS 8
+
+static ThreadTallies tallies_by_thread[TEST_THREADS];
+
+static void *count_at_every_site(void *number) {
+    ThreadTallies *mine = &tallies_by_thread[(uintptr_t)number];
+    LedgerThread *thread = counts_add_thread();
+    for (size_t step = 0; step < (size_t)ROUNDS * SHARED_SITES; step++) {
+        uint32_t frame = (uint32_t)(step % SHARED_SITES);
+        uint32_t site = ledger_site(&(SiteKey){.frames = &frame, .frame_count = 1}, mine);
+        Tally *tally = tally_at(tally_for_site(mine, site));
+        tally_add_allocation(tally, thread, 10);
+        tally_add_free(tally, thread, 4, true);
+    }
+    return NULL;
+}
+
+Test(ledger, threads_share_the_tallies_of_quiet_sites_and_lose_no_count) {
+    for (size_t i = 0; i < TEST_THREADS; i++) {
+        tallies_open(&tallies_by_thread[i]);
+    }
+    run_on_threads(count_at_every_site);
+    static uint64_t live[SHARED_SITES + 2];
+    for (uint32_t index = 1; index < ledger.counts[TABLE_TALLIES]; index++) {
+        const Tally *tally = tally_at(index);
+        CHECK(tally->allocations == tally->frees && tally->temporary == tally->frees);
+        live[tally->site] += tally->allocated - tally->freed;
+    }
+    for (size_t site = 2; site < COUNT_OF(live); site++) {
+        CHECK(live[site] == (uint64_t)6 * ROUNDS * TEST_THREADS);
+    }
+    cr_assert_leq(ledger.counts[TABLE_TALLIES],
+                  2 + 2 * SHARED_SITES +
+                      TEST_THREADS * ROUNDS * SHARED_SITES / SHARED_USES_PER_TALLY);
+}
+
+Test(ledger, a_busy_site_gives_each_thread_a_tally_of_its_own) {
+    ThreadTallies first;
+    ThreadTallies second;
+    tallies_open(&first);
+    tallies_open(&second);
+    LedgerThread *thread = counts_add_thread();
+    uint32_t site = ledger_site(&(SiteKey){.call = CALL_NEW}, &first);
+    uint32_t theirs = tally_for_site(&first, site);
+    cr_assert(!tally_is_shared(tally_at(theirs)));
+    cr_assert(tally_is_shared(tally_for_remote_free(&second, thread, theirs)));
+    for (size_t i = 0; i < SHARED_USES_PER_TALLY; i++) {
+        tally_for_remote_free(&second, thread, theirs);
+    }
+    Tally *own = tally_for_remote_free(&second, thread, theirs);
+    cr_assert(!tally_is_shared(own) && own != tally_at(theirs) && own->site == site);
+    cr_assert_eq(tally_at(tally_for_site(&second, site)), own);
 }
 
 Test(ledger, errors_share_a_row_per_site_and_are_all_counted) {
@@ -177,10 +273,16 @@ Test(ledger, errors_share_a_row_per_site_and_are_all_counted) {
 
 #define SITES 20
 
+static Tally *tally_of(ThreadTallies *mine, uint32_t frame) {
+    SiteKey key = {.frames = &frame, .frame_count = 1};
+    return tally_at(tally_for_site(mine, ledger_site(&key, mine)));
+}
+
 Test(ledger, one_threads_peak_and_each_sites_share_of_it_are_exact) {
     LedgerThread *thread = counts_add_thread();
     counts_thread_arrives(thread, 1);
-    Index index = {0};
+    ThreadTallies mine;
+    tallies_open(&mine);
     static size_t sizes[50 * SITES];
     uint64_t live[SITES] = {0};
     uint64_t at_peak[SITES] = {0};
@@ -188,14 +290,14 @@ Test(ledger, one_threads_peak_and_each_sites_share_of_it_are_exact) {
     uint64_t peak = 0;
     for (size_t step = 0; step < steps(100000); step++) {
         size_t block = random_below(COUNT_OF(sizes));
-        Tally *tally = tally_for_site(&index, (uint32_t)(block % SITES) + 1);
+        Tally *tally = tally_of(&mine, (uint32_t)(block % SITES));
         uint64_t change = -sizes[block];
         if (sizes[block] == 0) {
             change = sizes[block] = random_size(18) + 1;
-            tally_add_allocation(tally, thread, sizes[block], 0);
+            tally_add_allocation(tally, thread, sizes[block]);
         } else {
             counts_settle_if_due(thread);
-            tally_add_free(tally, thread, sizes[block]);
+            tally_add_free(tally, thread, sizes[block], false);
             sizes[block] = 0;
         }
         live[block % SITES] += change;
@@ -209,7 +311,7 @@ Test(ledger, one_threads_peak_and_each_sites_share_of_it_are_exact) {
     cr_assert_eq(ledger.header->peak, peak);
     cr_assert_eq(ledger_totals().live.bytes, total);
     for (uint32_t site = 0; site < SITES; site++) {
-        Tally *tally = tally_for_site(&index, site + 1);
+        Tally *tally = tally_of(&mine, site);
         tally_touch(tally);
         cr_assert_eq(tally->at_peak, at_peak[site]);
     }
@@ -233,13 +335,14 @@ Test(ledger, the_busiest_of_ended_threads_are_kept) {
 
 Test(ledger, the_timeline_stays_bounded_and_tells_growing_from_large) {
     LedgerThread *thread = counts_add_thread();
-    Index index = {0};
+    ThreadTallies mine;
+    tallies_open(&mine);
     uint32_t large = numbered_site(1);
     uint32_t growing = numbered_site(2);
-    tally_add_allocation(tally_for_site(&index, large), thread, GIB, 0);
+    tally_add_allocation(tally_at(tally_for_site(&mine, large)), thread, GIB);
     for (uint64_t second = 1; second <= 5000; second++) {
         timeline_advance(second * SECOND);
-        tally_add_allocation(tally_for_site(&index, growing), thread, KIB, 0);
+        tally_add_allocation(tally_at(tally_for_site(&mine, growing)), thread, KIB);
     }
     const LedgerHeader *header = ledger.header;
     cr_assert(header->point_count >= LEDGER_POINT_LIMIT / 2);
@@ -253,8 +356,9 @@ Test(ledger, the_timeline_stays_bounded_and_tells_growing_from_large) {
         cr_assert(point == header->points || point->time - point[-1].time < 500 * SECOND);
     }
     cr_assert_gt(header->points[header->point_count - 1].time, 4500 * SECOND);
-    Rise once = ledger_site_at(large)->rise;
-    Rise steady = ledger_site_at(growing)->rise;
+    Rise once = ((const LedgerTrend *)ledger_row(TABLE_TRENDS, ledger_site_at(large)->trend))->rise;
+    Rise steady =
+        ((const LedgerTrend *)ledger_row(TABLE_TRENDS, ledger_site_at(growing)->trend))->rise;
     cr_assert_eq(once.first, once.latest);
     cr_assert_gt(rise_stretch_start(steady.latest), 4000 * SECOND);
     cr_assert_lt(rise_stretch_start(steady.first), 10 * SECOND);
