@@ -40,7 +40,10 @@ static void put_site_table_heading(Page *page, ListKind kind) {
         page_table(page, "Grown by realloc");
         PAGE_CELLS(page, "steps", "copied", "blocks", "moves", "largest");
     } else {
-        page_table(page, "Busiest sites (mean lifetimes are sampled)");
+        page_table(page, page->snapshot->folded.sites != 0
+                             ? "Busiest sites (mean lifetimes are sampled; minor stacks of any "
+                               "headline are in the last row)"
+                             : "Busiest sites (mean lifetimes are sampled)");
         PAGE_CELLS(page, "calls", "bytes", "temporary", "lifetime");
         if (has_remote_frees(page)) {
             PAGE_CELLS(page, "cross-freed");

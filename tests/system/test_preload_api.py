@@ -85,7 +85,7 @@ class TestMarks:
     @pytest.mark.parametrize("case", CASES)
     def test_leaks_carry_the_marks_around_them(self, linked, case):
         log = linked("marks", case).log
-        entries = re.findall(r"(\d+) bytes in 1 block from .*\n.*site \w+(?:, mark (.*))?:",
+        entries = re.findall(r"(\d+) bytes in 1 block.*\n.*site \w+(?:, mark (.*))?:",
                              log.text.partition("Still reachable")[0])
         assert {int(size): mark for size, mark in entries} == self.CASES[case]
         assert log.errors == []
