@@ -14,6 +14,7 @@
 #include "scan/wills.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
+#include "snapshot/thread_names.h"
 
 #define MAPPINGS_NEARLY_FULL 64
 
@@ -96,6 +97,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
     }
     survey->capture.is_only_for_text = use == SURVEY_TO_PRINT;
     capture_everything(&survey->capture);
+    thread_names_read(snapshot, 0);
     snapshot->process.duration = now;
     survey->logged_errors = snapshot->errors.count;
 

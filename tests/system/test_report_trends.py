@@ -70,5 +70,6 @@ def test_growth_that_stopped_long_before_the_end_is_not_reported(work):
 
 def test_threads_go_by_their_names(work):
     run = record(work, TRENDS, "named_threads")
-    assert "has\\x1bended" in {thread["name"] for thread in read_json(work, run)["threads"]}
+    assert {thread["name"] for thread in read_json(work, run)["threads"]} == {
+        "has\\x1bended", "carries-on"}
     assert "has\\x1bended  (ended)" in report(work, run)
