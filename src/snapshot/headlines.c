@@ -6,6 +6,7 @@ typedef enum { ROLE_UNKNOWN, ROLE_CALLER, ROLE_WRAPPER, ROLE_START_UP } Role;
 
 // Judging a name is slow, and a frame may be in a million stacks.
 struct FrameFacts {
+    uint64_t function; // that of `inner`
     uint32_t role;
     uint32_t inner; // the number of its innermost call that is no wrapper's
     uint32_t outer; // that of the next such call from another function, inlined here; or 0
@@ -59,11 +60,12 @@ SLOW_PATH static void learn_frame(Headlines *headlines, uint32_t index) {
         return;
     }
     facts->inner = number_of(headlines, frame, inlined);
-    uint64_t function = headlines->entries[facts->inner].function;
+    facts->function = headlines->entries[facts->inner].function;
     for (inlined++; facts->outer == 0 && headline_skip_wrappers(snapshot, frame, &inlined);
          inlined++) {
         const SnapshotSymbol *symbol = headline_symbol(snapshot, frame, inlined);
-        if (symbol != NULL && hash_text(0, snapshot_text(snapshot, symbol->name)) != function) {
+        if (symbol != NULL &&
+            hash_text(0, snapshot_text(snapshot, symbol->name)) != facts->function) {
             facts->outer = number_of(headlines, frame, inlined);
         }
     }
@@ -157,12 +159,16 @@ static uint32_t find_caller(Headlines *headlines, uint32_t index) {
     const uint32_t *stack = headlines->snapshot->stacks.rows + site->first_frame;
     uint64_t callee = headlines->entries[headlines->numbers[index]].function;
     for (size_t depth = 0; depth < site->frame_count; depth++) {
-        const FrameFacts *facts = facts_of(headlines, stack[depth]);
+        const FrameFacts *facts = &headlines->frames[stack[depth]];
+        if (facts->function == callee && facts->outer == 0) {
+            continue; // the headline itself, or recursion
+        }
+        facts = facts_of(headlines, stack[depth]);
         if (facts->role == ROLE_START_UP) {
             break;
         }
         if (facts->role == ROLE_CALLER) {
-            if (headlines->entries[facts->inner].function != callee) {
+            if (facts->function != callee) {
                 return facts->inner;
             }
             if (facts->outer != 0) {

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t function;   // the same for every line of one function
     uint32_t first_site; // 0 if it is only a caller
     uint32_t lent_row;   // for ranking_of_callers; otherwise 0
+    bool has_one_caller; // once ranking_of_callers has found so
 } HeadlineEntry;
 
 typedef struct FrameFacts FrameFacts;

@@ -19,7 +19,23 @@ void ranking_close(Ranking *ranking, Arena *arena, size_t limit) {
     shortlist_close(&ranking->order);
 }
 
+static bool has_several_callers(Headlines *headlines, uint32_t number) {
+    HeadlineEntry *entry = &headlines->entries[number];
+    uint32_t first = headlines_caller(headlines, entry->first_site);
+    for (uint32_t site = entry->first_site; !entry->has_one_caller && site != 0;
+         site = headlines->next_sites[site]) {
+        if (headlines_caller(headlines, site) != first) {
+            return true;
+        }
+    }
+    entry->has_one_caller = true;
+    return false;
+}
+
 Ranking ranking_of_callers(Headlines *headlines, uint32_t number, Weighing weighing, size_t limit) {
+    if (!has_several_callers(headlines, number)) {
+        return (Ranking){0};
+    }
     // Each caller's entry lends it a row for the time of this call.
     uint32_t row_count = 0;
     EACH_SITE_OF_HEADLINE(site, headlines, number) {
@@ -41,6 +57,10 @@ Ranking ranking_of_callers(Headlines *headlines, uint32_t number, Weighing weigh
 Shortlist ranking_of_sites(const Headlines *headlines, const RankingRow *row, Weighing weighing,
                            size_t limit) {
     Shortlist sites = shortlist_open(headlines->arena, MIN(limit, row->site_count));
+    if (limit == 1) {
+        shortlist_offer(&sites, 1, row->heaviest, row->amount);
+        return sites;
+    }
     EACH_SITE_OF_HEADLINE(site, headlines, headlines->numbers[row->heaviest]) {
         Amount amount = weighing.amount_of(weighing.context, site);
         if (amount.blocks != 0) {

@@ -59,6 +59,7 @@ typedef struct {
 } Weighing;
 
 // These open the sites of one headline: into a row for each caller, or into the largest sites.
+// A lone caller may get no row.
 Ranking ranking_of_callers(Headlines *headlines, uint32_t number, Weighing weighing, size_t limit);
 Shortlist ranking_of_sites(const Headlines *headlines, const RankingRow *row, Weighing weighing,
                            size_t limit);

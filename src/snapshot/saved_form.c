@@ -63,14 +63,14 @@ static void list_tables(const Snapshot *snapshot, Table tables[TABLE_COUNT]) {
     SNAPSHOT_TABLES(LIST_TABLE)
 }
 
+#define FIRST_SUM 1
+
 // Each step is invertible, so a change to any one word always changes the result.
 static uint64_t checksum_step(uint64_t sum, uint64_t word) {
     return ((sum << 23 | sum >> 41) ^ word) * 0x9E3779B97F4A7C15ULL;
 }
 
-static uint64_t checksum(const void *start, size_t size) {
-    const char *bytes = start;
-    uint64_t sum = 1;
+static uint64_t checksum_from(uint64_t sum, const char *bytes, size_t size) {
     for (; size >= WORD; bytes += WORD, size -= WORD) {
         uint64_t word;
         memcpy(&word, bytes, WORD);
@@ -79,6 +79,10 @@ static uint64_t checksum(const void *start, size_t size) {
     uint64_t rest = 0;
     memcpy(&rest, bytes, size);
     return checksum_step(sum, rest);
+}
+
+static uint64_t checksum(const void *start, size_t size) {
+    return checksum_from(FIRST_SUM, start, size);
 }
 
 static uint64_t header_checksum(const ChunkHeader *header) {
@@ -220,17 +224,54 @@ static void copy_rows(const Table *table, const Chunk *chunk) {
     }
 }
 
+#define LANES 4
+
+static size_t rows_size(const Chunk *chunk) {
+    return (size_t)chunk->header.row_size * chunk->header.row_count;
+}
+
+// Each step of a sum waits for the one before, so several chunks take hardly longer than one. A
+// chunk may be blank.
+static void checksum_together(const Chunk chunks[LANES], uint64_t sums[LANES]) {
+    size_t shared = SIZE_MAX;
+    uint64_t running[LANES];
+    for (size_t lane = 0; lane < LANES; lane++) {
+        shared = MIN(shared, round_down(rows_size(&chunks[lane]), WORD));
+        running[lane] = FIRST_SUM;
+    }
+    for (size_t at = 0; at < shared; at += WORD) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++) {
+            uint64_t word;
+            memcpy(&word, chunks[lane].rows + at, WORD);
+            running[lane] = checksum_step(running[lane], word);
+        }
+    }
+    for (size_t lane = 0; lane < LANES && chunks[lane].rows != NULL; lane++) {
+        sums[lane] = checksum_from(running[lane], chunks[lane].rows + shared,
+                                   rows_size(&chunks[lane]) - shared);
+    }
+}
+
 static void fill_tables(Reader *reader) {
     reader->at = sizeof(FileHeader);
-    for (Chunk chunk; next_chunk(reader, &chunk);) {
-        reader->has_end |= chunk.table == TABLE_END;
-        size_t size = (size_t)chunk.header.row_size * chunk.header.row_count;
-        if (checksum(chunk.rows, size) != chunk.header.rows_checksum) {
-            reader->is_damaged = true;
-            continue;
+    for (size_t count = LANES; count == LANES;) {
+        Chunk chunks[LANES] = {0};
+        count = 0;
+        for (Chunk next; count < LANES && next_chunk(reader, &next);) {
+            chunks[count++] = next;
         }
-        reader->has_process |= chunk.table == TABLE_PROCESS || chunk.table == TABLE_END;
-        copy_rows(&reader->tables[chunk.table], &chunk);
+        uint64_t sums[LANES] = {0};
+        checksum_together(chunks, sums);
+        for (const Chunk *chunk = chunks; chunk < chunks + count; chunk++) {
+            reader->has_end |= chunk->table == TABLE_END;
+            if (sums[chunk - chunks] != chunk->header.rows_checksum) {
+                reader->is_damaged = true;
+                continue;
+            }
+            reader->has_process |= chunk->table == TABLE_PROCESS || chunk->table == TABLE_END;
+            copy_rows(&reader->tables[chunk->table], chunk);
+        }
     }
 }
 

@@ -94,7 +94,7 @@ static void put_row(Page *page, SiteLists *chosen, ListKind kind, const RankingR
     page_put(page, "  ");
     page_row_headline(page, &chosen->headlines, row);
     Ranking callers = site_lists_callers(chosen, kind, row, page_limit(page, USUAL_CALLERS));
-    bool has_one_caller = callers.order.offered == 1;
+    bool has_one_caller = callers.order.offered <= 1;
     if (has_one_caller && headlines_caller(&chosen->headlines, row->heaviest) != 0) {
         page_put(page, ", from ");
         page_caller(page, &chosen->headlines, row->heaviest);
