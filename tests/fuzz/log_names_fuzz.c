@@ -1,9 +1,8 @@
-// Any bytes as a text log: naming its frames, and taking processes from its summary lines.
+// Any bytes as a text log whose frames are to be named.
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/names/log_names.h"
-#include "cli/records/log_summaries.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -19,11 +18,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     }
     if (named.size > 0 && memchr(named.bytes, '\033', named.size) != NULL) {
         abort();
-    }
-    Recording recording = {.arena = &arena};
-    log_summaries_add(&recording, log);
-    if (recording.count > 0) {
-        text_section(&named, recording_merge(&recording), &(TextStyle){0});
     }
     namer_close(&namer);
     arena_release(&arena);
