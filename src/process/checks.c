@@ -34,7 +34,7 @@ static void keep_finding(const Finding *finding, void *context) {
 static void find_damage(const Reporter *reporter, void *findings) {
     HeapPause pause;
     heap_pause_begin(&pause, reporter);
-    sweep_heap(&pause.space,
+    sweep_heap(&pause.space, SWEEP_ALL,
                &(Inspection){.visit = keep_finding, .context = findings, .repairs = true});
     heap_pause_end(&pause, RESUME_ALL);
 }

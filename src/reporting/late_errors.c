@@ -55,5 +55,6 @@ static void collect(const Finding *finding, void *context) {
 
 size_t late_errors_find(Capture *capture, const AddressSpace *space) {
     Collection collection = {capture, NULL};
-    return sweep_heap(space, &(Inspection){.visit = collect, .context = &collection});
+    return sweep_heap(space, SWEEP_OWN_DAMAGE,
+                      &(Inspection){.visit = collect, .context = &collection});
 }

@@ -6,6 +6,7 @@
 #include "scan/interior.h"
 #include "scan/owners.h"
 #include "scan/reading.h"
+#include "scan/unwritten.h"
 
 #define WORD sizeof(uintptr_t)
 #define USUAL_TOP_BIT ((uintptr_t)1 << 46) // of an address; runtimes keep tags above it
@@ -31,6 +32,28 @@ static void add_to_sieve(uint64_t *sieve, Extent extent) {
     }
 }
 
+static void prepare_puddles(Scanner *scanner, bool skips_unwritten) {
+    uint32_t first_answered_tally = scanner->first_answered_tally;
+    scanner->unreached = 0;
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        if (skips_unwritten && unwritten_includes(scanner->space, puddle)) {
+            memset(puddle->reach, REACH_NOT_LIVE, puddle_used_count(puddle));
+            continue;
+        }
+        const Record *records = puddle->records;
+        uint8_t *reach = puddle->reach;
+        size_t own = 0;
+        for (size_t index = puddle_used_count(puddle); index-- > 0;) {
+            bool is_live = record_is_live(records[index]);
+            own += is_live && record_tally(records[index]) >= first_answered_tally;
+            reach[index] = is_live ? REACH_UNREACHED : REACH_NOT_LIVE;
+        }
+        scanner->unreached += own;
+        add_to_sieve(scanner->sieve, puddle->extent);
+    }
+}
+
 bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
                    uint32_t first_answered_tally, Arena *arena) {
     *scanner = (Scanner){.space = space,
@@ -44,18 +67,13 @@ bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_
         return false;
     }
     scanner->address_bits = UINTPTR_MAX >> (63 - floor_log2(scanner->heap.end | USUAL_TOP_BIT));
-    size_t cursor = 0;
-    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
-        const Record *records = puddle->records;
-        uint8_t *reach = puddle->reach;
-        size_t own = 0;
-        for (size_t index = puddle_used_count(puddle); index-- > 0;) {
-            bool is_live = record_is_live(records[index]);
-            own += is_live && record_tally(records[index]) >= first_answered_tally;
-            reach[index] = is_live ? REACH_UNREACHED : REACH_NOT_LIVE;
-        }
-        scanner->unreached += own;
-        add_to_sieve(scanner->sieve, puddle->extent);
+    // Should one of a fork child's own blocks lie in a puddle that it has not written, the count
+    // falls short.
+    bool skips_unwritten =
+        first_answered_tally == ledger.header->first_own_tally && unwritten_begin(space);
+    prepare_puddles(scanner, skips_unwritten);
+    if (skips_unwritten && scanner->unreached != ledger_totals().live.blocks) {
+        prepare_puddles(scanner, false);
     }
     return queue_init(&scanner->queue, arena) &&
            holders_init(&scanner->holders, scanner->unreached, arena);

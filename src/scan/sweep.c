@@ -1,6 +1,7 @@
 #include "scan/sweep.h"
 
 #include "core/painting.h"
+#include "scan/unwritten.h"
 
 // What a check reads. That leaves out a guard page.
 static Range checked_range(Puddle *puddle) {
@@ -26,12 +27,16 @@ static bool is_readable(const AddressSpace *space, Range range) {
     return true;
 }
 
-size_t sweep_heap(const AddressSpace *space, const Inspection *inspection) {
+size_t sweep_heap(const AddressSpace *space, SweepScope scope, const Inspection *inspection) {
+    bool skips_unwritten = scope == SWEEP_OWN_DAMAGE && unwritten_begin(space);
     size_t skipped = 0;
     size_t cursor = 0;
     for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
         Block first = block_at(puddle, 0);
         if (block_is_guarded(first) && !record_is_live(block_record(first))) {
+            continue;
+        }
+        if (skips_unwritten && unwritten_includes(space, puddle)) {
             continue;
         }
         if (is_readable(space, checked_range(puddle))) {

@@ -8,6 +8,7 @@
 #include "os/pages.h"
 #include "os/process.h"
 #include "os/system_call.h"
+#include "scan/unwritten.h"
 
 #define ANCESTOR_LIMIT 4
 #define PATIENCE SECOND
@@ -28,6 +29,7 @@ static Testator self;
 static Testator ancestors[ANCESTOR_LIMIT]; // the parent first; a NULL will ends them
 
 void wills_prepare_fork(void) {
+    unwritten_prepare_fork();
     if (self.will == NULL && process_is_single_threaded()) {
         long address = SYSTEM_CALL(SYS_mmap, 0, sizeof(Will), PROT_READ | PROT_WRITE,
                                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -37,6 +39,7 @@ void wills_prepare_fork(void) {
 }
 
 void wills_follow_fork(void) {
+    unwritten_follow_fork();
     memmove(ancestors + 1, ancestors, sizeof ancestors - sizeof *ancestors);
     // A child cannot tell what its parent's other threads held.
     ancestors[0] = process_is_single_threaded() ? self : (Testator){0};

@@ -69,6 +69,13 @@ def test_a_child_that_allocates_nothing_shows_no_allocations(work, mode):
                   for report in reports) == [(False, 10000), (True, 0)]
 
 
+@pytest.mark.parametrize("variant", [0, 1, 2], ids=["plain", "realloc_in_place", "fork_again"])
+def test_a_child_that_reads_only_what_it_wrote_gives_the_same_verdict(work, variant):
+    folder = record(work, MANY_SITES, "child_of_large_heap", variant)
+    totals = read_json(work, folder)["totals"]
+    assert (totals["lost_bytes"], totals["possible_bytes"], totals["errors"]) == (1000, 0, 0)
+
+
 def test_a_ledger_of_version_1_opens_whole(work):
     """The sample has threads, marks, a pool, reallocs and errors. Its JSON is release 0.1.0's."""
     (work / "old.ledger").write_bytes(lzma.decompress((OLD / "killed.ledger.xz").read_bytes()))

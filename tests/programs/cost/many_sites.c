@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,8 +84,51 @@ static void idle_child(void) {
     wait(NULL);
 }
 
+#define LINKS 100000
+
+typedef struct Link {
+    struct Link *next;
+    void *volatile load;
+    char *volatile moving;
+} Link;
+
+static Link *links;
+
+// The child keeps a block deep in its parent's list, and loses another. What else it does is
+// chosen by the first number.
+static void child_of_large_heap(void) {
+    enum { PLAIN, REALLOC_IN_PLACE, FORK_AGAIN };
+    Link *volatile middle = NULL;
+    for (long i = 0; i < LINKS; i++) {
+        Link *link = calloc(1, sizeof *link);
+        link->next = links;
+        link->moving = i == 10 ? malloc(300) : NULL;
+        links = link;
+        middle = i == LINKS / 2 ? link : middle;
+    }
+    if (fork() != 0) {
+        wait(NULL);
+        return;
+    }
+    middle->load = malloc(77);
+    for (Link *link = links; site_count == REALLOC_IN_PLACE && link != NULL; link = link->next) {
+        char *resized = link->moving != NULL ? realloc(link->moving, 299) : NULL;
+        if (resized != link->moving)
+            link->moving = resized;
+    }
+    int ends[2];
+    if (site_count == FORK_AGAIN && pipe(ends) == 0 &&
+        syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) {
+        close(ends[1]);
+        syscall(SYS_exit_group, read(ends[0], ends, 1));
+    }
+    lose_block();
+    _exit(0);
+}
+
 int main(int argc, char **argv) {
-    static const Case cases[] = {CASE(on_threads), CASE(killed_child), CASE(idle_child)};
+    static const Case cases[] = {CASE(on_threads), CASE(killed_child), CASE(idle_child),
+                                 CASE(child_of_large_heap)};
     site_count = argc > 2 ? atol(argv[2]) : 0;
     thread_count = argc > 3 ? atol(argv[3]) : 1;
     return RUN_CASE(cases, argv);
