@@ -41,7 +41,7 @@ typedef enum {
 
 typedef enum { LEAK_LOST, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KINDS } LeakKind;
 
-typedef enum { MODE_DEBUG, MODE_FAST } Mode;
+typedef enum { MODE_DEBUG, MODE_FAST, MODE_WATCH, MODE_KINDS } Mode;
 
 // The figures that sites are ranked by and budgets are set on.
 typedef enum {

@@ -10,12 +10,16 @@ Origin origin_find(Thread *thread, const Request *request, Caller caller) {
     }
     if (is_checking()) {
         uint32_t pool = request->pool != NULL ? request->pool->label : 0;
-        thread->tally = stacks_allocation_tally(thread, pool, caller);
+        StackChoice choice = stack_sampling_choose(thread, request->size);
+        thread->tally = stacks_allocation_tally(thread, pool, caller, choice);
+        origin.is_guarded = tally_at(thread->tally)->may_be_guarded && request->call != CALL_RESERVE &&
+                            guard_chooses(thread, request->size);
+        if (origin.is_guarded && choice != STACK_WHOLE) {
+            thread->tally = stacks_allocation_tally(thread, pool, caller, STACK_WHOLE);
+        }
         origin.tally = tally_at(thread->tally);
         origin.is_special = origin.sample_weight != 0 ||
                             (origin.tally->needs_care && site_is_loaders(origin.tally->site));
-        origin.is_guarded = origin.tally->may_be_guarded && request->call != CALL_RESERVE &&
-                            guard_chooses(thread, request->size);
     }
     return origin;
 }

@@ -29,6 +29,12 @@ FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Calle
                                    Origin *origin) {
     uint64_t tag =
         allocation_tag(thread, request->call, request->pool != NULL ? request->pool->label : 0);
+    if (is_watching()) {
+        if (!stack_sampling_passes_over(thread, request->size)) {
+            return false;
+        }
+        caller = caller_alone(caller);
+    }
     const Trail *trail = LIKELY(thread->until_pulse > 0)
                              ? trail_find(&thread->allocation_trails, caller, tag)
                              : NULL;
@@ -46,6 +52,7 @@ FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Calle
     }
     thread->tally = trail->result;
     thread->until_pulse--;
+    thread->until_stack -= request->size;
     *origin = (Origin){.tally = tally};
     return true;
 }
@@ -53,6 +60,10 @@ FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Calle
 // The site of a release, for a stack that the thread has seen.
 FAST_PATH bool release_site_find_quickly(const Thread *thread, Call call, Caller caller,
                                          uint32_t *site) {
+    if (is_watching()) {
+        *site = 0;
+        return true;
+    }
     const Trail *trail = trail_find(&thread->release_trails, caller, release_tag(call));
     if (LIKELY(trail != NULL)) {
         *site = trail->result;

@@ -7,7 +7,7 @@
 SLOW_PATH static void *note(OddCallRow row, Call call, const Caller *caller) {
     Thread *thread = thread_enter(call);
     if (thread != NULL && is_checking()) {
-        row.site = tally_at(stacks_allocation_tally(thread, 0, *caller))->site;
+        row.site = tally_at(stacks_allocation_tally(thread, 0, *caller, STACK_WHOLE))->site;
         ledger_count_odd_call(row);
     }
     thread_leave(thread);

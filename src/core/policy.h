@@ -19,7 +19,12 @@ typedef struct {
 #define FAST_MODE ((Policy){})
 
 FAST_PATH bool is_checking(void) {
-    return active_options.mode == MODE_DEBUG;
+    return active_options.mode != MODE_FAST;
+}
+
+// Watch mode is the preset without walls, freed fill or quarantine, with stacks for a sample.
+FAST_PATH bool is_watching(void) {
+    return active_options.mode == MODE_WATCH;
 }
 
 FAST_PATH bool has_walls(void) {

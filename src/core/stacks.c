@@ -98,32 +98,65 @@ static bool is_called_by_loader(const Walk *walk) {
     return walk->frame_count != 0 && loader != 0 && module_of_frame(walk->frames[0]) == loader;
 }
 
-SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller) {
-    walk_stack(&thread->walk, caller, active_options.depth);
-    SiteKey key = key_of_walk(thread);
-    key.flags |= (is_called_by_loader(&thread->walk) ? SITE_IS_LOADERS : 0U) |
-                 (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U);
-    key.mark = marks_text(&thread->marks);
-    key.pool = pool;
-    return tally_for_site(&thread->tallies, ledger_site(&key, &thread->tallies));
+// False while the caller's blocks all get whole stacks. A call from Puddle's own code always does,
+// since the frame that counts lies further out.
+static bool walk_to_caller(Walk *walk, Caller caller) {
+    Module module;
+    if (module_containing(caller.pc, &module) && module_is_puddle(module.map)) {
+        return false;
+    }
+    walk_stack(walk, caller, 1);
+    walk->is_cut = walk->is_repeatable = true;
+    walk->depends_on_fp = false;
+    walk->witness_count = 0;
+    return walk->frame_count != 0 && !stack_sampling_takes_caller(walk->frames[0]);
 }
 
-uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller) {
-    uint64_t tag = allocation_tag(thread, thread->call, pool);
+SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
+    Walk *walk = &thread->walk;
+    if (choice != STACK_CALLER) {
+        walk_stack(walk, caller, active_options.depth);
+    } else if (!walk_to_caller(walk, caller)) {
+        return 0;
+    }
+    SiteKey key = key_of_walk(thread);
+    key.flags |= (is_called_by_loader(walk) ? SITE_IS_LOADERS : 0U) |
+                 (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U) |
+                 (choice != STACK_WHOLE ? SITE_IS_SAMPLED : 0U);
+    key.mark = marks_text(&thread->marks);
+    key.pool = pool;
+    uint32_t tally = tally_for_site(&thread->tallies, ledger_site(&key, &thread->tallies));
+    // The blocks of a guarded site can be told from the rest of its caller's only by their stacks.
+    if (is_watching() && active_options.guard.site_count != 0 && tally_at(tally)->may_be_guarded &&
+        walk->frame_count != 0 && stack_sampling_keep_caller(walk->frames[0])) {
+        stacks_forget_trails();
+    }
+    return tally;
+}
+
+// 0 if the choice is the caller alone, and that will not do.
+FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
+    uint64_t tag = allocation_tag(thread, thread->call, pool) + (choice == STACK_SAMPLED ? CALL_KINDS : 0);
+    Caller start = choice == STACK_CALLER ? caller_alone(caller) : caller;
     TrailEnd end;
-    Trail *trail = trail_search(&thread->allocation_trails, caller, tag, &end);
+    Trail *trail = trail_search(&thread->allocation_trails, start, tag, &end);
     if (LIKELY(trail != NULL)) {
         if (tally_is_shared(tally_at(trail->result))) {
             trail->result = tally_instead_of_shared(&thread->tallies, trail->result);
         }
         return trail->result;
     }
-    uint32_t tally = walk_to_tally(thread, pool, caller);
+    uint32_t tally = walk_to_tally(thread, pool, caller, choice);
     // Many a site is used only once, and its trail would only crowd out others.
-    if (LOAD_RELAXED(tally_at(tally)->allocations) != 0) {
-        trail_remember(&thread->allocation_trails, end, caller, tag, &thread->walk, tally);
+    if (tally != 0 && LOAD_RELAXED(tally_at(tally)->allocations) != 0) {
+        trail_remember(&thread->allocation_trails, end, start, tag, &thread->walk, tally);
     }
     return tally;
+}
+
+uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
+    uint32_t callers = choice != STACK_WHOLE ? find_tally(thread, pool, caller, STACK_CALLER) : 0;
+    return callers != 0 && choice == STACK_CALLER ? callers : find_tally(thread, pool, caller, callers != 0 ? STACK_SAMPLED : STACK_WHOLE);
 }
 
 SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
@@ -133,6 +166,9 @@ SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
 }
 
 uint32_t stacks_release_site(Thread *thread, Caller caller) {
+    if (is_watching()) {
+        return 0;
+    }
     uint64_t tag = release_tag(thread->call);
     TrailEnd end;
     const Trail *trail = trail_search(&thread->release_trails, caller, tag, &end);

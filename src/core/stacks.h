@@ -1,7 +1,7 @@
 // From a caller to its site in the ledger: by a remembered trail, or failing that by a walk.
 #pragma once
 
-#include "core/thread.h"
+#include "core/stack_sampling.h"
 
 // Frames kept for the place where a block is freed.
 #define RELEASE_DEPTH 4
@@ -10,6 +10,11 @@
 extern INTERNAL uint64_t trail_epoch;
 
 void stacks_start(void);
+
+// The trail of a caller alone is kept as that of a stack at address 0 with no words.
+FAST_PATH Caller caller_alone(Caller caller) {
+    return (Caller){.pc = caller.pc};
+}
 
 // What a site depends on besides its stack.
 FAST_PATH uint64_t allocation_tag(const Thread *thread, Call call, uint32_t pool) {
@@ -21,8 +26,9 @@ FAST_PATH uint64_t release_tag(Call call) {
 }
 
 // The thread's tally for an allocation by its present call. `pool` is the ledger's row, or 0.
-uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller);
+uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice);
 
+// 0 in mode=watch, which keeps none.
 uint32_t stacks_release_site(Thread *thread, Caller caller);
 
 // The site of the thread's present call, at full depth, from anywhere inside Puddle.

@@ -27,6 +27,7 @@ struct Thread {
     int32_t until_pulse; // allocations
     Call call;           // the one that it is making, outside the fast paths
     uint32_t tally;      // the number of the one in which that call counts its block
+    uint64_t until_stack; // bytes, in mode=watch
     TrailCache allocation_trails;
     TrailCache release_trails;
     Quarantine quarantine;

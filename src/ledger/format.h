@@ -50,6 +50,9 @@ enum {
     SITE_IS_CUT = 1,
     SITE_IS_LOADERS = 2, // the dynamic loader made the call
     SITE_IS_IGNORED = 4, // the program had switched leak checks off
+    // In mode=watch: a caller alone if the stack is cut after one frame, and otherwise a sample.
+    // The same stack without the flag has the same id.
+    SITE_IS_SAMPLED = 8,
 };
 
 #define SITE_FLAGS_MASK 15U
@@ -184,6 +187,7 @@ typedef struct {
     uint64_t stirred_at;                                    // the heap has hardly changed since
     char ended_names[LEDGER_ENDED_LIMIT][THREAD_NAME_SIZE]; // of `ended`
     uint32_t first_chunks[LEDGER_TABLES]; // how many of each table's chunks the file lacks
+    uint32_t stack_sample; // the option
 } LedgerHeader;
 
 static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");

@@ -89,6 +89,6 @@ static inline uint32_t packed_stack_next_frame(PackedStack *stack) {
 // hash_step. `pool_name` is NULL for a site outside the named pools.
 static inline uint64_t site_id_before_frames(unsigned call, unsigned flags, const char *mark,
                                              const char *pool_name, uint64_t item_size) {
-    uint64_t id = hash_text(hash_step(call, flags), mark);
+    uint64_t id = hash_text(hash_step(call, flags & ~(unsigned)SITE_IS_SAMPLED), mark);
     return pool_name != NULL ? hash_step(hash_text(id, pool_name), item_size) : id;
 }

@@ -157,7 +157,7 @@ bool options_parse(Options *options, const char *text,
         all_valid &= apply_or_complain(options, &pair, complain, context);
     }
     if (options->mode == MODE_FAST && options->guard.enabled) {
-        complain("guard needs mode=debug: no block is guarded", context);
+        complain("guard needs mode=debug or mode=watch: no block is guarded", context);
         return false;
     }
     return all_valid;

@@ -46,6 +46,8 @@ typedef struct {
     bool fill_new;       // 0xABADFEED
     bool fill_freed;     // 0xDEADBEEF
     uint64_t depth;      // 1 to DEPTH_LIMIT
+    uint64_t keep_sites; // 0: no limit
+    uint64_t stack_sample; // the mean gap between whole stacks in mode=watch, in bytes
     uint64_t quarantine; // bytes per thread
     OnError on_error;
     uint64_t exitcode; // 0: unset

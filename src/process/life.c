@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "core/core.h"
+#include "core/policy.h"
 #include "core/host.h"
 #include "core/thread.h"
 #include "ledger/sites.h"
@@ -41,6 +42,10 @@ static void read_options(void) {
     const char *text = getauxval(AT_SECURE) == 0 ? process_variable("PUDDLE_OPTIONS") : NULL;
     options_set_defaults(&active_options);
     options_parse(&active_options, text != NULL ? text : "", complaints_add, NULL);
+    if (is_watching()) {
+        active_options.walls = active_options.fill_freed = false;
+        active_options.quarantine = 0;
+    }
 }
 
 static void find_clock(void) {

@@ -64,6 +64,7 @@ bool identity_start_ledger(void) {
     }
     describe_process();
     ledger.header->mode = active_options.mode;
+    ledger.header->stack_sample = (uint32_t)active_options.stack_sample;
     ledger.header->program = ledger_text(identity_program());
     join_arguments(text, sizeof text);
     ledger.header->command = ledger_text(text);

@@ -52,7 +52,7 @@ static bool copy_pools(Capture *capture) {
         if (row == NULL) {
             return false;
         }
-        uint64_t from_sites = capture->view->header->mode == MODE_DEBUG ? 0 : UNMEASURED;
+        uint64_t from_sites = capture->view->header->mode != MODE_FAST ? 0 : UNMEASURED;
         *row = (SnapshotPool){.name = pool->name,
                               .is_destroyed = pool->open_count == 0,
                               .item_size = pool->item_size,
@@ -193,7 +193,7 @@ void capture_everything(Capture *capture) {
     sum_threads(capture);
     memset(&process->memory, 0xFF, sizeof process->memory); // all UNMEASURED
     process->memory.requested = process->live.bytes;
-    if (header->mode == MODE_DEBUG) {
+    if (header->mode != MODE_FAST) {
         capture_sum_tallies(capture);
         memcpy(process->lifetimes, header->lifetimes, sizeof process->lifetimes);
     } else {

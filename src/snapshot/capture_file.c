@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "snapshot/capture_old_ledger.h"
+#include "snapshot/estimates.h"
 #include "snapshot/repair.h"
 
 bool capture_is_ledger(const void *image, size_t size) {
@@ -73,6 +74,9 @@ bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, con
     }
     capture_everything(&capture);
     snapshot_repair(snapshot);
+    if (snapshot->process.mode == MODE_WATCH) {
+        estimates_spread(snapshot, header->stack_sample);
+    }
     if (!is_whole) {
         snapshot_note(snapshot,
                       "The ledger is truncated, or its disk was full: some sites are missing.");

@@ -60,6 +60,9 @@ static uint32_t add_row(Capture *capture, uint32_t site, size_t depth) {
     row->frame_count = (uint32_t)count;
     row->call = from->call;
     row->is_cut = (flags & SITE_IS_CUT) != 0;
+    if ((flags & SITE_IS_SAMPLED) != 0) {
+        row->basis = count <= 1 && row->is_cut ? BASIS_CALLER : BASIS_ESTIMATE;
+    }
     row->mark = stack.mark < snapshot->text.count ? stack.mark : 0;
     row->pool = stack.pool <= snapshot->pools.count ? stack.pool : 0;
     row->mean_lifetime = UNMEASURED;

@@ -71,6 +71,7 @@ void site_add_counters(SnapshotSite *site, const SnapshotSite *from) {
     site->rising_time = MAX(site->rising_time, from->rising_time);
     site->rose_at = MAX(site->rose_at, from->rose_at);
     site->gained += from->gained;
+    site->basis = MAX(site->basis, from->basis);
     site->allocations += from->allocations;
     site->allocated += from->allocated;
     amount_add(&site->live, from->live);

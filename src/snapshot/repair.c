@@ -55,7 +55,7 @@ static void repair_process(Repair *repair) {
     keep_text(repair, &process->command);
     keep_text(repair, &process->options);
     keep_text(repair, &process->unmeasured_reason);
-    keep_below(repair, &process->mode, MODE_FAST + 1);
+    keep_below(repair, &process->mode, MODE_KINDS);
     keep_below(repair, &process->ending, ENDING_KINDS);
     keep_below(repair, &process->scan, SCAN_KINDS);
     keep_site(repair, &process->crash_site);
@@ -89,6 +89,7 @@ static void repair_stacks(Repair *repair) {
         keep_run(repair, &site->first_frame, &site->frame_count, snapshot->stacks.count,
                  DEPTH_LIMIT);
         keep_below(repair, &site->call, CALL_KINDS);
+        keep_below(repair, &site->basis, BASIS_KINDS);
         keep_text(repair, &site->mark);
         keep_below(repair, &site->pool, snapshot->pools.count + 1);
         keep_below(repair, &site->holder, snapshot->holders.count);

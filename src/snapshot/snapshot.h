@@ -122,6 +122,14 @@ typedef struct {
     TextId source_name; // without its class or parameters; empty if the same as `name`, or unknown
 } SnapshotSymbol;
 
+// What a site's figures rest on. Only mode=watch has any but the first.
+typedef enum {
+    BASIS_EXACT,
+    BASIS_CALLER,   // blocks of which only the caller is known, and that no sample could place
+    BASIS_ESTIMATE, // a share of its caller's figures
+    BASIS_KINDS
+} SiteBasis;
+
 // A stack plus a mark. Sites with no allocations exist to be the stacks that errors refer to.
 typedef struct {
     uint64_t id;          // the same in every run of the same binaries; shown as 16 hex digits
@@ -153,6 +161,8 @@ typedef struct {
     // whole run.
     uint64_t rose_at;
     uint64_t gained; // live bytes, during `rising_time`
+    uint32_t basis;  // SiteBasis
+    uint32_t unused; // in place of padding
 } SnapshotSite;
 
 typedef enum {

@@ -243,7 +243,7 @@ static bool matches_all_that_was_kept(const Matcher *matcher) {
 }
 
 bool rule_stack_is_cut(const Snapshot *snapshot, const SnapshotSite *site) {
-    return site->is_cut && site->frame_count != 0 &&
+    return site->is_cut && site->basis != BASIS_CALLER && site->frame_count != 0 &&
            headline_stack_depth(snapshot, site) == site->frame_count;
 }
 

@@ -62,14 +62,17 @@ static bool frame_matches(Pass *pass, uint32_t index) {
     return pass->frame_answers[index] == ANSWER_YES;
 }
 
-static bool any_frame_matches(Pass *pass, uint32_t index) {
-    const SnapshotSite *site = &pass->snapshot->sites.rows[index];
+static bool any_frame_of_matches(Pass *pass, const SnapshotSite *site) {
     for (size_t depth = 0; depth < site->frame_count; depth++) {
         if (frame_matches(pass, pass->snapshot->stacks.rows[site->first_frame + depth])) {
             return true;
         }
     }
-    return index != 0 && pass->rule != NULL && rule_matches_call(pass->rule, site->call);
+    return site != pass->snapshot->sites.rows && pass->rule != NULL && rule_matches_call(pass->rule, site->call);
+}
+
+static bool any_frame_matches(Pass *pass, uint32_t index) {
+    return any_frame_of_matches(pass, &pass->snapshot->sites.rows[index]);
 }
 
 static Amount hideable_blocks(const SnapshotSite *site) {
@@ -98,13 +101,20 @@ static bool hides_site(Pass *pass, uint32_t index) {
         return false;
     }
     if (rule == NULL) { // what has no stack may be anybody's, so the filter keeps it
-        return site->frame_count != 0 && !any_frame_matches(pass, index);
+        return site->frame_count != 0 && site->basis == BASIS_EXACT && !any_frame_matches(pass, index);
+    }
+    // An estimate may include blocks of any stack with that caller, so only the caller is sure.
+    SnapshotSite caller;
+    if (site->basis == BASIS_ESTIMATE) {
+        caller = *site;
+        caller.basis = BASIS_CALLER;
+        caller.frame_count = MIN(site->frame_count, 1);
+        site = &caller;
     }
     return covers_kinds(pass, rule, index) &&
            pass->tally.blocks.blocks + hideable_blocks(site).blocks <= rule->limit &&
-           (!looks_at_every_frame(pass) || any_frame_matches(pass, index)) &&
-           (rule->steps == NULL ||
-            rule_match_stack(rule, pass->snapshot, site, false) == MATCH_YES);
+           (!looks_at_every_frame(pass) || any_frame_of_matches(pass, site)) &&
+           (rule->steps == NULL || rule_match_stack(rule, pass->snapshot, site, false) == MATCH_YES);
 }
 
 static bool any_stack_matches(Pass *pass, const SnapshotError *error) {

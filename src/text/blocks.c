@@ -79,7 +79,9 @@ void text_blocks_holders(Page *page, const SnapshotSite *site) {
         const SnapshotHolder *holder = &holders[links[i]];
         buffer_format(page->out, "    -> %s from ", figure_amount(holder->held).text);
         if (i == 0) {
-            page_put(page, "this site");
+            page_put(page, page->snapshot->sites.rows[holder->site].basis == BASIS_ESTIMATE
+                               ? "this site's sample"
+                               : "this site");
         } else {
             page_headline(page, &page->snapshot->sites.rows[holder->site]);
         }

@@ -46,7 +46,10 @@ void log_entry_append(Buffer *out, const LogEntry *entry) {
             text_error(out, snapshot, &snapshot->errors.rows[i], &style);
         }
     }
-    if (entry->has_section) {
+    // A service that is watched for months may start millions of short, clean processes.
+    const SnapshotProcess *process = &snapshot->process;
+    bool is_routine = style.brief && process->mode == MODE_WATCH && process->duration < 60 * SECOND;
+    if (entry->has_section && !is_routine) {
         text_section(out, snapshot, &style);
     }
 }

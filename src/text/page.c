@@ -209,6 +209,8 @@ void page_stack(Page *page, const SnapshotSite *site, bool short_stack) {
     put_frames(page, site, &shown, 0, whole);
     if (whole == 0) {
         page_put(page, "    (no stack was recorded)\n");
+    } else if (site->basis == BASIS_CALLER) {
+        page_put(page, "    ... only the caller was recorded\n");
     } else if (site->is_cut && whole == site->frame_count) {
         page_put(page, "    ... the stack was cut here\n");
     }
@@ -219,6 +221,9 @@ void page_site(Page *page, const char *verb, const SnapshotSite *site, bool shor
                   site->call == CALL_FAULT ? "this instruction" : call_name(site->call));
     if (site->id != 0 && site->call < CALL_FREE) {
         buffer_format(page->out, ", site %016" PRIx64, site->id);
+    }
+    if (site->basis == BASIS_ESTIMATE && site->allocations != 0) {
+        page_put(page, " (figures estimated)");
     }
     if (site->mark != 0) {
         page_put(page, ", mark ");

@@ -59,8 +59,8 @@ static void put_qualifiers(Page *page) {
     if (process->scan == SCAN_PARTIAL) {
         page_put(page, " scan=partial");
     }
-    if (process->mode == MODE_FAST) {
-        page_put(page, " mode=fast");
+    if (process->mode != MODE_DEBUG) {
+        buffer_format(page->out, " mode=%s", mode_name(process->mode));
     }
     if (process->ending != ENDING_EXIT) {
         buffer_format(page->out, " ending=%s", ending_name(process->ending));

@@ -79,10 +79,13 @@ static void append_findings(Buffer *out, const Snapshot *snapshot) {
     }
     if (process->error_total != 0) {
         buffer_format(out, ", %s", figure_counted(process->error_total, "error").text);
-    } else if (process->mode == MODE_FAST) {
+    } else if (process->mode != MODE_DEBUG) {
         buffer_append_text(out, ", no bad frees");
     } else { // without a scan, the walls of live blocks were not looked at
         buffer_append_text(out, process->scan != SCAN_NONE ? ", no errors" : ", no errors seen");
+    }
+    if (process->mode == MODE_WATCH) {
+        buffer_append_text(out, " (walls and freed blocks not checked, stacks estimated)");
     }
     text_overruns_phrase(out, snapshot);
     if (process->hidden.blocks != 0 || process->hidden_errors != 0) {

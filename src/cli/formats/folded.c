@@ -22,6 +22,9 @@ static void append_stack(Buffer *line, const FormatInput *input, const SnapshotS
         label_mark(line, snapshot, site, SEPARATOR);
         buffer_append_text(line, SEPARATOR);
     }
+    if (site->basis == BASIS_ESTIMATE) {
+        buffer_append_text(line, LABEL_ESTIMATE SEPARATOR);
+    }
     ShownStack stack = shown_stack(snapshot, site);
     if (stack.is_cut) {
         buffer_append_text(line, LABEL_CUT SEPARATOR);

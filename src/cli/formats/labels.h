@@ -9,6 +9,9 @@
 #define LABEL_CUT "[deeper frames]"
 #define LABEL_UNMARKED "[no mark]"
 
+// Stands above the stacks whose figures are estimates.
+#define LABEL_ESTIMATE "[estimate]"
+
 // Appends the text with \xNN for the characters in `reserved`, for what buffer_append_escaped
 // escapes, and for a backslash before an x. Replacing each \xNN by its byte restores the text.
 void label_text(Buffer *out, const char *text, const char *reserved);

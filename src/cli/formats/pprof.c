@@ -207,8 +207,17 @@ static void add_sample(Writer *writer, const SiteGrowth *growth) {
     sample.location_id = locations;
     sample.n_value = writer->type_count;
     sample.value = values;
-    sample.n_label = mark.str != 0;
-    sample.label = &(Pprof__Label *){&mark};
+    Pprof__Label basis = PPROF__LABEL__INIT;
+    Pprof__Label *labels[2];
+    sample.label = labels;
+    if (mark.str != 0) {
+        labels[sample.n_label++] = &mark;
+    }
+    if (site->basis == BASIS_ESTIMATE) {
+        basis.key = add_string(writer, "figures");
+        basis.str = add_string(writer, "estimate");
+        labels[sample.n_label++] = &basis;
+    }
     EMIT_ITEM(writer, sample, &sample);
 }
 

@@ -155,7 +155,7 @@ static void write_findings(Writer *writer) {
     for (uint32_t site = 1; snapshot->process.scan != SCAN_NONE && site < snapshot->sites.count; site++) {
         Amount lost = credits_of(&credits, site);
         if (lost.blocks != 0) {
-            buffer_format(output_scratch(output), "%s allocated here, or held by those, were lost", figure_amount(lost).text);
+            buffer_format(output_scratch(output), "%s allocated here, or held by those, were lost%s", figure_amount(lost).text, snapshot->sites.rows[site].basis == BASIS_ESTIMATE ? " (an estimate)" : "");
             write_result(writer, "lost", "error", &snapshot->sites.rows[site]);
         }
     }

@@ -101,7 +101,8 @@ static void set_identity(RowMerger *merger, Parts parts, const Snapshot *first) 
         const SnapshotProcess *part = &parts.rows[i]->process;
         whole->duration =
             MAX(whole->duration, part->started_at - whole->started_at + part->duration);
-        whole->mode = part->mode == MODE_DEBUG ? MODE_DEBUG : whole->mode;
+        // Of the modes that record sites, the one that checks less speaks for the whole.
+        whole->mode = part->mode != MODE_FAST && whole->mode != MODE_WATCH ? part->mode : whole->mode;
     }
 }
 

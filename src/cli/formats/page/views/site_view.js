@@ -35,6 +35,8 @@ function stackView(site) {
     return html('ol', {class: 'stack'},
         site.stack.map((frame, number) =>
             site.report.whole.functions(frame).map(step => line(number, step))),
+        site.is_estimate && html('li', {class: 'faint'}, html('span'),
+            'the figures of this stack are estimates'),
         site.is_cut && html('li', {class: 'faint'}, html('span'), 'deeper frames were not kept'),
         site.stack.length === 0 && html('li', {class: 'faint'}, html('span'), 'no stack was kept'));
 }
