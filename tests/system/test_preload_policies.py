@@ -11,8 +11,8 @@ COSTS = program("calls/costs")
 
 
 def instructions(work, options):
-    run = work.preload("valgrind", "--tool=callgrind", "--soname-synonyms=somalloc=nouserintercepts",
-                       "--toggle-collect=counted_calls", COSTS, "counted_calls",
+    run = work.preload("valgrind", "--tool=callgrind", "--toggle-collect=counted_calls",
+                       "--soname-synonyms=somalloc=nouserintercepts", COSTS, "counted_calls",
                        options=f"programs=costs:{options}")
     assert run.log.summary["allocations"] >= 20000
     return int(re.search(r"Collected : (\d+)", run.stderr)[1])
