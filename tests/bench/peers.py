@@ -45,10 +45,13 @@ def all_peers(puddle: Path, programs: Path) -> list[Peer]:
     return [
         Peer("glibc", "libc.so.6"),
         Peer("puddle", puddle.name, str(puddle)),
+        Peer("puddle-watch", puddle.name, str(puddle), {"PUDDLE_OPTIONS": "mode=watch"}),
         Peer("puddle-fast", puddle.name, str(puddle), {"PUDDLE_OPTIONS": "mode=fast"}),
         preloaded("mimalloc", "libmimalloc.so"),
         preloaded("tcmalloc", "libtcmalloc_minimal.so"),
         preloaded("jemalloc", "libjemalloc.so"),
+        preloaded("tcmalloc-sampling", "libtcmalloc.so", TCMALLOC_SAMPLE_PARAMETER="524288"),
+        preloaded("jemalloc-prof", "libjemalloc.so", MALLOC_CONF="prof:true"),
         Peer("scudo", "scudo_standalone", str(scudo[0]) if scudo else "scudo_standalone.so"),
         preloaded("lsan", "liblsan.so", f"{programs}/libwake_lsan.so", LSAN_OPTIONS="exitcode=0"),
         Peer("heaptrack", "libheaptrack_preload", wrapper=("heaptrack", "--output", "profile")),
