@@ -32,6 +32,7 @@ NOTES = {
     "client": "it serves on ./socket until SIGINT, and is sent this",
     "output varies": "two plain runs print different things, so only files and status count",
     "unmeasured": "Puddle gives no leak verdict",
+    "out of reach": "some of it cannot reach the log, and says so on stderr",
     "no valgrind": "Valgrind cannot run it",
     "losses differ": "Puddle and Valgrind disagree on the bytes that are lost",
     "errors": "Puddle finds errors in it",
@@ -95,6 +96,8 @@ class Stage:
                 process.communicate(timeout=timeout)
             else:
                 stdout, stderr = process.communicate((self.folder / "a.txt").read_text(), timeout)
+        if {"unmeasured", "out of reach"} & set(notes):
+            stderr = re.sub(r"(?m)^puddle: .*\n", "", stderr)
         if "output varies" in notes:
             stdout = stderr = ""
         files = {str(path.relative_to(self.folder)): hashlib.md5(path.read_bytes()).hexdigest()
@@ -174,10 +177,7 @@ def check_job(job):
         plain = stage.run(argv, notes=notes)
         if plain.status != int(notes.get("status", 0)):
             pytest.skip(f"alone it ends with {plain.status}: {plain.stderr[-300:]}")
-        supervised = stage.supervise(argv, notes=notes)
-        if "unmeasured" in notes:
-            supervised.stderr = re.sub(r"(?m)^puddle: .*\n", "", supervised.stderr)
-        assert supervised == plain
+        assert stage.supervise(argv, notes=notes) == plain
         summaries = {}
         for mode in MODES:
             behaviour, log = stage.preload(argv, mode, notes=notes)
