@@ -41,6 +41,17 @@ def test_each_site_has_the_exact_counts_of_all_its_threads(work):
     assert counts == [(8, 128, 0, 8)] * 3000
 
 
+@pytest.mark.parametrize("keep, whole", [(1000, range(1, 1000)), (0, [5000])])
+def test_minor_sites_are_grouped_beyond_keep_sites_and_still_counted(work, keep, whole):
+    folder = record(work, MANY_SITES, "on_threads", 5000, flags=("--keep-sites", keep))
+    report = read_json(work, folder)
+    minor = [site for site in report["sites"] if site["largest"] == 16]
+    assert sum(site["allocations"] for site in minor) == 5000
+    assert sum(not site["is_cut"] for site in minor) in whole
+    assert any("keep_sites" in note for note in report["notes"]) == (keep != 0)
+    assert report["totals"]["lost_bytes"] == 1000
+
+
 @pytest.mark.native
 def test_a_full_table_of_sites_keeps_totals_exact_and_says_so(work):
     log = work.preload(MANY_SITES, "on_threads", 4200000).log
