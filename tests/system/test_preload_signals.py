@@ -15,7 +15,8 @@ SCANS = "snapshot_signal=USR2:snapshot_scan=on"
 
 
 @pytest.mark.parametrize("number", [
-    signal.SIGPROF, signal.SIGVTALRM, signal.SIGIO, signal.SIGPWR, signal.SIGSTKFLT,
+    signal.SIGPROF, signal.SIGVTALRM, signal.SIGIO, signal.SIGPWR,
+    16,  # SIGSTKFLT, which the oldest supported system's Python does not name
     pytest.param(signal.SIGRTMIN, marks=real_kernel),
     pytest.param(signal.SIGRTMAX, marks=real_kernel)])
 def test_every_deadly_signal_gets_a_report(work, number):
