@@ -24,24 +24,9 @@ FAST_PATH bool site_is_loaders(uint32_t site) {
 
 Origin origin_find(Thread *thread, const Request *request, Caller caller);
 
-// The same for a stack that the thread has seen, and a block that gets no special treatment.
-FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Caller caller,
-                                   Origin *origin) {
-    uint64_t tag =
-        allocation_tag(thread, request->call, request->pool != NULL ? request->pool->label : 0);
-    if (is_watching()) {
-        if (!stack_sampling_passes_over(thread, request->size)) {
-            return false;
-        }
-        caller = caller_alone(caller);
-    }
-    const Trail *trail = LIKELY(thread->until_pulse > 0)
-                             ? trail_find(&thread->allocation_trails, caller, tag)
-                             : NULL;
-    if (UNLIKELY(trail == NULL)) {
-        return false;
-    }
-    Tally *tally = tally_at(trail->result);
+// Takes a tally that was found quickly, unless the block needs special treatment.
+FAST_PATH bool origin_take(Thread *thread, const Request *request, Tally *tally, uint32_t index,
+                           Origin *origin) {
     bool needs_detail = request->call == CALL_REALLOC || request->size > TALLY_LARGEST_USUAL;
     if (UNLIKELY(needs_detail) && tally->detail == 0) {
         return false;
@@ -50,11 +35,44 @@ FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Calle
         (tally->needs_care || !guard_passes_over(thread, request->size))) {
         return false;
     }
-    thread->tally = trail->result;
+    thread->tally = index;
     thread->until_pulse--;
-    thread->until_stack -= request->size;
     *origin = (Origin){.tally = tally};
     return true;
+}
+
+FAST_PATH uint64_t request_tag(const Thread *thread, const Request *request) {
+    return allocation_tag(thread, request->call, request->pool != NULL ? request->pool->label : 0);
+}
+
+FAST_PATH bool origin_find_by_trail(Thread *thread, const Request *request, Caller caller,
+                                    Origin *origin) {
+    const Trail *trail =
+        LIKELY(thread->until_pulse > 0)
+            ? trail_find(&thread->allocation_trails, caller, request_tag(thread, request))
+            : NULL;
+    return LIKELY(trail != NULL) &&
+           origin_take(thread, request, tally_at(trail->result), trail->result, origin);
+}
+
+FAST_PATH bool origin_find_by_caller(Thread *thread, const Request *request, uintptr_t pc,
+                                     Origin *origin) {
+    uint64_t key = recent_caller_key(pc, request_tag(thread, request));
+    const RecentCaller *caller = recent_caller_at(&thread->callers, key);
+    if (UNLIKELY(caller->key != key || thread->until_pulse <= 0) ||
+        !stack_sampling_passes_over(thread, request->size) ||
+        !origin_take(thread, request, caller->tally, caller->index, origin)) {
+        return false;
+    }
+    thread->until_stack -= request->size;
+    return true;
+}
+
+// As origin_find, for a call that the thread has seen and a block with no special treatment.
+FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Caller caller,
+                                   Origin *origin) {
+    return is_watching() ? origin_find_by_caller(thread, request, caller.pc, origin)
+                         : origin_find_by_trail(thread, request, caller, origin);
 }
 
 // The site of a release, for a stack that the thread has seen.

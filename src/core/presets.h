@@ -21,12 +21,18 @@ void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp,
 void preset_release_slowly(void *pointer, size_t size, Call call, uintptr_t pc, uintptr_t sp,
                            uintptr_t fp);
 
+// Watch mode's instance, which finds the site too.
+void *preset_allocate_watching(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
 FAST_PATH void *preset_allocate(size_t size, Call call, Caller caller) {
+    if (is_watching()) {
+        return preset_allocate_watching(size, call, caller.pc, caller.sp, caller.fp);
+    }
     Thread *thread = debug_mode_thread;
     Origin origin;
     return LIKELY(thread != NULL) &&
-                   LIKELY(origin_find_quickly(thread, &(Request){.call = call, .size = size},
-                                              caller, &origin))
+                   LIKELY(origin_find_by_trail(thread, &(Request){.call = call, .size = size},
+                                               caller, &origin))
                ? active_preset.allocate(size, call, origin.tally, thread)
                : preset_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
 }

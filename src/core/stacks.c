@@ -112,7 +112,8 @@ static bool walk_to_caller(Walk *walk, Caller caller) {
     return walk->frame_count != 0 && !stack_sampling_takes_caller(walk->frames[0]);
 }
 
-SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
+SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller,
+                                        StackChoice choice) {
     Walk *walk = &thread->walk;
     if (choice != STACK_CALLER) {
         walk_stack(walk, caller, active_options.depth);
@@ -136,13 +137,20 @@ SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller ca
 
 // 0 if the choice is the caller alone, and that will not do.
 FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
-    uint64_t tag = allocation_tag(thread, thread->call, pool) + (choice == STACK_SAMPLED ? CALL_KINDS : 0);
-    Caller start = choice == STACK_CALLER ? caller_alone(caller) : caller;
+    uint64_t tag =
+        allocation_tag(thread, thread->call, pool) + (choice == STACK_SAMPLED ? CALL_KINDS : 0);
+    // The trail of a caller alone is kept as that of a stack at address 0 with no words.
+    Caller start = choice == STACK_CALLER ? (Caller){.pc = caller.pc} : caller;
     TrailEnd end;
     Trail *trail = trail_search(&thread->allocation_trails, start, tag, &end);
     if (LIKELY(trail != NULL)) {
         if (tally_is_shared(tally_at(trail->result))) {
             trail->result = tally_instead_of_shared(&thread->tallies, trail->result);
+        }
+        if (choice == STACK_CALLER) {
+            uint64_t key = recent_caller_key(caller.pc, tag);
+            *recent_caller_at(&thread->callers, key) =
+                (RecentCaller){key, tally_at(trail->result), trail->result};
         }
         return trail->result;
     }
@@ -156,7 +164,9 @@ FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, Stac
 
 uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
     uint32_t callers = choice != STACK_WHOLE ? find_tally(thread, pool, caller, STACK_CALLER) : 0;
-    return callers != 0 && choice == STACK_CALLER ? callers : find_tally(thread, pool, caller, callers != 0 ? STACK_SAMPLED : STACK_WHOLE);
+    return callers != 0 && choice == STACK_CALLER
+               ? callers
+               : find_tally(thread, pool, caller, callers != 0 ? STACK_SAMPLED : STACK_WHOLE);
 }
 
 SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {

@@ -11,11 +11,6 @@ extern INTERNAL uint64_t trail_epoch;
 
 void stacks_start(void);
 
-// The trail of a caller alone is kept as that of a stack at address 0 with no words.
-FAST_PATH Caller caller_alone(Caller caller) {
-    return (Caller){.pc = caller.pc};
-}
-
 // What a site depends on besides its stack.
 FAST_PATH uint64_t allocation_tag(const Thread *thread, Call call, uint32_t pool) {
     return LOAD_RELAXED(trail_epoch) + thread->marks_tag + call + hash_step(0, pool);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/host.h"
+#include "core/recent_callers.h"
 #include "core/record.h"
 #include "heap/cache.h"
 #include "ledger/tallies.h"
@@ -24,9 +25,9 @@ struct Thread {
     Record stamp;       // its serial, as it stands in the records of its blocks
     uint64_t marks_tag; // stands for `marks` in a trail's tag
     const char *last_block;
-    int32_t until_pulse; // allocations
-    Call call;           // the one that it is making, outside the fast paths
-    uint32_t tally;      // the number of the one in which that call counts its block
+    int32_t until_pulse;  // allocations
+    Call call;            // the one that it is making, outside the fast paths
+    uint32_t tally;       // the number of the one in which that call counts its block
     uint64_t until_stack; // bytes, in mode=watch
     TrailCache allocation_trails;
     TrailCache release_trails;
@@ -46,6 +47,7 @@ struct Thread {
     Thread *next_thread;
     Marks marks;
     Walk walk;
+    RecentCallers callers;
 };
 
 // The one for the present mode is set while this thread has a Thread of its own.

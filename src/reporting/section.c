@@ -37,7 +37,8 @@ static void name_frames(const LogEntry *entry, bool is_for_collector) {
     }
 }
 
-// What was found must not vanish without a word. A collector lists such a process by itself.
+// What was found must not vanish without a word. Any other process is listed, as one without
+// a verdict, by the collector or by the first process.
 static void tell_stderr_of_lost_log(const Snapshot *snapshot) {
     Buffer line = {.arena = snapshot->arena};
     buffer_format(&line, "puddle: %s (pid %d): ", run.program, process_own_id());
@@ -54,8 +55,8 @@ static void write_to_log(const LogEntry *entry) {
         return;
     }
     log_write(text.bytes, text.size);
-    if (log_location() == NULL && entry->has_section && !log_is_stderr() &&
-        !run_has(RUN_HAS_COLLECTOR) && !(run.is_first && run_has(RUN_HAS_TERMINAL)) &&
+    if (log_location() == NULL && entry->has_section && !log_is_stderr() && run.is_first &&
+        !run_has(RUN_HAS_COLLECTOR) && !run_has(RUN_HAS_TERMINAL) &&
         verdict_of(entry->snapshot).outcome >= OUTCOME_CRASHED) {
         tell_stderr_of_lost_log(entry->snapshot);
     }
