@@ -12,6 +12,7 @@
 #include "scan/leaks.h"
 #include "scan/memory_breakdown.h"
 #include "scan/wills.h"
+#include "snapshot/estimates.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
 #include "snapshot/thread_names.h"
@@ -95,7 +96,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
         !capture_begin(&survey->capture, snapshot, &ledger)) {
         return false;
     }
-    survey->capture.is_only_for_text = use == SURVEY_TO_PRINT;
+    survey->capture.is_only_for_text = use == SURVEY_TO_PRINT && !is_watching();
     survey->capture.keep_sites = active_options.keep_sites;
     capture_everything(&survey->capture);
     thread_names_read(snapshot, 0);
@@ -110,6 +111,9 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
         }
     } else if (depth == SURVEY_LEAKS) {
         snapshot->process.scan = SCAN_COMPLETE;
+    }
+    if (is_watching()) {
+        estimates_spread(snapshot, active_options.stack_sample);
     }
     active_rules_apply(snapshot);
     note_refusals(snapshot, &survey->pause.space);
