@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/param.h>
 
+#include "base/compiler.h"
 #include "base/numbers.h"
 
 // A thread's descriptor, at which pthread_t points, as it was up to glibc 2.33. Later versions
@@ -21,6 +23,8 @@
 #define OLD_STATE_OFFSET (OLD_LINK_OFFSET + 72)
 #define OLD_STATE_RELEASED 0x20 // joined, or detached and ended
 
+#define LOADER_ARGUMENT_LIMIT 24
+
 #define STREAM_HAS_PROGRAMS_BUFFER 1
 #define STREAM_IS_UNBUFFERED 2
 
@@ -36,21 +40,37 @@ uintptr_t libc_initial_stack(void) {
     return (uintptr_t)__libc_stack_end;
 }
 
-// Run as a command, an older loader leaves its own arguments in place, and writes the program's
-// count of arguments over the last of them.
-char **libc_initial_arguments(void) {
-    uintptr_t count = *(const uintptr_t *)__libc_stack_end;
-    char **words = (char **)__libc_stack_end + 1;
-    for (uintptr_t i = 0; i + 1 < count; i++) {
-        if ((uintptr_t)words[i] == count - 1 - i) {
-            return words + i + 1;
-        }
+// True of a count, followed by that many pointers to strings higher up the stack, and then NULL.
+static bool is_argument_count(const uintptr_t *word) {
+    uintptr_t count = 0;
+    while (word[1 + count] > (uintptr_t)word) {
+        count++;
     }
-    return words;
+    return count != 0 && count == *word && word[1 + count] == 0;
+}
+
+// When an older loader is run as a command, it moves the stack pointer up past its own arguments,
+// and its frames then overwrite them. The answer is kept, since a program may change its arguments.
+static const uintptr_t *find_argument_count(void) {
+    static const uintptr_t *found;
+    if (LOAD_RELAXED(found) == NULL) {
+        const uintptr_t *first = __libc_stack_end;
+        const uintptr_t *word = first;
+        while (getauxval(AT_BASE) == 0 && word < first + LOADER_ARGUMENT_LIMIT &&
+               !is_argument_count(word)) {
+            word++;
+        }
+        STORE_RELAXED(found, word < first + LOADER_ARGUMENT_LIMIT ? word : first);
+    }
+    return LOAD_RELAXED(found);
+}
+
+char **libc_initial_arguments(void) {
+    return (char **)find_argument_count() + 1;
 }
 
 char **libc_initial_environment(void) {
-    return (char **)__libc_stack_end + 1 + *(const uintptr_t *)__libc_stack_end + 1;
+    return libc_initial_arguments() + *find_argument_count() + 1;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier)

@@ -1,5 +1,6 @@
 """What counts as a root: libc's stale pointers do not, and hidden or disguised ones do."""
 import os
+import re
 import resource
 import shutil
 from pathlib import Path
@@ -98,3 +99,12 @@ def test_an_orphan_answers_for_the_blocks_that_its_parent_left_it(work, case, is
     assert [summary["lost"] for summary in summaries if summary["lost"] != NONE] == (
         [(40, 1), (100, 1)] if is_lost else [(40, 1)])
     assert sum(summary["indirect"][0] for summary in summaries) == (30 if is_lost else 0)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("flags", [[], ["--inhibit-cache", "--library-path", "/nowhere"]])
+def test_a_program_that_is_started_through_the_loader_is_scanned(work, flags):
+    shapes = program("leaks/shapes")
+    loader = re.search(r"interpreter: (.*)]", work.run("readelf", "-l", shapes).stdout)[1]
+    run = work.preload(loader, *flags, shapes, "plain")
+    assert kinds(run) == ((40, 1), NONE, NONE) and f"command: {shapes} plain\n" in run.log
