@@ -10,10 +10,9 @@
 
 // A bin starts with room for about this much, so that a class that is barely used costs little.
 #define FIRST_BIN_BYTES KIB
-// Up to here a bin doubles at each trip to its pool. Beyond, only a very busy one does.
-#define EAGER_BIN_BYTES (32 * KIB)
-#define TRIPS_OF_A_BUSY_BIN 128
-#define LARGEST_BIN_BYTES (512 * KIB)
+// It doubles at each trip to its pool, until it has both this many bytes and this many slots.
+#define GROWN_BIN_BYTES (48 * KIB)
+#define GROWN_BIN_SLOTS 8
 #define FEWEST_SLOTS 2
 #define MOST_SLOTS 256
 
@@ -89,7 +88,7 @@ static void empty_barred_bins(Cache *cache, Puddle **emptied) {
         size_t count = is_raided(bin) ? (size_t)(LOAD_RELAXED(bin->top) - bin->limit) : 0;
         if (count > bin->raided + 1U) {
             pools_put_back(bin->limit + bin->raided, count - 1 - bin->raided, emptied);
-            bin->raided = (uint16_t)(count - 1);
+            bin->raided = (uint32_t)(count - 1);
         }
     }
 }
@@ -132,12 +131,10 @@ static bool has_budget(size_t cost, Puddle **emptied) {
     return LOAD_RELAXED(total_cost) + cost <= CACHE_BUDGET;
 }
 
-static void grow_if_busy(Bin *bin, Puddle **emptied) {
+static void grow(Bin *bin, Puddle **emptied) {
     size_t length = bin_length(bin);
-    size_t bytes = length * bin->capacity;
-    if (length < MOST_SLOTS && 2 * bytes <= LARGEST_BIN_BYTES &&
-        (bytes <= EAGER_BIN_BYTES || ++bin->trips % TRIPS_OF_A_BUSY_BIN == 0) &&
-        has_budget(cost_of(bin), emptied)) {
+    bool is_grown = length >= GROWN_BIN_SLOTS && length * bin->capacity >= GROWN_BIN_BYTES;
+    if (!is_grown && length < MOST_SLOTS && has_budget(cost_of(bin), emptied)) {
         set_length(bin, MIN(2 * length, MOST_SLOTS));
     }
 }
@@ -177,7 +174,8 @@ Slot cache_take(Cache *cache, Pool *pool) {
     purge_if_heap_has_grown();
     Slot slot = {0};
     if (pool->bin == BIN_NONE) {
-        pool_take(pool, cache->shard, &slot, 1);
+        // Medium slots all come from one shard, or each thread would keep part-used long puddles.
+        pool_take(pool, pool->stride > LARGEST_STRIDE ? 0 : cache->shard, &slot, 1);
         return slot;
     }
     Bin *bin = &cache->bins[pool->bin];
@@ -186,7 +184,7 @@ Slot cache_take(Cache *cache, Pool *pool) {
     if (!is_open(bin)) {
         open_bin(bin, pool, &emptied);
     } else if (bin_is_empty(bin)) {
-        grow_if_busy(bin, &emptied);
+        grow(bin, &emptied);
     }
     if (!is_open(bin)) {
         pool_take(pool, cache->shard, &slot, 1);
@@ -207,7 +205,7 @@ void cache_put_in_full_bin(Cache *cache, unsigned bin_index, Slot slot) {
     Puddle *emptied = NULL;
     begin_trip(cache);
     if (is_open(bin)) {
-        grow_if_busy(bin, &emptied);
+        grow(bin, &emptied);
     } else {
         open_bin(bin, hash_find((uintptr_t)slot.block, NULL)->pool, &emptied);
     }

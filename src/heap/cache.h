@@ -20,8 +20,7 @@ typedef struct {
     Slot *bottom;
     Slot *limit;
     uint32_t capacity; // of its pool's slots
-    uint16_t trips;    // to its pool, at this length
-    uint16_t raided;   // how many of its lowest slots a raid has taken
+    uint32_t raided;   // how many of its lowest slots a raid has taken
 } Bin;
 
 // A zeroed Cache is ready for use. Once used, it must last as long as the process.

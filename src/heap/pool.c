@@ -14,9 +14,6 @@
 #define MANY_SLOTS 32
 #define WASTE_ONE_IN 16
 
-// Blocks start on nearly every page of such a puddle, so a huge page commits little in vain.
-#define LARGEST_DENSE_STRIDE (5 * KIB)
-
 // With gaps, this much lies before the first slot, so that a modest underrun stays in the puddle.
 #define SMALLEST_LEAD 256
 

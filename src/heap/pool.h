@@ -7,6 +7,9 @@
 
 #define SHARD_COUNT 8
 
+// Blocks start on nearly every page of such a puddle, so a huge page commits little in vain.
+#define LARGEST_DENSE_STRIDE (5 * KIB)
+
 struct Pool {
     uint32_t stride;
     uint32_t capacity;

@@ -7,6 +7,10 @@
 #define LEAST_GROWTH (2 * MIB)
 #define GROWTH_ONE_IN 128
 
+// A restored page is growth too. Counted in full, purging and restoring would keep each other
+// going.
+#define RESTORED_ONE_IN 4
+
 static size_t next_sweep = 2 * LEAST_GROWTH; // in terms of extents_fresh_total
 
 static size_t page_number(const Puddle *puddle, uintptr_t address) {
@@ -42,10 +46,14 @@ void purge_undo(Puddle *puddle, size_t index) {
     const SlotFormat *format = pools_slot_format();
     Range slot = puddle_slot_and_gaps(puddle, index);
     for (uintptr_t at = round_down(slot.start, page_size()); at < slot.end; at += page_size()) {
-        if (format->restore != NULL && is_page_purged(puddle, page_number(puddle, at))) {
+        if (!is_page_purged(puddle, page_number(puddle, at))) {
+            continue;
+        }
+        if (format->restore != NULL) {
             format->restore(puddle, (Range){at, at + page_size()});
         }
         mark_page(puddle, page_number(puddle, at), false);
+        extents_note_fresh(page_size() / RESTORED_ONE_IN);
     }
 }
 
@@ -97,8 +105,11 @@ static bool is_neglected(Puddle *puddle) {
         puddle->disuse = DISUSE_NOTICED;
         return false;
     }
-    size_t used_and_free = puddle->free_count - (puddle->slot_count - puddle->carved);
-    return puddle->disuse == DISUSE_NOTICED && used_and_free >= puddle->slot_count / 2;
+    // Slots that were never used are not worth splitting a huge page for.
+    size_t unused =
+        puddle->stride <= LARGEST_DENSE_STRIDE ? puddle->slot_count - puddle->carved : 0;
+    return puddle->disuse == DISUSE_NOTICED &&
+           puddle->free_count - unused >= puddle->slot_count / 2;
 }
 
 static bool is_unpurged(Puddle *puddle) {

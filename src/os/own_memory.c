@@ -12,7 +12,8 @@
 #define MAPPING_LIMIT 4096
 #define SMALLEST_MAPPING (512 * KIB)
 #define LARGEST_MAPPING (32 * MIB)
-#define LIMIT_ONE_IN 256 // of a limit on addresses, one mapping takes no more
+#define LIMIT_ONE_IN 256                // of a limit on addresses, one mapping takes no more
+#define SMALLEST_HUGE_MAPPING (8 * MIB) // so that the unused half of a huge page is a small share
 #define SMALLEST_SPARE (64 * KIB)
 
 // Left unused below each mapping's contents, to soak up an overrun from the mapping beneath.
@@ -64,7 +65,7 @@ static bool map_more(Region *region, size_t needed) {
     size_t least = round_up(needed + MARGIN, MARGIN);
     size_t size = MAX(least, MIN(MAX(region->mapped, SMALLEST_MAPPING), largest));
     char *start = NULL;
-    if (region == &dense && size >= HUGE_PAGE_SIZE) {
+    if (region == &dense && size >= SMALLEST_HUGE_MAPPING) {
         size = round_up(size, HUGE_PAGE_SIZE);
         start = pages_map_aligned(size, HUGE_PAGE_SIZE, 0);
         if (start != NULL) {

@@ -70,7 +70,7 @@ Test(cache, all_caches_share_a_budget_and_idle_ones_give_way) {
         usleep(25'000);
         work_hard(&caches[0]);
     }
-    cr_assert_geq(bin->limit - bin->bottom, 64);
+    cr_assert_geq(bin->limit - bin->bottom, 32);
     cr_assert(bin_is_empty(&caches[1].bins[size_class_for(KIB)]));
     flush_all();
 }
