@@ -100,7 +100,9 @@ static void raid_idle_caches(Puddle **emptied) {
         if (!lock_try(&cache->lock)) {
             continue;
         }
-        if (cache->quiet_raids < 2 && ++cache->quiet_raids == 2) {
+        bool has_become_idle = cache->quiet_raids == 1;
+        cache->quiet_raids += cache->quiet_raids < 2;
+        if (has_become_idle) {
             bar_bins(cache);
             cache->next_barred = barred;
             barred = cache;

@@ -45,7 +45,7 @@ static inline void arch_pause(void) {
 static inline void arch_stream_words(uint32_t *start, size_t size, uint32_t word) {
     typedef uint32_t Vector __attribute__((vector_size(16)));
     Vector words = {word, word, word, word};
-    for (Vector *at = (Vector *)start; at < (Vector *)start + size / sizeof *at; at++) {
+    for (Vector *at = (Vector *)start; (char *)at < (char *)start + size; at++) {
         __asm__("movntdq %1, %0" : "=m"(*at) : "x"(words));
     }
     __asm__ volatile("sfence" ::: "memory");

@@ -13,7 +13,7 @@
 
 static size_t first, second, third; // the numbers on the command line
 static pthread_barrier_t all_done;
-static void **volatile kept;
+static void *volatile kept;
 
 static void *written(size_t size, size_t length) {
     void *block = malloc(size);
@@ -22,8 +22,8 @@ static void *written(size_t size, size_t length) {
     return memset(block, 1, length);
 }
 
-static void keep(void **block) {
-    *block = kept;
+static void keep(void *block) {
+    *(void **)block = kept;
     kept = block;
 }
 
@@ -58,7 +58,7 @@ static void threads(void) {
     // The comments keep the compiler from merging the calls, or making them jumps.
     if (levels == 0) {
         free(written(16, 0));
-    } else if (path % 4 == 0) {
+    } else if (path % 4 == 0) { // NOLINT(bugprone-branch-clone)
         descend(path / 4, levels - 1);
         __asm__ volatile("/* 0 */");
     } else if (path % 4 == 1) {
@@ -107,7 +107,8 @@ static void frag(void) {
 }
 
 static void medium(void) {
-    void **blocks = kept = written(second * sizeof *blocks, 0);
+    kept = written(second * sizeof kept, 0);
+    void **blocks = (void **)kept;
     for (size_t i = 0; i < second; i++)
         blocks[i] = written(first, third);
 }
