@@ -28,7 +28,7 @@ typedef struct Cache {
     Bin bins[BIN_COUNT];
     unsigned shard;
     Lock lock; // between the owner's trips to a pool and a raid
-    uint8_t quiet_raids;
+    unsigned quiet_raids;
     bool is_listed;
     struct Cache *next;
     struct Cache *next_barred;
