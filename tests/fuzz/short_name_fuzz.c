@@ -1,4 +1,5 @@
 // Any bytes as the name of a function, which is judged and then shortened.
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 

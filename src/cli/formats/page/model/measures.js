@@ -40,10 +40,10 @@ function changeOf(site) {
 }
 
 // Each has `missing`, the reason why it was not measured, if it was not.
-function measuresOf(report) {
+function measuresOf(report, sites) {
     const growth = (report.before ? GROWTH_MEASURES : []).map(measure =>
         ({...measure, missing: report.missing.live || report.before.missing.live}));
-    const gained = report.growing.length > 0 && !report.before ? [GAINED] : [];
+    const gained = !report.before && sites.some(site => GAINED.value(site) > 0) ? [GAINED] : [];
     return [...growth, ...gained,
         ...MEASURES.map(one => ({...one, missing: report.missing[one.name]}))];
 }

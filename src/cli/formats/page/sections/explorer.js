@@ -42,7 +42,7 @@ function openingMeasure(report, measures, sites) {
 class Explorer {
     constructor(report, sites, address) {
         Object.assign(this, {report, sites, address});
-        this.measures = measuresOf(report);
+        this.measures = measuresOf(report, sites);
         this.columns = headlineColumns(report, this.measures);
         this.opening = openingMeasure(report, this.measures, sites);
         // Cut stacks have lost their common root, so they only line up from the allocator's end.
