@@ -32,11 +32,13 @@ DEFINE_NEXT(execveat, launch->directory, launch->path, launch->arguments, launch
             launch->flags)
 
 static int by_path(const char *path, char *const arguments[], char *const environment[]) {
-    return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environment, 0}, next_execve);
+    return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environment, 0},
+                          next_execve);
 }
 
 static int by_name(const char *name, char *const arguments[], char *const environment[]) {
-    return launching_exec(&(Launch){AT_FDCWD, name, FIND_BY_NAME, arguments, environment, 0}, next_execvpe);
+    return launching_exec(&(Launch){AT_FDCWD, name, FIND_BY_NAME, arguments, environment, 0},
+                          next_execvpe);
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -44,7 +46,8 @@ EXPORT int execve(const char *path, char *const arguments[], char *const environ
 }
 
 EXPORT int execv(const char *path, char *const arguments[]) {
-    return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environ, 0}, next_execv);
+    return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environ, 0},
+                          next_execv);
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[]) {
@@ -52,11 +55,13 @@ EXPORT int execvpe(const char *name, char *const arguments[], char *const enviro
 }
 
 EXPORT int execvp(const char *name, char *const arguments[]) {
-    return launching_exec(&(Launch){AT_FDCWD, name, FIND_BY_NAME, arguments, environ, 0}, next_execvp);
+    return launching_exec(&(Launch){AT_FDCWD, name, FIND_BY_NAME, arguments, environ, 0},
+                          next_execvp);
 }
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[]) {
-    return launching_exec(&(Launch){descriptor, "", FIND_BY_PATH, arguments, environment, 0}, next_fexecve);
+    return launching_exec(&(Launch){descriptor, "", FIND_BY_PATH, arguments, environment, 0},
+                          next_fexecve);
 }
 
 EXPORT int execveat(int directory, const char *path, char *const arguments[],

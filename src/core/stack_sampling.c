@@ -29,11 +29,13 @@ bool stack_sampling_takes_caller(uint32_t frame) {
     uint8_t *seen = &blocks_seen[frame % COUNT_OF(blocks_seen)];
     uint8_t count = LOAD_RELAXED(*seen);
     if (count < FIRST_BLOCKS) {
-        __atomic_compare_exchange_n(seen, &(uint8_t){count}, count + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        __atomic_compare_exchange_n(seen, &(uint8_t){count}, count + 1, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
     }
     return count != FIRST_BLOCKS;
 }
 
 bool stack_sampling_keep_caller(uint32_t frame) {
-    return __atomic_exchange_n(&blocks_seen[frame % COUNT_OF(blocks_seen)], ALWAYS, __ATOMIC_RELAXED) != ALWAYS;
+    return __atomic_exchange_n(&blocks_seen[frame % COUNT_OF(blocks_seen)], ALWAYS,
+                               __ATOMIC_RELAXED) != ALWAYS;
 }

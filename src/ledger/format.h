@@ -187,7 +187,7 @@ typedef struct {
     uint64_t stirred_at;                                    // the heap has hardly changed since
     char ended_names[LEDGER_ENDED_LIMIT][THREAD_NAME_SIZE]; // of `ended`
     uint32_t first_chunks[LEDGER_TABLES]; // how many of each table's chunks the file lacks
-    uint32_t stack_sample; // the option
+    uint32_t stack_sample;                // the option
 } LedgerHeader;
 
 static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");

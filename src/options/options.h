@@ -42,13 +42,13 @@ typedef struct {
     const char *log;    // empty: the default name
     const char *output; // the directory that `puddle run` collects ledgers and snapshots in
     bool walls;
-    bool fill;           // the master switch; after parsing, the two below already reflect it
-    bool fill_new;       // 0xABADFEED
-    bool fill_freed;     // 0xDEADBEEF
-    uint64_t depth;      // 1 to DEPTH_LIMIT
-    uint64_t keep_sites; // 0: no limit
+    bool fill;             // the master switch; after parsing, the two below already reflect it
+    bool fill_new;         // 0xABADFEED
+    bool fill_freed;       // 0xDEADBEEF
+    uint64_t depth;        // 1 to DEPTH_LIMIT
+    uint64_t keep_sites;   // 0: no limit
     uint64_t stack_sample; // the mean gap between whole stacks in mode=watch, in bytes
-    uint64_t quarantine; // bytes per thread
+    uint64_t quarantine;   // bytes per thread
     OnError on_error;
     uint64_t exitcode; // 0: unset
     Unmeasured unmeasured;

@@ -18,7 +18,8 @@
 
 static const OptionRow TABLE[] = {
     CHOICE(mode, "debug|fast|watch", "debug",
-           "debug checks everything; watch finds leaks with sampled stacks; fast only refuses bad frees and logs totals"),
+           "debug checks everything; watch finds leaks with sampled stacks; fast only refuses bad "
+           "frees and logs totals"),
     TEXT(log, "PATH", "the log, or stderr; %p is the pid (default: puddle.PROGRAM.PID.log)"),
     TEXT(output, "DIR", "keep each process's ledger and final snapshot in this directory"),
     SWITCH(walls, "on", "put a wall before and after each block"),
@@ -26,7 +27,8 @@ static const OptionRow TABLE[] = {
     SWITCH(fill_new, "on", "fill new blocks with 0xABADFEED"),
     SWITCH(fill_freed, "on", "fill freed blocks with 0xDEADBEEF, and check it before reuse"),
     NUMBER(OPTION_COUNT, depth, "N", 1, DEPTH_LIMIT, "64", "frames kept for each allocation"),
-    NUMBER(OPTION_COUNT, keep_sites, "N", 0, 1 << 22, "20000", "sites holding no memory whose whole stacks a snapshot keeps; 0 is all"),
+    NUMBER(OPTION_COUNT, keep_sites, "N", 0, 1 << 22, "20000",
+           "sites holding no memory whose whole stacks a snapshot keeps; 0 is all"),
     NUMBER(OPTION_SIZE, stack_sample, "SIZE", 64, GIB, "32K",
            "in mode=watch, one block in this many bytes gets a whole stack"),
     NUMBER(OPTION_SIZE, quarantine, "SIZE", 0, 64 * GIB, "1M",

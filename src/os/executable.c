@@ -104,7 +104,8 @@ static bool gains_privileges(int file) {
     bool asks = file_status(file, &status) &&
                 (((status.st_mode & S_ISUID) != 0 && status.st_uid != user) ||
                  ((status.st_mode & S_ISGID) != 0 && status.st_gid != SYSTEM_CALL(SYS_getgid)) ||
-                 (user != 0 && !sandbox_is_inherited() && SYSTEM_CALL(SYS_fgetxattr, file, "security.capability") > 0));
+                 (user != 0 && !sandbox_is_inherited() &&
+                  SYSTEM_CALL(SYS_fgetxattr, file, "security.capability") > 0));
     return asks && SYSTEM_CALL(SYS_prctl, PR_GET_NO_NEW_PRIVS) != 1 &&
            SYSTEM_CALL(SYS_fstatfs, file, &mount) == 0 && (mount.f_flags & ST_NOSUID) == 0;
 }
@@ -146,7 +147,8 @@ static bool inspect_file(Executable *found, int file, Lookup lookup) {
     if (memcmp(start.text, ELFMAG, SELFMAG) == 0) {
         inspect_elf(found, file, &start.elf);
         if (found->obstacle == NULL && gains_privileges(file)) {
-            found->obstacle = "is setuid, setgid or has capabilities, so the loader ignores preloads";
+            found->obstacle =
+                "is setuid, setgid or has capabilities, so the loader ignores preloads";
         }
     } else if (size == (long)strlen(start.text) && lookup == FIND_BY_PATH) {
         found->error = ENOEXEC; // text, which execvp would give to a shell

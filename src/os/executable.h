@@ -6,8 +6,8 @@
 
 typedef enum {
     FIND_BY_PATH,
-    FIND_BY_NAME,        // as execvp does
-    FIND_THROUGH_ENV,    // and a script's `#!/usr/bin/env NAME` is followed as well
+    FIND_BY_NAME,     // as execvp does
+    FIND_THROUGH_ENV, // and a script's `#!/usr/bin/env NAME` is followed as well
 } Lookup;
 
 typedef struct {

@@ -5,8 +5,8 @@
 #include <sys/auxv.h>
 
 #include "core/core.h"
-#include "core/policy.h"
 #include "core/host.h"
+#include "core/policy.h"
 #include "core/thread.h"
 #include "ledger/sites.h"
 #include "options/active.h"

@@ -21,8 +21,8 @@ typedef enum {
 // False, with nothing changed, if the state is not `from`.
 bool life_move(LifeState from, LifeState to);
 
-// Start-up has two steps. This one is made by whichever call arrives first, which may be long before
-// libc is initialised, and must not allocate. False if there was no memory for it.
+// Start-up has two steps. This one is made by whichever call arrives first, which may be long
+// before libc is initialised, and must not allocate. False if there was no memory for it.
 bool life_start(void);
 bool life_has_started(void);
 

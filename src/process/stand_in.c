@@ -47,8 +47,8 @@ static void outlive(const Reporter *reporter, void *child) {
         signals_block_only(~signal_bit(WTERMSIG(status)));
         SYSTEM_CALL(SYS_kill, process_id(), WTERMSIG(status));
     }
-    SYSTEM_CALL(SYS_exit_group, WIFEXITED(status) ? WEXITSTATUS(status)
-                                                  : STATUS_SIGNAL_BASE + WTERMSIG(status));
+    SYSTEM_CALL(SYS_exit_group,
+                WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status));
 }
 
 int stand_in_for(const Launch *launch, int (*exec)(const Launch *launch)) {

@@ -98,9 +98,9 @@ void announce_end(const Snapshot *last) {
                              ? ENDED_WITHOUT_VERDICT
                              : ENDED_WELL;
     // The collector has the snapshot itself, and a terminal is told only what went wrong.
-    if (run_has(RUN_HAS_COLLECTOR) ? last == NULL
-                                   : run_has(RUN_HAS_GATE) ||
-                                         (run_has(RUN_HAS_TERMINAL) && ending != ENDED_WELL)) {
+    if (run_has(RUN_HAS_COLLECTOR)
+            ? last == NULL
+            : run_has(RUN_HAS_GATE) || (run_has(RUN_HAS_TERMINAL) && ending != ENDED_WELL)) {
         Announcement what = about_this_image(EVENT_ENDED, ending);
         deliver(&what, identity_program(), incident.reason);
     }
@@ -109,7 +109,8 @@ void announce_end(const Snapshot *last) {
 void announce_resumption(void) {
     if (!run.is_silent && run_has(RUN_HAS_COLLECTOR | RUN_HAS_GATE | RUN_HAS_TERMINAL)) {
         // Without a gate, no end is announced that would close it again.
-        Announcement what = about_this_image(EVENT_RESUMED, announcements_are_heard() ? 0 : EVENT_IS_LEFT_OUT);
+        Announcement what =
+            about_this_image(EVENT_RESUMED, announcements_are_heard() ? 0 : EVENT_IS_LEFT_OUT);
         deliver(&what, identity_program(), "");
     }
 }

@@ -6,7 +6,7 @@
 #include "snapshot/measure.h"
 
 typedef struct {
-    uint32_t caller; // the row that has the rest of this one's caller, or 0
+    uint32_t caller;   // the row that has the rest of this one's caller, or 0
     double stands_for; // a sample: how many unsampled bytes each of its own stands for
     double weight;     // a caller: the sum of its samples' weights
 } Row;
@@ -39,10 +39,12 @@ static uint32_t *site_with_key(SiteTable table, uint64_t key) {
 
 static uint64_t caller_key(const Snapshot *snapshot, const SnapshotSite *site) {
     uint64_t frame = site->frame_count != 0 ? snapshot->stacks.rows[site->first_frame] : 0;
-    return hash_step(hash_step(0, frame << 32 | site->call), (uint64_t)site->mark << 32 | site->pool);
+    return hash_step(hash_step(0, frame << 32 | site->call),
+                     (uint64_t)site->mark << 32 | site->pool);
 }
 
-#define EACH_SITE(spread, site) for (uint32_t site = 1; (site) < (spread)->snapshot->sites.count; (site)++)
+#define EACH_SITE(spread, site)                                                                    \
+    for (uint32_t site = 1; (site) < (spread)->snapshot->sites.count; (site)++)
 
 static void find_callers(const Spread *spread, SiteTable table) {
     EACH_SITE(spread, site) {
@@ -53,7 +55,8 @@ static void find_callers(const Spread *spread, SiteTable table) {
     }
     EACH_SITE(spread, site) {
         if (spread->sites[site].basis != BASIS_CALLER) {
-            spread->rows[site].caller = *site_with_key(table, caller_key(spread->snapshot, &spread->sites[site]));
+            spread->rows[site].caller =
+                *site_with_key(table, caller_key(spread->snapshot, &spread->sites[site]));
         }
     }
 }
@@ -68,7 +71,8 @@ static void weigh(const Spread *spread, size_t blocks_at, size_t bytes_at) {
         SnapshotSite *row = &spread->sites[site];
         double bytes = (double)*figure_at(row, bytes_at);
         bool counts = row->basis == BASIS_ESTIMATE && spread->rows[site].caller != 0 && bytes > 0;
-        spread->rows[site].stands_for = counts ? MAX(((double)*figure_at(row, blocks_at) * spread->gap / bytes) - 1, 0) : 0;
+        spread->rows[site].stands_for =
+            counts ? MAX(((double)*figure_at(row, blocks_at) * spread->gap / bytes) - 1, 0) : 0;
     }
 }
 
@@ -86,7 +90,8 @@ static void share_out(const Spread *spread, size_t offset, size_t sum_at) {
     }
     EACH_SITE(spread, site) {
         const Row *row = &spread->rows[site];
-        spread->rows[row->caller].weight += row->stands_for * (double)*figure_at(&spread->sites[site], offset);
+        spread->rows[row->caller].weight +=
+            row->stands_for * (double)*figure_at(&spread->sites[site], offset);
     }
     EACH_SITE(spread, site) {
         SnapshotSite *sample = &spread->sites[site];
@@ -96,7 +101,8 @@ static void share_out(const Spread *spread, size_t offset, size_t sum_at) {
             double *weight_left = &spread->rows[caller].weight;
             uint64_t left = *figure_at(&spread->sites[caller], offset);
             bool is_last = *weight_left - weight < 0.5; // every weight is about 1 or more
-            uint64_t share = is_last ? left : (uint64_t)(((double)left * weight / *weight_left) + 0.5);
+            uint64_t share =
+                is_last ? left : (uint64_t)(((double)left * weight / *weight_left) + 0.5);
             *weight_left -= weight;
             move_figure(&spread->sites[caller], sample, offset, share);
             if (sum_at != 0) {
@@ -122,8 +128,8 @@ static void share_live_blocks(const Spread *spread) {
 
 // Live and freed blocks are shared out apart, so that no stack holds more than it allocated.
 static void share_figures(const Spread *spread) {
-    static const size_t others[] = {AT(at_peak), AT(gained), AT(temporary), AT(remote_frees),
-                                    AT(grows), AT(grown_blocks), AT(moves), AT(copied)};
+    static const size_t others[] = {AT(at_peak), AT(gained),       AT(temporary), AT(remote_frees),
+                                    AT(grows),   AT(grown_blocks), AT(moves),     AT(copied)};
     weigh(spread, AT(allocations), AT(allocated));
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         share_out(spread, others[i], 0);
@@ -147,13 +153,21 @@ static void share_figures(const Spread *spread) {
 static void absorb_twin(SnapshotSite *site, SnapshotSite *twin) {
     site_add_counters(site, twin);
     site->at_peak += twin->at_peak;
-    site->holder = twin->leaks[LEAK_REACHABLE].bytes > site->leaks[LEAK_REACHABLE].bytes ? twin->holder : site->holder;
+    site->holder = twin->leaks[LEAK_REACHABLE].bytes > site->leaks[LEAK_REACHABLE].bytes
+                       ? twin->holder
+                       : site->holder;
     for (LeakKind kind = 0; kind < LEAK_KINDS; kind++) {
         amount_add(&site->leaks[kind], twin->leaks[kind]);
     }
-    *twin = (SnapshotSite){.id = twin->id, .first_frame = twin->first_frame, .frame_count = twin->frame_count,
-                           .call = twin->call, .is_cut = twin->is_cut, .mark = twin->mark, .pool = twin->pool,
-                           .mean_lifetime = UNMEASURED, .basis = BASIS_ESTIMATE};
+    *twin = (SnapshotSite){.id = twin->id,
+                           .first_frame = twin->first_frame,
+                           .frame_count = twin->frame_count,
+                           .call = twin->call,
+                           .is_cut = twin->is_cut,
+                           .mark = twin->mark,
+                           .pool = twin->pool,
+                           .mean_lifetime = UNMEASURED,
+                           .basis = BASIS_ESTIMATE};
 }
 
 // First and large blocks got their stacks for certain, and so have rows apart from the sample's.
@@ -180,7 +194,8 @@ static void keep_exact_ownerships(Snapshot *snapshot) {
     size_t kept = 0;
     for (size_t i = 0; i < snapshot->ownerships.count; i++) {
         SnapshotOwnership row = snapshot->ownerships.rows[i];
-        if (snapshot->sites.rows[row.owner].basis == BASIS_EXACT && snapshot->sites.rows[row.site].basis == BASIS_EXACT) {
+        if (snapshot->sites.rows[row.owner].basis == BASIS_EXACT &&
+            snapshot->sites.rows[row.site].basis == BASIS_EXACT) {
             snapshot->ownerships.rows[kept++] = row;
         }
     }
@@ -189,7 +204,8 @@ static void keep_exact_ownerships(Snapshot *snapshot) {
 
 void estimates_spread(Snapshot *snapshot, uint64_t gap) {
     size_t count = snapshot->sites.count;
-    Spread spread = {snapshot, snapshot->sites.rows, arena_take(snapshot->arena, count, sizeof(Row)), (double)gap};
+    Spread spread = {snapshot, snapshot->sites.rows,
+                     arena_take(snapshot->arena, count, sizeof(Row)), (double)gap};
     SiteTable table = {arena_take(snapshot->arena, 3 * count, sizeof(Place)), 3 * count};
     if (spread.rows == NULL || table.places == NULL) {
         snapshot_note(snapshot, "memory ran out, so each stack has only its sampled blocks");
@@ -199,8 +215,9 @@ void estimates_spread(Snapshot *snapshot, uint64_t gap) {
     share_figures(&spread);
     join_certain_blocks(&spread, table);
     keep_exact_ownerships(snapshot);
-    snapshot_note(snapshot,
-                  "mode=watch checks no walls and no freed blocks. Totals and each caller's sum are "
-                  "exact; figures for a stack are estimates, from one block in every %s",
-                  figure_bytes(gap).text);
+    snapshot_note(
+        snapshot,
+        "mode=watch checks no walls and no freed blocks. Totals and each caller's sum are "
+        "exact; figures for a stack are estimates, from one block in every %s",
+        figure_bytes(gap).text);
 }

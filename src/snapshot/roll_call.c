@@ -85,9 +85,9 @@ bool roll_call_each_concern(const RollCall *roll,
                             void (*visit)(const RollEntry *entry, void *context), void *context) {
     Arena scratch = {};
     Ranked *order = arena_take(&scratch, roll->count, sizeof *order);
-    Reading reading = {roll, visit, context,
-                       .expected = (const RollEntry **)arena_take(&scratch, roll->count,
-                                                                  sizeof(RollEntry *))};
+    Reading reading = {
+        roll, visit, context,
+        .expected = (const RollEntry **)arena_take(&scratch, roll->count, sizeof(RollEntry *))};
     size_t count = scratch.exhausted ? 0 : roll->count;
     for (size_t i = 0; i < count; i++) {
         order[i] = (Ranked){roll->entries[i].event.pid, i};

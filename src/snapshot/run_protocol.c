@@ -66,8 +66,8 @@ RunAddress run_folder_address(const char *folder) {
 }
 
 size_t named_event_fill(NamedEvent *named, const char *program, const char *reason) {
-    int length = snprintf(named->payload, sizeof named->payload, "%.*s%c%.*s", PROGRAM_NAME_LIMIT - 1,
-                          program, '\0', EVENT_REASON_LIMIT - 1, reason);
+    int length = snprintf(named->payload, sizeof named->payload, "%.*s%c%.*s",
+                          PROGRAM_NAME_LIMIT - 1, program, '\0', EVENT_REASON_LIMIT - 1, reason);
     named->event.size = (uint32_t)length + 1;
     return sizeof named->event + named->event.size;
 }

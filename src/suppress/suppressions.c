@@ -68,7 +68,8 @@ static bool any_frame_of_matches(Pass *pass, const SnapshotSite *site) {
             return true;
         }
     }
-    return site != pass->snapshot->sites.rows && pass->rule != NULL && rule_matches_call(pass->rule, site->call);
+    return site != pass->snapshot->sites.rows && pass->rule != NULL &&
+           rule_matches_call(pass->rule, site->call);
 }
 
 static bool any_frame_matches(Pass *pass, uint32_t index) {
@@ -101,7 +102,8 @@ static bool hides_site(Pass *pass, uint32_t index) {
         return false;
     }
     if (rule == NULL) { // what has no stack may be anybody's, so the filter keeps it
-        return site->frame_count != 0 && site->basis == BASIS_EXACT && !any_frame_matches(pass, index);
+        return site->frame_count != 0 && site->basis == BASIS_EXACT &&
+               !any_frame_matches(pass, index);
     }
     // An estimate may include blocks of any stack with that caller, so only the caller is sure.
     SnapshotSite caller;
@@ -114,7 +116,8 @@ static bool hides_site(Pass *pass, uint32_t index) {
     return covers_kinds(pass, rule, index) &&
            pass->tally.blocks.blocks + hideable_blocks(site).blocks <= rule->limit &&
            (!looks_at_every_frame(pass) || any_frame_of_matches(pass, site)) &&
-           (rule->steps == NULL || rule_match_stack(rule, pass->snapshot, site, false) == MATCH_YES);
+           (rule->steps == NULL ||
+            rule_match_stack(rule, pass->snapshot, site, false) == MATCH_YES);
 }
 
 static bool any_stack_matches(Pass *pass, const SnapshotError *error) {

@@ -18,7 +18,8 @@ bool *log_entry_wanted_frames(const LogEntry *entry);
 void log_entry_append(Buffer *out, const LogEntry *entry);
 
 // The first line of a log whose name the user chose.
-#define LOG_PREFACE "Puddle log. A process with no summary line did not finish, and was not checked.\n\n"
+#define LOG_PREFACE                                                                                \
+    "Puddle log. A process with no summary line did not finish, and was not checked.\n\n"
 
 // Writes the `log` option with each %p replaced by the pid. False if that does not fit.
 bool log_name_expand(char *path, size_t capacity, const char *pattern, uint32_t pid);

@@ -62,7 +62,7 @@ static void detach(void) {
     }
     setsid();
     prctl(PR_SET_NAME, "puddle-collect");
-    static const int limits[] = {RLIMIT_NOFILE, RLIMIT_FSIZE};
+    static const unsigned limits[] = {RLIMIT_NOFILE, RLIMIT_FSIZE};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         struct rlimit limit;
         getrlimit(limits[i], &limit);

@@ -23,8 +23,8 @@ typedef struct {
     MemberState state;
     bool has_died;
     int fatal_signal;
-    int watch;  // a pidfd, or -1
-    int ledger; // a file in memory, or -1
+    int watch;    // a pidfd, or -1
+    int ledger;   // a file in memory, or -1
     Bytes pieces; // of the snapshot that is arriving
     Record *report;
     Record *answer; // to a request for a scan

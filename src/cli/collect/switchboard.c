@@ -14,7 +14,8 @@
 #define SEND_PATIENCE (10 * SECOND)
 
 void switchboard_add(Switchboard *board, int descriptor) {
-    board->connections = must(reallocarray(board->connections, board->count + 1, sizeof(Connection)));
+    board->connections =
+        must(reallocarray(board->connections, board->count + 1, sizeof(Connection)));
     board->connections[board->count++] =
         (Connection){.descriptor = descriptor, .opened_at = clock_monotonic()};
 }
@@ -30,9 +31,8 @@ static bool take_question(Switchboard *board, Connection *connection, const Mess
     wire_set_patience(connection->descriptor, SEND_PATIENCE);
     connection->question = message->event;
     if (pid == board->command || pid == board->members.first_pid) {
-        connection->question.pid = (message->event.detail & ASK_ONE_PROCESS) != 0
-                                       ? (uint32_t)board->members.first_pid
-                                       : 0;
+        connection->question.pid =
+            (message->event.detail & ASK_ONE_PROCESS) != 0 ? (uint32_t)board->members.first_pid : 0;
     } else if (pid != 0 && members_with_pid(&board->members, pid) == NULL) {
         wire_send(connection->descriptor,
                   (RunEvent){.kind = EVENT_DONE, .detail = REPLY_NOT_IN_RUN}, "", 0);
@@ -45,7 +45,8 @@ static bool take_question(Switchboard *board, Connection *connection, const Mess
 static bool read_connection(Switchboard *board, Connection *connection) {
     static Message message;
     WireResult result;
-    while ((result = wire_receive(connection->descriptor, &message, MSG_DONTWAIT)) == WIRE_MESSAGE) {
+    while ((result = wire_receive(connection->descriptor, &message, MSG_DONTWAIT)) ==
+           WIRE_MESSAGE) {
         bool is_question = message.event.kind >= EVENT_ASK_LOOK;
         bool is_welcome = is_question ? take_question(board, connection, &message)
                                       : message.event.secret == board->secret;
@@ -134,7 +135,8 @@ bool switchboard_pump(Switchboard *board, uint64_t patience) {
 
 bool switchboard_expects_child(const Switchboard *board) {
     for (size_t i = 0; i < board->count; i++) {
-        if (!board->connections[i].has_spoken && board->connections[i].descriptor != board->control) {
+        if (!board->connections[i].has_spoken &&
+            board->connections[i].descriptor != board->control) {
             return true;
         }
     }

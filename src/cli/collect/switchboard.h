@@ -5,7 +5,7 @@
 
 typedef struct {
     int descriptor;
-    bool has_spoken;   // otherwise a fork child may be about to
+    bool has_spoken; // otherwise a fork child may be about to
     uint64_t opened_at;
     RunEvent question; // one that awaits its reply, or EVENT_NONE
 } Connection;
@@ -14,7 +14,7 @@ typedef struct {
     uint64_t secret;
     pid_t command; // the pid of `puddle run`
     int listeners[2];
-    int control; // the connection of `puddle run`; -1 once that is closed
+    int control;             // the connection of `puddle run`; -1 once that is closed
     Connection *connections; // the oldest first
     size_t count;
     Members members;

@@ -122,7 +122,7 @@ void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteD
         JSON_FIELDS({"holder", value_index(site->holder)},
                     {"is_hidden", json_boolean(site->is_hidden)},
                     {"is_estimate", json_boolean(site->basis == BASIS_ESTIMATE)},
-{"is_growing", json_boolean(gained != 0)}, {"gained", value_figure(gained)},
+                    {"is_growing", json_boolean(gained != 0)}, {"gained", value_figure(gained)},
                     {"allocations", value_figure(site->allocations)},
                     {"allocated", value_figure(site->allocated)}, AMOUNT_FIELDS("live", site->live),
                     {"peak", site_figure(snapshot, site, MEASURE_PEAK)},

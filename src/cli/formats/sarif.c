@@ -27,7 +27,8 @@ static const char *path_in_tree(const Writer *writer, const char *path) {
     if (path[0] != '/') {
         return NULL; // as in a distribution's debug files
     }
-    for (const char *slash = strrchr(path, '/'); slash > path; slash = memrchr(path, '/', (size_t)(slash - path))) {
+    for (const char *slash = strrchr(path, '/'); slash > path;
+         slash = memrchr(path, '/', (size_t)(slash - path))) {
         char marker[PATH_MAX];
         snprintf(marker, sizeof marker, "%.*s/.git", (int)(slash - path), path);
         if (access(marker, F_OK) == 0) {
@@ -35,7 +36,8 @@ static const char *path_in_tree(const Writer *writer, const char *path) {
         }
     }
     size_t length = strlen(writer->here);
-    return strncmp(path, writer->here, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
+    return strncmp(path, writer->here, length) == 0 && path[length] == '/' ? path + length + 1
+                                                                           : NULL;
 }
 
 static json_t *value_uri(Writer *writer, const char *scheme, const char *path) {
@@ -49,28 +51,34 @@ static json_t *value_uri(Writer *writer, const char *scheme, const char *path) {
 }
 
 // A build in a folder of its own names its sources through "..".
-static const char *source_path(const Writer *writer, const SnapshotSymbol *symbol, char resolved[PATH_MAX]) {
+static const char *source_path(const Writer *writer, const SnapshotSymbol *symbol,
+                               char resolved[PATH_MAX]) {
     const char *path = snapshot_text(writer->snapshot, symbol->file);
     return path[0] == '/' && realpath(path, resolved) != NULL ? resolved : path;
 }
 
-static json_t *value_location(Writer *writer, const SnapshotFrame *frame, const SnapshotSymbol *symbol) {
+static json_t *value_location(Writer *writer, const SnapshotFrame *frame,
+                              const SnapshotSymbol *symbol) {
     const Snapshot *snapshot = writer->snapshot;
     char resolved[PATH_MAX];
     bool has_line = symbol != NULL && symbol->file != 0 && symbol->line != 0;
-    const char *path = has_line ? source_path(writer, symbol, resolved)
-                                : snapshot_text(snapshot, snapshot->modules.rows[frame->module].path);
+    const char *path = has_line
+                           ? source_path(writer, symbol, resolved)
+                           : snapshot_text(snapshot, snapshot->modules.rows[frame->module].path);
     const char *relative = path_in_tree(writer, path);
-    json_t *artifact = relative != NULL
-                           ? json_pack("{so ss}", "uri", value_uri(writer, "", relative), "uriBaseId", "%SRCROOT%")
-                           : json_pack("{so}", "uri", value_uri(writer, path[0] == '/' ? "file://" : "", path));
+    json_t *artifact =
+        relative != NULL
+            ? json_pack("{so ss}", "uri", value_uri(writer, "", relative), "uriBaseId", "%SRCROOT%")
+            : json_pack("{so}", "uri", value_uri(writer, path[0] == '/' ? "file://" : "", path));
     json_t *region = has_line ? json_pack("{sI}", "startLine", (json_int_t)symbol->line) : NULL;
-    json_t *function = symbol != NULL ? json_pack("[{so ss}]", "fullyQualifiedName",
-                                                  value_text(&writer->stream, snapshot_text(snapshot, symbol->name)),
-                                                  "kind", "function")
-                                      : NULL;
-    return json_pack("{s{so so*} so*}", "physicalLocation", "artifactLocation", artifact, "region", region,
-                     "logicalLocations", function);
+    json_t *function =
+        symbol != NULL
+            ? json_pack("[{so ss}]", "fullyQualifiedName",
+                        value_text(&writer->stream, snapshot_text(snapshot, symbol->name)), "kind",
+                        "function")
+            : NULL;
+    return json_pack("{s{so so*} so*}", "physicalLocation", "artifactLocation", artifact, "region",
+                     region, "logicalLocations", function);
 }
 
 // What a walk down a site's stack gathers.
@@ -83,18 +91,20 @@ typedef struct {
 } Stack;
 
 // Lines and offsets change with every edit, so only names go into the fingerprint.
-static void add_frame(Writer *writer, Stack *stack, const SnapshotFrame *frame, const SnapshotSymbol *symbol,
-                      bool is_past_wrappers) {
+static void add_frame(Writer *writer, Stack *stack, const SnapshotFrame *frame,
+                      const SnapshotSymbol *symbol, bool is_past_wrappers) {
     const Snapshot *snapshot = writer->snapshot;
     json_t *location = value_location(writer, frame, symbol);
     char resolved[PATH_MAX];
-    bool is_in_tree = symbol != NULL && path_in_tree(writer, source_path(writer, symbol, resolved)) != NULL;
+    bool is_in_tree =
+        symbol != NULL && path_in_tree(writer, source_path(writer, symbol, resolved)) != NULL;
     if (is_past_wrappers && (stack->place == NULL || (is_in_tree && !stack->is_place_in_tree))) {
         stack->place = location;
         stack->is_place_in_tree = is_in_tree;
     }
     if (is_past_wrappers && stack->fingerprinted++ < FINGERPRINT_DEPTH) {
-        const char *module = path_base_name(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
+        const char *module =
+            path_base_name(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
         const char *name = symbol != NULL ? snapshot_text(snapshot, symbol->name) : module;
         for (const char *end = name + strcspn(name, ".["); name < end; name++) { // less ".isra.0"
             stack->fingerprint = hash_step(stack->fingerprint, (unsigned char)*name);
@@ -104,7 +114,8 @@ static void add_frame(Writer *writer, Stack *stack, const SnapshotFrame *frame, 
 }
 
 // The scratch buffer holds the message.
-static void write_result(Writer *writer, const char *rule, const char *level, const SnapshotSite *site) {
+static void write_result(Writer *writer, const char *rule, const char *level,
+                         const SnapshotSite *site) {
     const Snapshot *snapshot = writer->snapshot;
     json_t *message = json_pack("{so}", "text", value_scratch(&writer->stream));
     Stack stack = {json_array(), .fingerprint = hash_text(0, rule)};
@@ -120,9 +131,11 @@ static void write_result(Writer *writer, const char *rule, const char *level, co
     }
     json_t *places = stack.place != NULL ? json_pack("[O]", stack.place) : json_array();
     stream_row(&writer->stream,
-               JSON_FIELDS({"ruleId", json_string(rule)}, {"level", json_string(level)}, {"message", message},
-                           {"locations", places}, {"stacks", json_pack("[{so}]", "frames", stack.frames)},
-                           {"partialFingerprints", json_pack("{so}", "puddleStack/v1", value_site_id(stack.fingerprint))}));
+               JSON_FIELDS({"ruleId", json_string(rule)}, {"level", json_string(level)},
+                           {"message", message}, {"locations", places},
+                           {"stacks", json_pack("[{so}]", "frames", stack.frames)},
+                           {"partialFingerprints", json_pack("{so}", "puddleStack/v1",
+                                                             value_site_id(stack.fingerprint))}));
 }
 
 static void write_incidents(Writer *writer) {
@@ -136,7 +149,11 @@ static void write_incidents(Writer *writer) {
                                                                         : " had findings in ");
         buffer_append_escaped(text, incident.reason);
         bool is_missing = incident.kind == INCIDENT_NO_VERDICT;
-        write_result(writer, is_crash ? "crash" : is_missing ? "no-verdict" : "lost", is_missing ? "warning" : "error",
+        write_result(writer,
+                     is_crash     ? "crash"
+                     : is_missing ? "no-verdict"
+                                  : "lost",
+                     is_missing ? "warning" : "error",
                      &writer->snapshot->sites.rows[incident.site]);
     }
 }
@@ -148,14 +165,19 @@ static void write_findings(Writer *writer) {
         const SnapshotError *error = &snapshot->errors.rows[i];
         if (!error->is_hidden && error->count != 0) {
             error_sentence_append(output_scratch(output), snapshot, error);
-            write_result(writer, error_kind_name(error->kind), "error", error_main_site(snapshot, error));
+            write_result(writer, error_kind_name(error->kind), "error",
+                         error_main_site(snapshot, error));
         }
     }
     Credits credits = credits_open(snapshot, &output->arena);
-    for (uint32_t site = 1; snapshot->process.scan != SCAN_NONE && site < snapshot->sites.count; site++) {
+    for (uint32_t site = 1; snapshot->process.scan != SCAN_NONE && site < snapshot->sites.count;
+         site++) {
         Amount lost = credits_of(&credits, site);
         if (lost.blocks != 0) {
-            buffer_format(output_scratch(output), "%s allocated here, or held by those, were lost%s", figure_amount(lost).text, snapshot->sites.rows[site].basis == BASIS_ESTIMATE ? " (an estimate)" : "");
+            buffer_format(
+                output_scratch(output), "%s allocated here, or held by those, were lost%s",
+                figure_amount(lost).text,
+                snapshot->sites.rows[site].basis == BASIS_ESTIMATE ? " (an estimate)" : "");
             write_result(writer, "lost", "error", &snapshot->sites.rows[site]);
         }
     }
@@ -183,9 +205,10 @@ bool format_sarif(FILE *out, const FormatInput *input) {
     stream_open(stream, NULL, '{');
     Outcome outcome = verdict_of(input->snapshot).outcome;
     bool is_whole = outcome != OUTCOME_INCOMPLETE && outcome != OUTCOME_UNMEASURED;
-    stream_members(stream, JSON_FIELDS({"tool", json_pack("{s{ss ss so}}", "driver", "name", "Puddle", "version",
-                                                          PUDDLE_VERSION, "rules", value_rules())},
-                                       {"invocations", json_pack("[{sb}]", "executionSuccessful", is_whole)}));
+    stream_members(
+        stream, JSON_FIELDS({"tool", json_pack("{s{ss ss so}}", "driver", "name", "Puddle",
+                                               "version", PUDDLE_VERSION, "rules", value_rules())},
+                            {"invocations", json_pack("[{sb}]", "executionSuccessful", is_whole)}));
     stream_open(stream, "results", '[');
     write_incidents(&writer);
     write_findings(&writer);

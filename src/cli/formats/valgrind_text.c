@@ -1,4 +1,5 @@
-// Memcheck's text: each line begins with the pid, and the sentences are those that its readers match.
+// Memcheck's text: each line begins with the pid, and the sentences are those that its readers
+// match.
 #include "cli/formats/valgrind.h"
 
 #include <inttypes.h>
@@ -18,13 +19,16 @@ static Buffer *start_line(const Writer *writer) {
     return writer->out;
 }
 
-#define PUT_LINE(writer, format, ...) buffer_format(start_line(writer), format "\n" __VA_OPT__(,) __VA_ARGS__)
+#define PUT_LINE(writer, format, ...)                                                              \
+    buffer_format(start_line(writer), format "\n" __VA_OPT__(, ) __VA_ARGS__)
 
-static void put_frame(const char *function, const SnapshotFrame *frame, const SnapshotSymbol *symbol, void *context) {
+static void put_frame(const char *function, const SnapshotFrame *frame,
+                      const SnapshotSymbol *symbol, void *context) {
     Writer *writer = context;
     const Snapshot *snapshot = writer->snapshot;
     Buffer *out = start_line(writer);
-    buffer_format(out, "   %s 0x%" PRIX64 ": ", writer->is_first_frame ? "at" : "by", frame != NULL ? frame->offset : 0);
+    buffer_format(out, "   %s 0x%" PRIX64 ": ", writer->is_first_frame ? "at" : "by",
+                  frame != NULL ? frame->offset : 0);
     writer->is_first_frame = false;
     buffer_append_escaped(out, function);
     if (symbol != NULL && symbol->file != 0) {
@@ -33,7 +37,9 @@ static void put_frame(const char *function, const SnapshotFrame *frame, const Sn
         buffer_format(out, ":%" PRIu32 ")", symbol->line);
     } else if (frame == NULL || frame->module != 0) {
         buffer_append_text(out, " (in ");
-        buffer_append_escaped(out, frame != NULL ? snapshot_text(snapshot, snapshot->modules.rows[frame->module].path) : "libpuddle.so");
+        buffer_append_escaped(
+            out, frame != NULL ? snapshot_text(snapshot, snapshot->modules.rows[frame->module].path)
+                               : "libpuddle.so");
         buffer_append_text(out, ")");
     }
     buffer_append_text(out, "\n");
@@ -45,7 +51,8 @@ static void put_stack(Writer *writer, uint32_t site) {
 }
 
 static void put_entries(Writer *writer, const ValgrindReport *report, bool are_losses) {
-    for (const ValgrindEntry *entry = report->entries; entry < report->entries + report->count; entry++) {
+    for (const ValgrindEntry *entry = report->entries; entry < report->entries + report->count;
+         entry++) {
         if ((entry->leaked.blocks != 0) != are_losses) {
             continue;
         }
@@ -61,11 +68,14 @@ static void put_incidents(Writer *writer) {
     Incident incident;
     for (size_t i = 0; verdict_incident(writer->snapshot, i, &incident); i++) {
         if (incident.kind == INCIDENT_CRASH) {
-            PUT_LINE(writer, "Process terminating with default action of signal %" PRIu32 " (%s)", incident.signal,
+            PUT_LINE(writer, "Process terminating with default action of signal %" PRIu32 " (%s)",
+                     incident.signal,
                      signal_name(incident.signal) != NULL ? signal_name(incident.signal) : "?");
             put_stack(writer, incident.site);
         } else {
-            buffer_append_text(start_line(writer), incident.kind == INCIDENT_NO_VERDICT ? "This process was not checked: " : "Findings in ");
+            buffer_append_text(start_line(writer), incident.kind == INCIDENT_NO_VERDICT
+                                                       ? "This process was not checked: "
+                                                       : "Findings in ");
             buffer_append_escaped(writer->out, incident.reason);
             buffer_append_text(writer->out, "\n");
         }
@@ -74,7 +84,8 @@ static void put_incidents(Writer *writer) {
 }
 
 static void put_amount(const Writer *writer, const char *title, Amount amount) {
-    PUT_LINE(writer, "%18s: %s bytes in %s blocks", title, figure_count(amount.bytes).text, figure_count(amount.blocks).text);
+    PUT_LINE(writer, "%18s: %s bytes in %s blocks", title, figure_count(amount.bytes).text,
+             figure_count(amount.blocks).text);
 }
 
 // What the runtime keeps for itself counts as freed, as it would have been.
@@ -84,15 +95,18 @@ static Amount amount_in_use(const Snapshot *snapshot, const ValgrindReport *repo
     return process->scan == SCAN_NONE
                ? process->live
                : (Amount){process->live.bytes - (kept.bytes - report->leaks[LEAK_REACHABLE].bytes),
-                          process->live.blocks - (kept.blocks - report->leaks[LEAK_REACHABLE].blocks)};
+                          process->live.blocks -
+                              (kept.blocks - report->leaks[LEAK_REACHABLE].blocks)};
 }
 
 static void put_heap_summary(const Writer *writer, Amount in_use) {
     const SnapshotProcess *process = &writer->snapshot->process;
     PUT_LINE(writer, "HEAP SUMMARY:");
     put_amount(writer, "in use at exit", in_use);
-    PUT_LINE(writer, "  total heap usage: %s allocs, %s frees, %s bytes allocated", figure_count(process->allocations).text,
-             figure_count(process->allocations - in_use.blocks).text, figure_count(process->allocated).text);
+    PUT_LINE(writer, "  total heap usage: %s allocs, %s frees, %s bytes allocated",
+             figure_count(process->allocations).text,
+             figure_count(process->allocations - in_use.blocks).text,
+             figure_count(process->allocated).text);
     PUT_LINE(writer, "");
 }
 
@@ -134,7 +148,10 @@ void valgrind_text_append(Buffer *out, const Snapshot *snapshot, const ValgrindS
         put_leak_summary(&writer, &report, in_use);
     }
     if (has_summaries) {
-        PUT_LINE(&writer, "ERROR SUMMARY: %" PRIu64 " errors from %" PRIu64 " contexts (suppressed: %" PRIu64 " from %zu)",
-                 report.errors, report.contexts, process->hidden_errors + process->hidden.blocks, snapshot->rules.count);
+        PUT_LINE(&writer,
+                 "ERROR SUMMARY: %" PRIu64 " errors from %" PRIu64 " contexts (suppressed: %" PRIu64
+                 " from %zu)",
+                 report.errors, report.contexts, process->hidden_errors + process->hidden.blocks,
+                 snapshot->rules.count);
     }
 }

@@ -23,18 +23,21 @@ typedef struct {
 static void add_text(Writer *writer, mxml_node_t *parent, const char *name, const char *text) {
     writer->scratch.size = 0;
     buffer_append_escaped(&writer->scratch, text);
-    mxmlNewOpaque(mxmlNewElement(parent, name), writer->scratch.size != 0 ? writer->scratch.bytes : "");
+    mxmlNewOpaque(mxmlNewElement(parent, name),
+                  writer->scratch.size != 0 ? writer->scratch.bytes : "");
 }
 
 #define ADD_FORMATTED(parent, name, ...) mxmlNewOpaquef(mxmlNewElement(parent, name), __VA_ARGS__)
 
-static void add_frame(const char *function, const SnapshotFrame *frame, const SnapshotSymbol *symbol, void *context) {
+static void add_frame(const char *function, const SnapshotFrame *frame,
+                      const SnapshotSymbol *symbol, void *context) {
     Writer *writer = context;
     const Snapshot *snapshot = writer->snapshot;
     mxml_node_t *node = mxmlNewElement(writer->stack, "frame");
     ADD_FORMATTED(node, "ip", "0x%" PRIX64, frame != NULL ? frame->offset : 0);
     add_text(writer, node, "obj",
-             frame != NULL ? snapshot_text(snapshot, snapshot->modules.rows[frame->module].path) : "libpuddle.so");
+             frame != NULL ? snapshot_text(snapshot, snapshot->modules.rows[frame->module].path)
+                           : "libpuddle.so");
     if (frame == NULL || symbol != NULL) {
         add_text(writer, node, "fn", function);
     }
@@ -92,7 +95,8 @@ static void add_incidents(Writer *writer) {
         }
         char text[512];
         snprintf(text, sizeof text, "%s %.64s: %.400s",
-                 incident.kind == INCIDENT_NO_VERDICT ? "No verdict from" : "Findings in", incident.program, incident.reason);
+                 incident.kind == INCIDENT_NO_VERDICT ? "No verdict from" : "Findings in",
+                 incident.program, incident.reason);
         add_entry(writer, &(ValgrindEntry){"ClientCheck", {{text, 0}}, .count = 1});
     }
 }
@@ -101,8 +105,10 @@ static void add_status(Writer *writer, const char *state, uint64_t time) {
     mxml_node_t *status = mxmlNewElement(writer->root, "status");
     uint64_t seconds = time / SECOND;
     add_text(writer, status, "state", state);
-    ADD_FORMATTED(status, "time", "%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64 ".%03" PRIu64, seconds / 86400,
-                  seconds / 3600 % 24, seconds / 60 % 60, seconds % 60, time / MILLISECOND % 1000);
+    ADD_FORMATTED(status, "time",
+                  "%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64 ".%03" PRIu64,
+                  seconds / 86400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60,
+                  time / MILLISECOND % 1000);
 }
 
 static void add_opening(Writer *writer, const Snapshot *first) {
@@ -118,20 +124,22 @@ static void add_opening(Writer *writer, const Snapshot *first) {
     add_text(writer, root, "tool", "memcheck");
     mxml_node_t *arguments = mxmlNewElement(root, "args");
     add_text(writer, mxmlNewElement(arguments, "vargv"), "exe", "puddle-memcheck");
-    add_text(writer, mxmlNewElement(arguments, "argv"), "exe", snapshot_text(first, first->process.command));
+    add_text(writer, mxmlNewElement(arguments, "argv"), "exe",
+             snapshot_text(first, first->process.command));
     add_status(writer, "RUNNING", 0);
 }
 
 // Scripts search the file line by line.
 static const char *line_break(mxml_node_t *node, int place) {
     bool has_elements = mxmlGetType(mxmlGetFirstChild(node)) == MXML_ELEMENT;
-    return place == MXML_WS_AFTER_CLOSE ||
-                   (place == MXML_WS_AFTER_OPEN && (has_elements || mxmlGetFirstChild(node) == NULL))
+    return place == MXML_WS_AFTER_CLOSE || (place == MXML_WS_AFTER_OPEN &&
+                                            (has_elements || mxmlGetFirstChild(node) == NULL))
                ? "\n"
                : NULL;
 }
 
-bool valgrind_xml_write(FILE *out, const Snapshot *const *snapshots, size_t count, const ValgrindStyle *style) {
+bool valgrind_xml_write(FILE *out, const Snapshot *const *snapshots, size_t count,
+                        const ValgrindStyle *style) {
     Arena arena = {};
     mxml_node_t *document = mxmlNewXML("1.0");
     Writer writer = {.scratch.arena = &arena,

@@ -86,5 +86,6 @@ Inspection inspect_program(Arena *arena, const char *program) {
         obstacle = must(arena_take(arena, EVENT_REASON_LIMIT, 1));
         executable_explain(&found, obstacle, EVENT_REASON_LIMIT);
     }
-    return (Inspection){found.error, obstacle, found.rejects_preload, stays_silent || found.rejects_preload};
+    return (Inspection){found.error, obstacle, found.rejects_preload,
+                        stays_silent || found.rejects_preload};
 }

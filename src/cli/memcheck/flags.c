@@ -92,12 +92,15 @@ static void set_option(const Reader *reader, const char *key, const char *value)
 
 // Valgrind counts the allocator's own frame.
 static void set_callers(const Reader *reader, int callers) {
-    set_option(reader, "depth", path_format(reader->arena, "%d", MIN(MAX(callers - 1, 1), DEPTH_LIMIT)));
+    set_option(reader, "depth",
+               path_format(reader->arena, "%d", MIN(MAX(callers - 1, 1), DEPTH_LIMIT)));
 }
 
 static bool take_output_flag(const Reader *reader, Span name) {
     MemcheckRequest *request = reader->request;
-    Destination *destination = span_take(&name, "--xml") ? &request->xml : span_take(&name, "--log") ? &request->text : NULL;
+    Destination *destination = span_take(&name, "--xml")   ? &request->xml
+                               : span_take(&name, "--log") ? &request->text
+                                                           : NULL;
     if (destination == &request->xml && name.size == 0) {
         request->writes_xml = is_yes(reader);
     } else if (destination != NULL && span_is(name, "-file")) {
@@ -120,7 +123,9 @@ static bool take_leak_flag(const Reader *reader, Span name) {
     } else if (span_is(name, "--errors-for-leak-kinds")) {
         style->error_kinds = leak_kinds(reader);
     } else if (span_is(name, "--show-reachable")) {
-        show_kinds(reader, is_yes(reader) ? ALL_KINDS : LEAK_KIND_BIT(LEAK_REACHABLE) | LEAK_KIND_BIT(LEAK_INDIRECT));
+        show_kinds(reader, is_yes(reader)
+                               ? ALL_KINDS
+                               : LEAK_KIND_BIT(LEAK_REACHABLE) | LEAK_KIND_BIT(LEAK_INDIRECT));
     } else if (span_is(name, "--show-possibly-lost")) {
         show_kinds(reader, LEAK_KIND_BIT(LEAK_POSSIBLE));
     } else {
@@ -145,7 +150,8 @@ static void take_flag(Reader *reader, const char *flag) {
     } else if (span_is(name, "--exit-on-first-error")) {
         set_option(reader, "on_error", is_yes(reader) ? "abort" : "continue");
     } else if (span_is(name, "--suppressions")) {
-        set_option(reader, "suppressions", path_format(reader->arena, "%.*s", SPAN_ARGUMENTS(reader->value)));
+        set_option(reader, "suppressions",
+                   path_format(reader->arena, "%.*s", SPAN_ARGUMENTS(reader->value)));
     } else if (span_is(name, "--gen-suppressions")) {
         request->generates_rules = choice(reader, "no|yes|all") != 0;
     } else if (span_is(name, "--num-callers")) {
@@ -190,10 +196,11 @@ static void take_file(Reader *reader, const char *folder) {
 }
 
 MemcheckRequest memcheck_read_flags(char **arguments, Options *options, Arena *arena) {
-    MemcheckRequest request = {.style = {LEAK_CHECK_SUMMARY, VALGRIND_USUAL_KINDS, VALGRIND_USUAL_KINDS, false},
-                               .skipped_children = "",
-                               .text.descriptor = STDERR_FILENO,
-                               .xml.descriptor = -1};
+    MemcheckRequest request = {
+        .style = {LEAK_CHECK_SUMMARY, VALGRIND_USUAL_KINDS, VALGRIND_USUAL_KINDS, false},
+        .skipped_children = "",
+        .text.descriptor = STDERR_FILENO,
+        .xml.descriptor = -1};
     Reader reader = {&request, options, arena, NULL, {}};
     const char *home = getenv("HOME");
     const char *words = getenv("VALGRIND_OPTS");

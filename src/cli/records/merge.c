@@ -102,7 +102,8 @@ static void set_identity(RowMerger *merger, Parts parts, const Snapshot *first) 
         whole->duration =
             MAX(whole->duration, part->started_at - whole->started_at + part->duration);
         // Of the modes that record sites, the one that checks less speaks for the whole.
-        whole->mode = part->mode != MODE_FAST && whole->mode != MODE_WATCH ? part->mode : whole->mode;
+        whole->mode =
+            part->mode != MODE_FAST && whole->mode != MODE_WATCH ? part->mode : whole->mode;
     }
 }
 

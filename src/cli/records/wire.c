@@ -35,7 +35,8 @@ static void take_control(Message *message, const struct cmsghdr *part) {
 }
 
 WireResult wire_receive(int connection, Message *message, int flags) {
-    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
+    alignas(
+        struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
     struct iovec parts[] = {{&message->event, sizeof message->event},
                             {message->payload, sizeof message->payload}};
     struct msghdr header = {.msg_iov = parts,

@@ -21,7 +21,8 @@ Test(secrets, are_masked_and_nothing_else_is) {
         {{"get", "https://host/?id=1&token=a"}, "get https://host/?id=1&token=***"},
         {{"get", "-H", "Authorization: Bearer a"}, "get -H Authorization: ***"},
         {{"get", "-d", "{\"password\": \"a\"}"}, "get -d {\"password\": ***"},
-        {{"get", "https://host/@me", "--keyboard=us", "key"}, "get https://host/@me --keyboard=us key"},
+        {{"get", "https://host/@me", "--keyboard=us", "key"},
+         "get https://host/@me --keyboard=us key"},
         {{"cat", "/etc/passwd", "x"}, "cat /etc/passwd x"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -63,7 +64,9 @@ Test(roll_call, names_the_processes_of_concern_in_any_order_of_arrival) {
     };
     Buffer file = example_buffer();
     for (const Word *word = words; word < words + COUNT_OF(words); word++) {
-        NamedEvent named = {.event = {.time = word->time, .pid = word->pid, .kind = (uint16_t)word->kind,
+        NamedEvent named = {.event = {.time = word->time,
+                                      .pid = word->pid,
+                                      .kind = (uint16_t)word->kind,
                                       .detail = word->detail}};
         buffer_append(&file, &named, named_event_fill(&named, word->program, word->reason));
     }
