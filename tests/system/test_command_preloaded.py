@@ -49,7 +49,8 @@ def test_a_scan_covers_the_tree_for_root_and_nothing_for_others(work):
         assert snapshot(work, "--scan", process.pid).summary["lost"] == (140, 2)
         assert snapshot(work, "--scan", worker).summary["lost"] == (100, 1)
         with open(COMMAND) as command:
-            refused = work.run(f"/proc/self/fd/{command.fileno()}", "snapshot", process.pid, user=65534,
+            refused = work.run(f"/proc/self/fd/{command.fileno()}", "snapshot", process.pid,
+                               user=65534,
                                cwd="/", pass_fds=[command.fileno()])
     assert refused.status == 2 and "only its owner" in refused.stderr
 

@@ -145,7 +145,8 @@ class TestWhatIsNotMeasured:
     def test_fails_the_gate_by_name(self, work, way, argv, name, reason):
         run = gate(work, way, *argv)
         assert run.status == GATE
-        named, = re.findall(r"(?m)^puddle: no verdict from (\S+?)(?: \(pid \d+\))?: (.*)", run.stderr)
+        named, = re.findall(r"(?m)^puddle: no verdict from (\S+?)(?: \(pid \d+\))?: (.*)",
+                            run.stderr)
         assert named[0] == name and named[1].startswith(reason)
         assert "programs=" in run.stderr and "unmeasured=allow" in run.stderr
 
@@ -211,7 +212,8 @@ class TestRunningProcesses:
         return Log(work.puddle("report", "now").stdout).summary
 
     def test_after_a_refused_exec(self, work):
-        with work.start("./puddle", "run", "-o", "out", "./ways", "wait_after_a_refused_exec") as run:
+        with work.start("./puddle", "run", "-o", "out", "./ways",
+                        "wait_after_a_refused_exec") as run:
             pid = int(run.stdout.readline())
             assert self.snapshot(work, "--scan", pid)["lost"] == LEAK
             os.kill(pid, signal.SIGKILL)
@@ -230,14 +232,16 @@ class TestRunningProcesses:
             assert self.snapshot(work, run.pid)["live"] == (140, 2)
 
     def test_nothing_outside_the_run_can_add_to_it(self, work):
-        with work.start("./puddle", "run", "-o", "out", "./ways", "wait_after_a_refused_exec") as run:
+        with work.start("./puddle", "run", "-o", "out", "./ways",
+                        "wait_after_a_refused_exec") as run:
             run.stdout.readline()
             assert self.send(work, kind=1, payload=b"intruder\0it is static\0") == b""
             assert "intruder" not in run.communicate()[1]
 
     @as_root
     def test_no_other_user_can_read_it(self, work):
-        with work.start("./puddle", "run", "-o", "out", "./ways", "wait_after_a_refused_exec") as run:
+        with work.start("./puddle", "run", "-o", "out", "./ways",
+                        "wait_after_a_refused_exec") as run:
             run.stdout.readline()
             assert self.send(work, kind=12) != b""
             assert self.send(work, kind=12, user=65534) == b""
@@ -253,7 +257,8 @@ class TestRunningProcesses:
 
 
 def test_the_collector_ends_with_the_last_process(work):
-    with work.start("./puddle", "run", "-q", "-o", "out", "sh", "-c", "cat <&0 >/dev/null & echo $!",
+    with work.start("./puddle", "run", "-q", "-o", "out",
+                    "sh", "-c", "cat <&0 >/dev/null & echo $!",
                     stderr=subprocess.DEVNULL) as run:
         reader = int(run.stdout.readline())
         run.stdin.close()

@@ -178,6 +178,9 @@ int main(int, char **argv) {
     if (request.writes_xml) {
         write_xml(&request, &recording, xml);
     }
+    if (text != NULL) {
+        fclose(text); // each report has been flushed
+    }
     if (!keeps_records) {
         remove_records(&run);
     }

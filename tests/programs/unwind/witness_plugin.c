@@ -70,10 +70,10 @@ static void compare(Observer *observer, Caller caller) {
             disagree(observer, "a walk");
         digest = hash_step(digest, observer->expected[i]);
     }
-    uint16_t *vacancy;
-    const Trail *trail = trail_search(&observer->trails, caller, 0, &vacancy);
+    TrailEnd end;
+    const Trail *trail = trail_search(&observer->trails, caller, 0, &end);
     if (trail == NULL)
-        trail_remember(&observer->trails, vacancy, caller, 0, &observer->walk, (uint32_t)digest);
+        trail_remember(&observer->trails, end, caller, 0, &observer->walk, (uint32_t)digest);
     else if (trail->result != (uint32_t)digest)
         disagree(observer, "a trail");
     ATOMIC_ADD(stack_total, 1);

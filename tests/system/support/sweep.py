@@ -32,7 +32,7 @@ NOTES = {
     "client": "it serves on ./socket until SIGINT, and is sent this",
     "output varies": "two plain runs print different things, so only files and status count",
     "unmeasured": "Puddle gives no leak verdict",
-    "out of reach": "some of it cannot reach the log, and says so on stderr",
+    "out of reach": "some of its processes cannot deliver their reports",
     "no valgrind": "Valgrind cannot run it",
     "losses differ": "Puddle and Valgrind disagree on the bytes that are lost",
     "errors": "Puddle finds errors in it",
@@ -96,7 +96,7 @@ class Stage:
                 process.communicate(timeout=timeout)
             else:
                 stdout, stderr = process.communicate((self.folder / "a.txt").read_text(), timeout)
-        if {"unmeasured", "out of reach"} & set(notes):
+        if "unmeasured" in notes:
             stderr = re.sub(r"(?m)^puddle: .*\n", "", stderr)
         if "output varies" in notes:
             stdout = stderr = ""
