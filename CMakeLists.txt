@@ -20,8 +20,10 @@ option(PUDDLE_FUZZ "Instrument the code for the fuzz tests (clang; build the tar
 set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 # A compiler that Debian did not build may not tell CMake where Debian keeps its libraries.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-multiarch ERROR_QUIET
-                OUTPUT_VARIABLE CMAKE_LIBRARY_ARCHITECTURE OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT CMAKE_LIBRARY_ARCHITECTURE)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-multiarch ERROR_QUIET
+                  OUTPUT_VARIABLE CMAKE_LIBRARY_ARCHITECTURE OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
 
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
