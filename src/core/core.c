@@ -47,6 +47,10 @@ static void restore_page(const Puddle *puddle, Range page) {
 }
 
 bool core_start(void) {
+    if (is_watching()) {
+        active_options.walls = active_options.fill_freed = false;
+        active_options.quarantine = 0;
+    }
     pools_start(
         &(SlotFormat){.record_size = is_checking() ? sizeof(Record) : sizeof(FastModeRecord),
                       .gap = has_walls() ? WALL_GAP : 0,

@@ -27,6 +27,7 @@ FAST_PATH Range front_wall_of_large(Block block) {
 }
 
 static inline void paint_wall(Range wall) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): no block lies at address 0
     memset((void *)wall.start, (char)PATTERN_WALL, wall.end - wall.start);
 }
 

@@ -68,8 +68,11 @@ ShortText value_show_interval(uint64_t nanoseconds) {
 // A shortened id is refused, since it would quietly guard nothing.
 static bool parse_guard_site(Span text, GuardChoice *guard) {
     span_take(&text, "0x");
-    return guard->site_count < GUARD_SITE_LIMIT && text.size == SITE_ID_DIGITS &&
-           span_take_number(&text, 16, &guard->sites[guard->site_count++]) && text.size == 0;
+    if (guard->site_count == GUARD_SITE_LIMIT || text.size != SITE_ID_DIGITS) {
+        return false;
+    }
+    uint64_t *site = &guard->sites[guard->site_count++];
+    return span_take_number(&text, 16, site) && text.size == 0;
 }
 
 static bool has_size_bounds(const GuardChoice *guard) {

@@ -49,6 +49,7 @@ static int locate(Executable *found, int directory, const char *name, bool searc
                          : ENOENT;
         error = result == 0 || result == EACCES ? result : error;
         item += length;
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): `length` stops at the NUL
         if (error == 0 || *item == '\0') {
             return error;
         }

@@ -6,7 +6,6 @@
 
 #include "core/core.h"
 #include "core/host.h"
-#include "core/policy.h"
 #include "core/thread.h"
 #include "ledger/sites.h"
 #include "options/active.h"
@@ -42,10 +41,6 @@ static void read_options(void) {
     const char *text = getauxval(AT_SECURE) == 0 ? process_variable("PUDDLE_OPTIONS") : NULL;
     options_set_defaults(&active_options);
     options_parse(&active_options, text != NULL ? text : "", complaints_add, NULL);
-    if (is_watching()) {
-        active_options.walls = active_options.fill_freed = false;
-        active_options.quarantine = 0;
-    }
 }
 
 static void find_clock(void) {
@@ -106,7 +101,8 @@ void life_finish_starting(void) {
 static void leave_parent(void) {
     // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for the section's bounds
     extern char __start_zeroed_by_fork[], __stop_zeroed_by_fork[];
-    memset(__start_zeroed_by_fork, 0, (size_t)(__stop_zeroed_by_fork - __start_zeroed_by_fork));
+    memset(__start_zeroed_by_fork, 0,
+           (uintptr_t)__stop_zeroed_by_fork - (uintptr_t)__start_zeroed_by_fork);
     STORE_RELEASE(state, LIFE_RUNNING);
 }
 

@@ -53,7 +53,7 @@ static void outlive(const Reporter *reporter, void *child) {
 
 int stand_in_for(const Launch *launch, int (*exec)(const Launch *launch)) {
     volatile int error = 0;
-    // NOLINTBEGIN(clang-analyzer-*vfork*, clang-analyzer-unix.Vfork, bugprone-unsafe-functions)
+    // NOLINTBEGIN(*fork*, bugprone-unsafe-functions, cert-msc24-c, cert-msc33-c)
     int child = vfork();
     if (child == 0) {
         SYSTEM_CALL(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL); // which cannot be relayed
@@ -61,7 +61,7 @@ int stand_in_for(const Launch *launch, int (*exec)(const Launch *launch)) {
         error = errno;
         SYSTEM_CALL(SYS_exit, 1);
     }
-    // NOLINTEND(clang-analyzer-*vfork*, clang-analyzer-unix.Vfork, bugprone-unsafe-functions)
+    // NOLINTEND(*fork*, bugprone-unsafe-functions, cert-msc24-c, cert-msc33-c)
     if (child < 0) {
         return exec(launch);
     }

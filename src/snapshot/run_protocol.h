@@ -87,7 +87,8 @@ typedef enum { ENDED_WELL, ENDED_CRASHED, ENDED_WITHOUT_VERDICT, ENDED_WITH_FIND
 
 typedef enum { REPLY_GIVEN, REPLY_NOT_IN_RUN, REPLY_REFUSED } Reply;
 
-typedef enum { ASK_SCAN = 1, ASK_ONE_PROCESS = 2 } AskFlags;
+enum { ASK_SCAN = 1, ASK_ONE_PROCESS = 2 };
+typedef uint16_t AskFlags;
 
 // The value that comes with SIGNAL_REQUEST is one of these, plus REQUEST_KINDS times a number of
 // the asker's choosing. A process with no collector leaves its answer in a sealed file in memory,

@@ -55,9 +55,11 @@ def time_programs(runner: Runner, workloads: list[Workload], peers: list[Peer]) 
         Headline("puddle: the same on its worst program",
                  combine(max, ratios(scores, "puddle", "glibc"))),
         Headline("puddle: speed against heaptrack", mean(ratios(scores, "heaptrack", "puddle"))),
-        Headline("puddle: speed against LeakSanitizer", mean(ratios(scores, "lsan", "puddle"))),
         Headline("puddle: memory against glibc, on programs over 20 MiB",
                  mean(ratios(big, "puddle", "glibc", "mebibytes"))),
+        Headline("puddle-watch: time against glibc", mean(ratios(scores, "puddle-watch", "glibc"))),
+        Headline("puddle-watch: memory against glibc, on programs over 20 MiB",
+                 mean(ratios(big, "puddle-watch", "glibc", "mebibytes"))),
         Headline("puddle-fast: time against the best of mimalloc, tcmalloc and jemalloc",
                  combine(max, (mean(ratios(scores, "puddle-fast", rival))
                                for rival in ("mimalloc", "tcmalloc", "jemalloc")))),

@@ -11,7 +11,7 @@ target_link_libraries(races PRIVATE puddle_core -fsanitize=thread)
 
 # A suppression applies only while the history still holds the earlier access's stack.
 # Older ThreadSanitizers cannot start under the wide address randomisation of newer kernels.
-foreach(options mode=debug mode=fast quarantine=0 guard=sample/20)
+foreach(options mode=debug mode=fast mode=watch quarantine=0 guard=sample/20)
   add_test(NAME races.${options} COMMAND setarch -R $<TARGET_FILE:races> ${options})
   set_tests_properties(races.${options} PROPERTIES LABELS races
                        ENVIRONMENT TSAN_OPTIONS=history_size=7)

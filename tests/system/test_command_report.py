@@ -14,7 +14,8 @@ pytestmark = pytest.mark.native
 
 LEAKY = program("command/inlined")
 SERVER = program("command/server")
-FORMATS = ["text", "json", "html", "pprof", "massif", "folded", "suppressions", "snapshot"]
+FORMATS = ["text", "json", "html", "pprof", "massif", "folded", "sarif", "valgrind-xml",
+           "suppressions", "snapshot"]
 
 
 @pytest.fixture

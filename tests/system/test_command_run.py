@@ -147,7 +147,7 @@ def test_flags_apply_on_top_of_the_environment(work):
 
 @pytest.mark.parametrize("flag, words", [("--depth=deep", "bad value 'deep'"),
                                          ("--nonsense", "--nonsense"),
-                                         ("--suppressions=absent", "cannot read absent")])
+                                         ("--suppressions=absent", "absent: No such file")])
 def test_a_bad_flag_runs_nothing(work, flag, words):
     run = record(work, "echo", "ran", flags=[flag])
     assert (run.status, run.stdout) == (125, "")

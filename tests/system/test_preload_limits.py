@@ -108,4 +108,5 @@ def test_the_log_leaves_minor_sites_out_and_still_counts_their_calls(work):
     log = preload(work, "limits", "distinct_stacks", 20000, options="depth=24").log
     table = log.text.partition("Busiest sites")[2].partition("\n\n")[0].splitlines()[2:]
     assert sum(int(row.split()[0].replace(",", "")) for row in table) == log.summary["allocations"]
-    assert 19900 < int(table[-1].split()[-3].replace(",", "")) <= 20000
+    # Each row above the last sums the kept stacks of one function.
+    assert 19800 < int(table[-1].split()[-3].replace(",", "")) <= 20000

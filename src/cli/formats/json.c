@@ -75,7 +75,7 @@ void json_write_document(JsonStream *stream, const FormatInput *input) {
         write_processes(stream, input, &facts);
     }
     if (input->before != NULL) {
-        // The page works out the other measures' changes by itself.
+        // The page shows change in live bytes only.
         write_growth(stream, input->before, input->snapshot,
                      stream->for_page ? MEASURE_LIVE : input->measure);
         stream_open(stream, "before", '{');

@@ -23,7 +23,7 @@ static Span arguments_of(const Snapshot *process) {
 
 static uint64_t hash_word(const Snapshot *process, Span word) {
     uint64_t hash = hash_text(word.start != NULL, snapshot_text(process, process->process.program));
-    for (size_t i = 0; i < word.size; i++) {
+    for (size_t i = 0; word.start != NULL && i < word.size; i++) {
         hash = hash_step(hash, (unsigned char)word.start[i]);
     }
     return hash;

@@ -108,7 +108,7 @@ Test(options, values_land_in_their_fields) {
 
 Test(options, guard_pages_in_fast_mode_get_a_complaint) {
     cr_assert_not(parse("guard=all:mode=fast"));
-    cr_assert_str_eq(complaint, "guard needs mode=debug: no block is guarded");
+    cr_assert_str_eq(complaint, "guard needs mode=debug or mode=watch: no block is guarded");
 }
 
 Test(options, a_bad_pair_is_named_and_changes_nothing) {
@@ -120,7 +120,7 @@ Test(options, a_bad_pair_is_named_and_changes_nothing) {
         {"walls", "'walls' needs a value"},
         {"log='open", "never closed"},
         {"log='a'b", "after its closing quote"},
-        {"mode=fas", "bad value 'fas' for option 'mode': it takes debug|fast"},
+        {"mode=fas", "bad value 'fas' for option 'mode': it takes debug|fast|watch"},
         {"mode=", "debug|fast"},
         {"depth=0", "from 1 to 128"},
         {"depth=129", "from 1 to 128"},
