@@ -37,8 +37,8 @@ static void name_frames(const LogEntry *entry, bool is_for_collector) {
     }
 }
 
-// What was found must not vanish without a word. Any other process is listed, as one without
-// a verdict, by the collector or by the first process.
+// What was found must not vanish without a word. A descendant's stderr may be a pipe that the
+// program reads, so that is used only if the user has asked for a gate.
 static void tell_stderr_of_lost_log(const Snapshot *snapshot) {
     Buffer line = {.arena = snapshot->arena};
     buffer_format(&line, "puddle: %s (pid %d): ", run.program, process_own_id());
@@ -55,9 +55,9 @@ static void write_to_log(const LogEntry *entry) {
         return;
     }
     log_write(text.bytes, text.size);
-    if (log_location() == NULL && entry->has_section && !log_is_stderr() && run.is_first &&
-        !run_has(RUN_HAS_COLLECTOR) && !run_has(RUN_HAS_TERMINAL) &&
-        verdict_of(entry->snapshot).outcome >= OUTCOME_CRASHED) {
+    bool may_tell = run.is_first ? !run_has(RUN_HAS_TERMINAL) : run_has(RUN_HAS_GATE);
+    if (log_location() == NULL && entry->has_section && !log_is_stderr() && may_tell &&
+        !run_has(RUN_HAS_COLLECTOR) && verdict_of(entry->snapshot).outcome >= OUTCOME_CRASHED) {
         tell_stderr_of_lost_log(entry->snapshot);
     }
 }

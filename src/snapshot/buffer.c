@@ -76,6 +76,7 @@ static size_t printable_length(const unsigned char *text) {
     size_t length = 2U + (text[0] >= 0xE0) + (text[0] >= 0xF0);
     uint32_t code = text[0] & (0x7FU >> length);
     for (size_t i = 1; i < length; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a NUL ends the loop
         if ((text[i] & 0xC0) != 0x80) {
             return 0;
         }
@@ -89,6 +90,7 @@ static size_t printable_length(const unsigned char *text) {
 static void escape(Buffer *buffer, const char *text, size_t limit, bool spaces_too) {
     size_t copied = 0;
     size_t at = 0;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no character runs past the NUL
     while (text[at] != '\0' && at < limit) {
         size_t length = printable_length((const unsigned char *)text + at);
         if (length != 0 && !(spaces_too && text[at] == ' ')) {
