@@ -6,9 +6,11 @@
 #define MEMBER_LIMIT 6
 #define HELD_LIMIT 3
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `row` is declared
 #define EACH_OWNERSHIP(row, chosen, site)                                                          \
     for (const SnapshotOwnership *row = NULL;                                                      \
          ((row) = credits_next(&(chosen)->credits, site, row)) != NULL;)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void put_cycle(Page *page, const SiteLists *chosen, const SnapshotOwnership *start) {
     if (start->owned.blocks > 1) {

@@ -89,7 +89,7 @@ ElfW(Sym) * exports_find(const Exports *exports, const char *name, const ElfW(Sy
 void *exports_address(const struct link_map *map, const char *name) {
     Exports exports = exports_of(map);
     for (const ElfW(Sym) *symbol = NULL; (symbol = exports_find(&exports, name, symbol)) != NULL;) {
-        if (exports.versions == NULL ||
+        if (exports.versions == NULL || exports.symbols == NULL ||
             (exports.versions[symbol - exports.symbols] & VERSION_HIDDEN) == 0) {
             return (void *)(exports.bias + symbol->st_value);
         }

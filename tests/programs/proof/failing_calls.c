@@ -47,8 +47,9 @@ static void at_system_call(pid_t thread) {
         !is_in_library(thread, call.instruction_pointer))
         return;
     long number = (long)call.entry.nr;
-    bool fails =
-        (chosen_number < 0 || number == chosen_number) && seen++ >= first && seen <= first + count;
+    bool is_chosen = chosen_number < 0 || number == chosen_number;
+    seen += is_chosen;
+    bool fails = is_chosen && seen > first && seen <= first + count;
     fprintf(listing, "%ld %s\n", number, fails ? "failed" : "made");
     if (fails) {
         // The kernel skips a call numbered -1, and leaves the result as it finds it.

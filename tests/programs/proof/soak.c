@@ -16,7 +16,8 @@ static char *make_block(size_t size) {
 
 static void *consume(void *queue) {
     char *batch[BATCH];
-    while (read(*(int *)queue, batch, sizeof batch) == sizeof batch)
+    const ssize_t size = sizeof batch;
+    while (read(*(int *)queue, batch, size) == size)
         for (size_t i = 0; i < BATCH; i++)
             free(batch[i]);
     return NULL;

@@ -47,7 +47,7 @@ __asm__(".pushsection .text\n.type through_base_register, @function\n"
 #define RETURN_COLUMN 16
 #define FIRST_ROW 0x0C, 7, 8, 0x90, 1 // the CFA is rsp + 8, and the return address is below it
 // sub $SIZE - 8, %rsp; call *%rdi; add $SIZE - 8, %rsp; ret
-#define CODE(size) {0x48, 0x83, 0xEC, size - 8, 0xFF, 0xD7, 0x48, 0x83, 0xC4, size - 8, 0xC3}
+#define CODE(size) {0x48, 0x83, 0xEC, (size) - 8, 0xFF, 0xD7, 0x48, 0x83, 0xC4, (size) - 8, 0xC3}
 #define SECOND_ROW(size) 0x44, 0x0E, size
 #else
 __asm__(".pushsection .text\n.type through_base_register, %function\n"

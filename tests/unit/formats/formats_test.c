@@ -1,5 +1,6 @@
 // What holds for several formats.
 #include <errno.h>
+#include <stdlib.h>
 
 #include "render.h"
 
@@ -11,6 +12,9 @@ Test(formats, a_full_disk_is_reported) {
     FormatInput input = example_input();
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         FILE *full = fopen("/dev/full", "w");
+        if (full == NULL) {
+            abort();
+        }
         setvbuf(full, NULL, _IONBF, 0);
         cr_expect_not(formats[i](full, &input));
         cr_expect_eq(errno, ENOSPC);

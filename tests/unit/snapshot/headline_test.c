@@ -31,11 +31,11 @@ Test(headline, knows_wrappers_from_their_callers) {
         "<T as alloc::string::ToString>::to_string",
         "<alloc::vec::Vec<T> as app::Load>::load",
         "_ZN5alloc7raw_vec11finish_grow17h0123456789abcdefE",
-        "_ZN60_$LT$alloc..string..String$u20$as$u20$core..clone..Clone$GT$"
-        "5clone17h0123456789abcdefE",
+        ("_ZN60_$LT$alloc..string..String$u20$as$u20$core..clone..Clone$GT$"
+         "5clone17h0123456789abcdefE"),
         "_RNvNtCs1a2B_5alloc7raw_vec11finish_grow",
-        "std::allocator_traits<std::allocator<int> >::allocate(std::allocator<int>&, unsigned "
-        "long)",
+        ("std::allocator_traits<std::allocator<int> >::allocate(std::allocator<int>&, unsigned "
+         "long)"),
         "g_type_create_instance"};
     static const char *const callers[] = {"main",
                                           "",

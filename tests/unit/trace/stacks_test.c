@@ -85,7 +85,8 @@ NOINLINE static void check_stack(void) {
     size_t seen = 0;
     while ((result = unwinder_step(&unwinder)) == UNWIND_STEPPED) {
         if (!arch_is_signal_return(unwinder.registers.pc)) {
-            CHECK(seen < count && unwinder_address(&unwinder) == expected[seen++]);
+            CHECK(seen < count && unwinder_address(&unwinder) == expected[seen]);
+            seen++;
         }
     }
     CHECK(result == UNWIND_OUTERMOST && seen == count);
