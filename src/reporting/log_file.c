@@ -36,9 +36,10 @@ static void name_default(char buffer[PATH_MAX], const char *directory, const cha
 static void name_log(void) {
     if (is_chosen) {
         // The fallback's buffer is not in use yet.
-        char *expanded = fallback_path;
-        if (!log_name_expand(expanded, PATH_MAX, active_options.log, (uint32_t)process_own_id()) ||
-            !run_path(path, expanded)) {
+        if (!log_name_expand(fallback_path, PATH_MAX, active_options.log,
+                             (uint32_t)process_own_id()) ||
+            // NOLINTNEXTLINE(readability-suspicious-call-argument): `path` is the result
+            !run_path(path, fallback_path)) {
             path[0] = '\0';
         }
     } else if (active_options.output[0] == '\0') {

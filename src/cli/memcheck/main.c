@@ -118,17 +118,24 @@ static void write_text(const MemcheckRequest *request, const Snapshot *snapshot,
     }
 }
 
+static void write_document(const MemcheckRequest *request, FILE *out, Snapshot *const *snapshots,
+                           size_t count) {
+    bool is_written = count == 0 || valgrind_xml_write(out, (const Snapshot *const *)snapshots,
+                                                       count, &request->style);
+    if (fclose(out) != 0 || !is_written) {
+        die("cannot write the XML: %m");
+    }
+}
+
 static void write_xml(const MemcheckRequest *request, const Recording *recording, FILE *shared) {
-    const Snapshot *const *snapshots = (const Snapshot *const *)recording->processes;
-    for (size_t i = 0; i < recording->count; i = shared != NULL ? recording->count : i + 1) {
-        FILE *out = shared != NULL ? shared
-                                   : open_destination(&request->xml, recording->arena,
-                                                      snapshots[i]->process.pid);
-        if (!valgrind_xml_write(out, snapshots + i, shared != NULL ? recording->count : 1,
-                                &request->style) ||
-            fclose(out) != 0) {
-            die("cannot write the XML: %m");
-        }
+    if (shared != NULL) {
+        write_document(request, shared, recording->processes, recording->count);
+        return;
+    }
+    for (size_t i = 0; request->writes_xml && i < recording->count; i++) {
+        uint32_t pid = recording->processes[i]->process.pid;
+        write_document(request, open_destination(&request->xml, recording->arena, pid),
+                       recording->processes + i, 1);
     }
 }
 
@@ -175,9 +182,7 @@ int main(int, char **argv) {
             verdict.incidents[INCIDENT_FINDINGS] != 0 ||
             (verdict.incidents[INCIDENT_NO_VERDICT] != 0 && options->unmeasured == UNMEASURED_FAIL);
     }
-    if (request.writes_xml) {
-        write_xml(&request, &recording, xml);
-    }
+    write_xml(&request, &recording, xml);
     if (text != NULL) {
         fclose(text); // each report has been flushed
     }
