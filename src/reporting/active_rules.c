@@ -10,6 +10,7 @@
 #include "reporting/naming.h"
 #include "reporting/run.h"
 #include "snapshot/measure.h"
+#include "snapshot/wanted_frames.h"
 #include "suppress/suppressions.h"
 
 static Arena arena;
@@ -55,13 +56,13 @@ static bool *shown_frames(const Snapshot *snapshot) {
     for (size_t i = 1; wanted != NULL && i < snapshot->sites.count; i++) {
         for (LeakKind kind = LEAK_LOST; kind < LEAK_REACHABLE; kind++) {
             if (site_leaks(&snapshot->sites.rows[i], kind).blocks != 0) {
-                naming_want_site(snapshot, i, wanted);
+                wanted_frames_add_stack(wanted, snapshot, &snapshot->sites.rows[i]);
             }
         }
     }
     for (size_t i = 0; wanted != NULL && i < snapshot->errors.count; i++) {
         if (!snapshot->errors.rows[i].is_hidden) {
-            naming_want_error(snapshot, &snapshot->errors.rows[i], wanted);
+            wanted_frames_add_error(wanted, snapshot, &snapshot->errors.rows[i]);
         }
     }
     return wanted;

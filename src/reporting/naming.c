@@ -240,20 +240,6 @@ static size_t name_by_command(Snapshot *snapshot, Ranked *due, size_t count, Nam
     return left;
 }
 
-void naming_want_site(const Snapshot *snapshot, size_t site, bool *wanted) {
-    const SnapshotSite *row = &snapshot->sites.rows[site];
-    for (size_t depth = 0; depth < row->frame_count; depth++) {
-        wanted[snapshot->stacks.rows[row->first_frame + depth]] = true;
-    }
-}
-
-void naming_want_error(const Snapshot *snapshot, const SnapshotError *error, bool *wanted) {
-    naming_want_site(snapshot, error->allocated_at, wanted);
-    naming_want_site(snapshot, error->freed_at, wanted);
-    naming_want_site(snapshot, error->found_at, wanted);
-    naming_want_site(snapshot, error->neighbour_at, wanted);
-}
-
 void naming_apply(Snapshot *snapshot, const bool *wanted, Naming naming) {
     Ranked *due = arena_take(snapshot->arena, snapshot->frames.count, sizeof *due);
     size_t count = 0;

@@ -9,10 +9,6 @@ typedef enum {
     NAME_THOROUGHLY,   // after that, also from the system's debug files, which are slow to read
 } Naming;
 
-// Set `wanted[frame]` for the frames of a site, and of an error's sites.
-void naming_want_site(const Snapshot *snapshot, size_t site, bool *wanted);
-void naming_want_error(const Snapshot *snapshot, const SnapshotError *error, bool *wanted);
-
 // Names each frame that is wanted and has no name yet. `wanted` NULL means all.
 void naming_apply(Snapshot *snapshot, const bool *wanted, Naming naming);
 

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "snapshot/wanted_frames.h"
+
 bool log_entry_is_brief(const LogEntry *entry) {
     const SnapshotProcess *process = &entry->snapshot->process;
     return entry->has_section && (process->is_descendant || process->ending == ENDING_EXEC) &&
@@ -25,15 +27,7 @@ bool *log_entry_wanted_frames(const LogEntry *entry) {
         text_want_frames(snapshot, &style, wanted);
     }
     for (size_t i = entry->logged_errors; i < snapshot->errors.count; i++) {
-        const SnapshotError *error = &snapshot->errors.rows[i];
-        uint32_t sites[] = {error->allocated_at, error->freed_at, error->found_at,
-                            error->neighbour_at};
-        for (size_t n = 0; n < COUNT_OF(sites); n++) {
-            const SnapshotSite *site = &snapshot->sites.rows[sites[n]];
-            for (size_t depth = 0; depth < site->frame_count; depth++) {
-                wanted[snapshot_frame(snapshot, site, depth) - snapshot->frames.rows] = true;
-            }
-        }
+        wanted_frames_add_error(wanted, snapshot, &snapshot->errors.rows[i]);
     }
     return wanted;
 }

@@ -8,6 +8,7 @@
 #include "snapshot/headline.h"
 #include "snapshot/short_name.h"
 #include "snapshot/vocabulary_names.h"
+#include "snapshot/wanted_frames.h"
 #include "snapshot/wrappers.h"
 
 #define TEXT_LIMIT 500
@@ -72,9 +73,7 @@ size_t page_limit(const Page *page, size_t usual) {
 // Names decide which frames a headline or a short stack shows, so all of the site's are wanted.
 bool page_only_wants(Page *page, const SnapshotSite *site) {
     if (page->wanted_frames != NULL) {
-        for (size_t depth = 0; depth < site->frame_count; depth++) {
-            page->wanted_frames[page->snapshot->stacks.rows[site->first_frame + depth]] = true;
-        }
+        wanted_frames_add_stack(page->wanted_frames, page->snapshot, site);
     }
     return page->wanted_frames != NULL;
 }

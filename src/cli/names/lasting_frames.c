@@ -5,6 +5,7 @@
 #include "cli/basics/messages.h"
 #include "options/span.h"
 #include "snapshot/shortlist.h"
+#include "snapshot/wanted_frames.h"
 
 #define LARGEST_SITES 1000
 
@@ -17,13 +18,6 @@ static bool is_the_systems(const char *path) {
             span_choose(span_take_until(&rest, '/'), "bin sbin lib lib64 libexec", ' ') >= 0);
 }
 
-static void want_site(bool *wanted, const Snapshot *snapshot, size_t index) {
-    const SnapshotSite *site = &snapshot->sites.rows[index];
-    for (size_t depth = 0; depth < site->frame_count; depth++) {
-        wanted[snapshot_frame(snapshot, site, depth) - snapshot->frames.rows] = true;
-    }
-}
-
 static void want_largest_sites(bool *wanted, const Snapshot *snapshot, Measure measure) {
     Shortlist largest = shortlist_open(snapshot->arena, LARGEST_SITES);
     for (size_t i = 1; i < snapshot->sites.count; i++) {
@@ -32,7 +26,7 @@ static void want_largest_sites(bool *wanted, const Snapshot *snapshot, Measure m
     }
     shortlist_close(&largest);
     for (size_t i = 0; i < largest.count; i++) {
-        want_site(wanted, snapshot, largest.items[i].value);
+        wanted_frames_add_stack(wanted, snapshot, &snapshot->sites.rows[largest.items[i].value]);
     }
 }
 
@@ -42,13 +36,11 @@ static void want_findings(bool *wanted, const Snapshot *snapshot) {
         const SnapshotSite *site = &snapshot->sites.rows[i];
         if (site->allocations == 0 || site->leaks[LEAK_LOST].blocks != 0 ||
             site->leaks[LEAK_INDIRECT].blocks != 0 || site->leaks[LEAK_POSSIBLE].blocks != 0) {
-            want_site(wanted, snapshot, i);
+            wanted_frames_add_stack(wanted, snapshot, site);
         }
     }
     for (size_t i = 0; i < snapshot->errors.count; i++) {
-        want_site(wanted, snapshot, snapshot->errors.rows[i].allocated_at);
-        want_site(wanted, snapshot, snapshot->errors.rows[i].freed_at);
-        want_site(wanted, snapshot, snapshot->errors.rows[i].found_at);
+        wanted_frames_add_error(wanted, snapshot, &snapshot->errors.rows[i]);
     }
 }
 

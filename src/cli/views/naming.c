@@ -1,23 +1,17 @@
 #include "cli/views/naming.h"
 
 #include "cli/basics/messages.h"
+#include "snapshot/wanted_frames.h"
 
 bool *wanted_frames_new(const Snapshot *snapshot) {
     return must(arena_take(snapshot->arena, snapshot->frames.count, sizeof(bool)));
 }
 
-static void want_stack(bool *wanted, const Snapshot *snapshot, uint32_t index) {
-    const SnapshotSite *site = &snapshot->sites.rows[index];
-    for (size_t depth = 0; depth < site->frame_count; depth++) {
-        wanted[snapshot->stacks.rows[site->first_frame + depth]] = true;
-    }
-}
-
 void wanted_frames_add_site(bool *wanted, const Snapshot *snapshot, uint32_t site) {
-    want_stack(wanted, snapshot, site);
+    wanted_frames_add_stack(wanted, snapshot, &snapshot->sites.rows[site]);
     for (uint32_t link = snapshot->sites.rows[site].holder; link != 0;) {
         const SnapshotHolder *holder = &snapshot->holders.rows[link];
-        want_stack(wanted, snapshot, holder->site);
+        wanted_frames_add_stack(wanted, snapshot, &snapshot->sites.rows[holder->site]);
         if (holder->root == ROOT_GLOBAL) {
             wanted[holder->where] = true;
         }
@@ -30,13 +24,11 @@ void name_findings(Namer *namer, Snapshot *snapshot) {
     for (uint32_t i = 1; i < snapshot->sites.count; i++) {
         const Amount *leaks = snapshot->sites.rows[i].leaks;
         if (leaks[LEAK_LOST].blocks + leaks[LEAK_INDIRECT].blocks + leaks[LEAK_POSSIBLE].blocks) {
-            want_stack(wanted, snapshot, i);
+            wanted_frames_add_stack(wanted, snapshot, &snapshot->sites.rows[i]);
         }
     }
     for (size_t i = 0; i < snapshot->errors.count; i++) {
-        want_stack(wanted, snapshot, snapshot->errors.rows[i].allocated_at);
-        want_stack(wanted, snapshot, snapshot->errors.rows[i].freed_at);
-        want_stack(wanted, snapshot, snapshot->errors.rows[i].found_at);
+        wanted_frames_add_error(wanted, snapshot, &snapshot->errors.rows[i]);
     }
     namer_name(namer, snapshot, wanted);
 }
