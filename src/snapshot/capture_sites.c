@@ -4,17 +4,12 @@
 
 #include "ledger/packed_stack.h"
 #include "snapshot/capture_choice.h"
+#include "snapshot/key_table.h"
 
-// In a saved snapshot, minor sites that agree in this many inner frames share a row. Once a quarter
-// of the places for such groups are taken, further ones keep no frames.
+// In a saved snapshot, minor sites that agree in this many inner frames share a row. Past half of
+// the limit on such groups, further ones keep no frames.
 #define GROUP_DEPTH 4
-#define GROUP_PLACES_LOG2 14
-#define GROUP_PLACES ((size_t)1 << GROUP_PLACES_LOG2)
-
-typedef struct {
-    uint64_t hash;
-    uint32_t row;
-} Group;
+#define GROUP_LIMIT 8192
 
 typedef struct {
     float total;
@@ -24,7 +19,7 @@ typedef struct {
 typedef struct {
     Capture *capture;
     uint8_t *choices; // by the ledger's site; NULL if all are chosen
-    Group *groups;    // NULL unless minor sites are grouped
+    KeyTable groups;  // without entries unless minor sites are grouped
     size_t group_count;
     size_t grouped_sites;
     Lifetimes *lifetimes; // by the snapshot's site
@@ -87,8 +82,8 @@ uint32_t capture_site(Capture *capture, uint32_t site) {
     return capture->site_rows[site];
 }
 
-// The place that has the site's group, or else a vacant one that has been given its hash.
-static Group *find_group(const Summing *summing, uint32_t site, size_t depth) {
+// Where the row of the site's group is kept, which is 0 until it has one.
+static uint32_t *find_group(const Summing *summing, uint32_t site, size_t depth) {
     const LedgerSite *from = site_at(summing->capture, site);
     PackedStack stack = packed_stack_open(summing->capture->view, from);
     uint64_t hash = hash_step(hash_step(0, (uint64_t)stack.mark << 32 | stack.pool),
@@ -96,28 +91,23 @@ static Group *find_group(const Summing *summing, uint32_t site, size_t depth) {
     for (size_t i = 0; i < MIN(stack.frame_count, depth); i++) {
         hash = hash_step(hash, packed_stack_next_frame(&stack));
     }
-    size_t at = hash >> (64 - GROUP_PLACES_LOG2);
-    while (summing->groups[at].row != 0 && summing->groups[at].hash != hash) {
-        at = (at + 1) % GROUP_PLACES;
-    }
-    summing->groups[at].hash = hash;
-    return &summing->groups[at];
+    return key_table_at(summing->groups, hash);
 }
 
 static uint32_t row_of_minor_site(Summing *summing, uint32_t site) {
     size_t depth = GROUP_DEPTH;
-    Group *group = find_group(summing, site, depth);
-    if (group->row == 0 && summing->group_count >= GROUP_PLACES / 4) {
+    uint32_t *group = find_group(summing, site, depth);
+    if (*group == 0 && summing->group_count >= GROUP_LIMIT / 2) {
         depth = 0;
         group = find_group(summing, site, depth);
     }
-    if (group->row == 0 && summing->group_count < GROUP_PLACES / 2) {
-        group->row = add_row(summing->capture, site, depth);
+    if (*group == 0 && summing->group_count < GROUP_LIMIT) {
+        *group = add_row(summing->capture, site, depth);
         summing->group_count++;
     }
-    summing->grouped_sites += group->row != 0 && summing->choices[site] == SITE_MINOR;
+    summing->grouped_sites += *group != 0 && summing->choices[site] == SITE_MINOR;
     summing->choices[site] = SITE_FOLDED;
-    return group->row != 0 ? group->row : capture_site(summing->capture, site);
+    return *group != 0 ? *group : capture_site(summing->capture, site);
 }
 
 static void add_sizes(SnapshotSite *site, const Tally *tally, const TallyDetail *detail) {
@@ -171,7 +161,7 @@ static void add_tally(Summing *summing, const Tally *tally) {
     const TallyDetail *detail = capture_detail(capture, tally);
     uint32_t site = tally->site;
     bool is_minor = summing->choices != NULL && summing->choices[site] != SITE_CHOSEN;
-    if (is_minor && summing->groups == NULL) {
+    if (is_minor && summing->groups.entries == NULL) {
         capture_fold_tally(snapshot, tally, detail, &summing->choices[site]);
         return;
     }
@@ -207,7 +197,7 @@ static void reserve_rows(const Summing *summing) {
     const Capture *capture = summing->capture;
     Snapshot *snapshot = capture->snapshot;
     const size_t spare = 64;
-    size_t sites = spare + (summing->groups != NULL ? GROUP_PLACES / 4 : 0);
+    size_t sites = spare + (summing->groups.entries != NULL ? GROUP_LIMIT / 2 : 0);
     size_t frames = sites * GROUP_DEPTH;
     // A fork child has no counts for the sites before its stackless one.
     for (uint32_t site = capture->view->header->stackless_site;
@@ -250,8 +240,8 @@ void capture_sum_tallies(Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
     Summing summing = {.capture = capture, .choices = capture_choose_sites(capture)};
     if (summing.choices != NULL && !capture->is_only_for_text) {
-        summing.groups = arena_take(snapshot->arena, GROUP_PLACES, sizeof *summing.groups);
-        summing.choices = summing.groups != NULL ? summing.choices : NULL;
+        summing.groups = key_table_open(snapshot->arena, GROUP_LIMIT);
+        summing.choices = summing.groups.entries != NULL ? summing.choices : NULL;
     }
     reserve_rows(&summing);
     for (size_t index = capture_first_tally(capture); index < capture->counts[TABLE_TALLIES];

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "snapshot/capture_sites.h"
 #include "snapshot/figures.h"
+#include "snapshot/key_table.h"
 #include "snapshot/measure.h"
 
 typedef struct {
@@ -18,25 +19,6 @@ typedef struct {
     double gap;
 } Spread;
 
-typedef struct {
-    uint64_t key;
-    uint32_t site;
-} Place;
-
-typedef struct {
-    Place *places;
-    size_t count;
-} SiteTable;
-
-static uint32_t *site_with_key(SiteTable table, uint64_t key) {
-    size_t at = (key >> 32) % table.count;
-    while (table.places[at].site != 0 && table.places[at].key != key) {
-        at = (at + 1) % table.count;
-    }
-    table.places[at].key = key;
-    return &table.places[at].site;
-}
-
 static uint64_t caller_key(const Snapshot *snapshot, const SnapshotSite *site) {
     uint64_t frame = site->frame_count != 0 ? snapshot->stacks.rows[site->first_frame] : 0;
     return hash_step(hash_step(0, frame << 32 | site->call),
@@ -46,17 +28,17 @@ static uint64_t caller_key(const Snapshot *snapshot, const SnapshotSite *site) {
 #define EACH_SITE(spread, site)                                                                    \
     for (uint32_t site = 1; (site) < (spread)->snapshot->sites.count; (site)++)
 
-static void find_callers(const Spread *spread, SiteTable table) {
+static void find_callers(const Spread *spread, KeyTable table) {
     EACH_SITE(spread, site) {
         const SnapshotSite *row = &spread->sites[site];
         if (row->basis == BASIS_CALLER && row->live.blocks + row->allocations != 0) {
-            *site_with_key(table, caller_key(spread->snapshot, row)) = site;
+            *key_table_at(table, caller_key(spread->snapshot, row)) = site;
         }
     }
     EACH_SITE(spread, site) {
         if (spread->sites[site].basis != BASIS_CALLER) {
             spread->rows[site].caller =
-                *site_with_key(table, caller_key(spread->snapshot, &spread->sites[site]));
+                *key_table_at(table, caller_key(spread->snapshot, &spread->sites[site]));
         }
     }
 }
@@ -172,15 +154,15 @@ static void absorb_twin(SnapshotSite *site, SnapshotSite *twin) {
 
 // First and large blocks got their stacks for certain, and so have rows apart from the sample's.
 // Such a row is exact only if its caller has no other blocks.
-static void join_certain_blocks(const Spread *spread, SiteTable table) {
+static void join_certain_blocks(const Spread *spread, KeyTable table) {
     EACH_SITE(spread, site) {
         if (spread->sites[site].basis != BASIS_EXACT) {
-            *site_with_key(table, spread->sites[site].id) = site;
+            *key_table_at(table, spread->sites[site].id) = site;
         }
     }
     EACH_SITE(spread, site) {
         SnapshotSite *row = &spread->sites[site];
-        uint32_t sample = row->basis == BASIS_EXACT ? *site_with_key(table, row->id) : 0;
+        uint32_t sample = row->basis == BASIS_EXACT ? *key_table_at(table, row->id) : 0;
         if (sample != 0) {
             absorb_twin(&spread->sites[sample], row);
         } else if (spread->rows[site].caller != 0) {
@@ -206,8 +188,8 @@ void estimates_spread(Snapshot *snapshot, uint64_t gap) {
     size_t count = snapshot->sites.count;
     Spread spread = {snapshot, snapshot->sites.rows,
                      arena_take(snapshot->arena, count, sizeof(Row)), (double)gap};
-    SiteTable table = {arena_take(snapshot->arena, 3 * count, sizeof(Place)), 3 * count};
-    if (spread.rows == NULL || table.places == NULL) {
+    KeyTable table = key_table_open(snapshot->arena, 2 * count); // by caller, and by id
+    if (spread.rows == NULL || table.entries == NULL) {
         snapshot_note(snapshot, "memory ran out, so each stack has only its sampled blocks");
         return;
     }

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "snapshot/error_sentence.h"
 #include "snapshot/headline.h"
+#include "snapshot/key_table.h"
 #include "snapshot/measure.h"
 #include "snapshot/vocabulary_names.h"
 #include "suppress/rule.h"
@@ -25,8 +26,7 @@ typedef struct {
     Buffer steps; // of the rule in hand
     size_t step_count;
     bool is_specific;  // one of them says more than "any frame"
-    uint64_t *written; // an open-addressed set of the hashes of rules
-    size_t written_size;
+    KeyTable written;  // nonzero for the hash of each rule so far
     bool *may_be_lost; // by site
 } Writer;
 
@@ -213,14 +213,8 @@ static void gather_steps(Writer *writer, const SnapshotSite *site, bool is_only_
 
 // Two calls in one function are two sites but one rule.
 static bool is_first_of_its_kind(Writer *writer, const char *kind) {
-    uint64_t hash = hash_text(hash_text(0, kind), writer->steps.bytes) | 1;
-    size_t slot = (hash >> 32) % writer->written_size;
-    while (writer->written[slot] != 0 && writer->written[slot] != hash) {
-        slot = (slot + 1) % writer->written_size;
-    }
-    bool is_first = writer->written[slot] == 0;
-    writer->written[slot] = hash;
-    return is_first;
+    uint64_t hash = hash_text(hash_text(0, kind), writer->steps.bytes);
+    return (*key_table_at(writer->written, hash))++ == 0;
 }
 
 // `error` is NULL for a leak. Valgrind reports a bad access where it happens, which a wall does not
@@ -259,10 +253,9 @@ static void find_losable_sites(const Snapshot *snapshot, bool *may_be_lost) {
 
 void suppressions_generate(Buffer *out, const Snapshot *snapshot) {
     Writer writer = {out, snapshot, .steps = {.arena = out->arena}};
-    writer.written_size = 2 * (snapshot->sites.count + snapshot->errors.count);
-    writer.written = arena_take(out->arena, writer.written_size, sizeof *writer.written);
+    writer.written = key_table_open(out->arena, snapshot->sites.count + snapshot->errors.count);
     writer.may_be_lost = arena_take(out->arena, snapshot->sites.count, sizeof(bool));
-    if (writer.written == NULL || writer.may_be_lost == NULL) {
+    if (writer.written.entries == NULL || writer.may_be_lost == NULL) {
         return;
     }
     find_losable_sites(snapshot, writer.may_be_lost);

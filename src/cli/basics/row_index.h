@@ -1,18 +1,15 @@
-// A hash index from 64-bit keys to row numbers, for finding a row of a table again.
+// A key table that grows as it fills, for finding a row of a table again.
 #pragma once
 
 #include <stdint.h>
 
-#include "os/arena.h"
-
-typedef struct RowEntry RowEntry;
+#include "snapshot/key_table.h"
 
 // Ready for use once `arena` is set.
 typedef struct {
     Arena *arena;
-    RowEntry *entries;
+    KeyTable table;
     size_t count;
-    size_t capacity;
 } RowIndex;
 
 // The row filed under `key`. It is 0 for a new key, and the caller then stores one that is not. The

@@ -6,6 +6,7 @@
 #include "cli/formats/json_stream.h"
 #include "snapshot/credits.h"
 #include "snapshot/gains.h"
+#include "snapshot/key_table.h"
 
 #define JSON_FORMAT_VERSION 1
 
@@ -36,8 +37,7 @@ void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteD
 // For the page: writes the sites of each process in turn, in the order in which they were merged.
 typedef struct {
     const SiteFacts *whole;
-    uint32_t *slots; // a hash table of the whole's sites, by id
-    unsigned slots_log2;
+    KeyTable sites; // the whole's, by id
     size_t row_limit;
     uint32_t holder_shift;
 } JsonParts;

@@ -8,28 +8,15 @@
 #define ROWS_IN_ALL 200000
 #define FEWEST_ROWS 200
 
-// Where the whole's site with this id is filed, or would be.
-static uint32_t *find_slot(const JsonParts *parts, uint64_t id) {
-    const SnapshotSite *sites = parts->whole->headlines.snapshot->sites.rows;
-    size_t slot = hash_step(0, id) >> (64 - parts->slots_log2);
-    while (parts->slots[slot] != 0 && sites[parts->slots[slot]].id != id) {
-        slot = (slot + 1) & (((size_t)1 << parts->slots_log2) - 1);
-    }
-    return &parts->slots[slot];
-}
-
 bool json_parts_start(JsonParts *parts, const SiteFacts *whole, size_t process_count) {
     const Snapshot *snapshot = whole->headlines.snapshot;
-    unsigned log2 = floor_log2(snapshot->sites.count) + 2;
-    *parts = (JsonParts){
-        .whole = whole,
-        .slots = arena_take(whole->headlines.arena, (size_t)1 << log2, sizeof(uint32_t)),
-        .slots_log2 = log2,
-        .row_limit = MAX(ROWS_IN_ALL / process_count, FEWEST_ROWS)};
-    for (uint32_t site = 1; parts->slots != NULL && site < snapshot->sites.count; site++) {
-        *find_slot(parts, snapshot->sites.rows[site].id) = site;
+    *parts = (JsonParts){.whole = whole,
+                         .sites = key_table_open(whole->headlines.arena, snapshot->sites.count),
+                         .row_limit = MAX(ROWS_IN_ALL / process_count, FEWEST_ROWS)};
+    for (uint32_t site = 1; parts->sites.entries != NULL && site < snapshot->sites.count; site++) {
+        *key_table_at(parts->sites, snapshot->sites.rows[site].id) = site;
     }
-    return parts->slots != NULL;
+    return parts->sites.entries != NULL;
 }
 
 // The process's own figures, on the stacks of the whole.
@@ -46,7 +33,7 @@ static bool make_view(Snapshot *view, uint32_t *same, const JsonParts *parts, co
     for (size_t i = 1; view->sites.rows != NULL && i < part->sites.count; i++) {
         SnapshotSite *site = &view->sites.rows[i];
         *site = part->sites.rows[i];
-        same[i] = *find_slot(parts, site->id);
+        same[i] = *key_table_at(parts->sites, site->id);
         const SnapshotSite *merged = &whole->sites.rows[same[i]];
         site->first_frame = merged->first_frame;
         site->frame_count = merged->frame_count;
