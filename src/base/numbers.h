@@ -36,6 +36,13 @@ static inline uint64_t hash_step(uint64_t hash, uint64_t value) {
     return (((hash << 23) | (hash >> 41)) ^ value) * 0x9E3779B97F4A7C15ULL;
 }
 
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        hash = hash_step(hash, ((const unsigned char *)bytes)[i]);
+    }
+    return hash;
+}
+
 static inline uint64_t hash_text(uint64_t hash, const char *text) {
     for (; *text != '\0'; text++) {
         hash = hash_step(hash, (unsigned char)*text);

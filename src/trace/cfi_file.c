@@ -29,13 +29,6 @@ typedef struct FileTables {
 
 static const FileTables *all_tables;
 
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        hash = hash_step(hash, ((const uint8_t *)bytes)[i]);
-    }
-    return hash;
-}
-
 static uint64_t fingerprint_of(const Module *module) {
     BuildId id = module_build_id(module);
     const char *name = id.text[0] != '\0' ? id.text : module->map->l_name;

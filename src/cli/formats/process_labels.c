@@ -23,10 +23,7 @@ static Span arguments_of(const Snapshot *process) {
 
 static uint64_t hash_word(const Snapshot *process, Span word) {
     uint64_t hash = hash_text(word.start != NULL, snapshot_text(process, process->process.program));
-    for (size_t i = 0; word.start != NULL && i < word.size; i++) {
-        hash = hash_step(hash, (unsigned char)word.start[i]);
-    }
-    return hash;
+    return hash_bytes(hash, word.start, word.size);
 }
 
 static bool count_words(WordCounts *counts, Arena *arena, const Snapshot *const *processes,
@@ -54,14 +51,9 @@ static bool count_words(WordCounts *counts, Arena *arena, const Snapshot *const 
     return words != NULL;
 }
 
+// The word is one of those that were counted.
 static uint64_t occurrences(const WordCounts *counts, const Snapshot *process, Span word) {
-    uint64_t hash = hash_word(process, word);
-    size_t low = 0;
-    for (size_t past = counts->count; past - low > 1;) {
-        size_t middle = (low + past) / 2;
-        *(counts->words[middle].key <= hash ? &low : &past) = middle;
-    }
-    return counts->words[low].value;
+    return last_up_to(counts->words, counts->count, hash_word(process, word))->value;
 }
 
 static void append_arguments(Buffer *out, const WordCounts *counts, const Snapshot *process) {

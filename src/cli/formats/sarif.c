@@ -106,9 +106,8 @@ static void add_frame(Writer *writer, Stack *stack, const SnapshotFrame *frame,
         const char *module =
             path_base_name(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
         const char *name = symbol != NULL ? snapshot_text(snapshot, symbol->name) : module;
-        for (const char *end = name + strcspn(name, ".["); name < end; name++) { // less ".isra.0"
-            stack->fingerprint = hash_step(stack->fingerprint, (unsigned char)*name);
-        }
+        size_t size = strcspn(name, ".["); // less ".isra.0"
+        stack->fingerprint = hash_bytes(stack->fingerprint, name, size);
     }
     stack->frames = value_append(stack->frames, json_pack("{so}", "location", location));
 }

@@ -110,11 +110,8 @@ static void find_tokens(Log *log, Span line) {
     }
 }
 
-static uint64_t hash_span(uint64_t hash, Span span) {
-    for (size_t i = 0; i < span.size; i++) {
-        hash = hash_step(hash, (unsigned char)span.start[i]);
-    }
-    return hash;
+static uint64_t hash_span(Span span) {
+    return hash_bytes(0, span.start, span.size);
 }
 
 // Takes the lines "  LABEL build_id=HEX path=PATH", and gives the entry's tokens their modules.
@@ -124,7 +121,7 @@ static void take_modules(Log *log, Span *text) {
     for (Span after = *text;; *text = after) {
         Span line = span_trim(span_take_until(&after, '\n'));
         Span label = span_take_until(&line, ' ');
-        uint64_t identity = hash_span(0, line);
+        uint64_t identity = hash_span(line);
         Span build_id = span_take_until(&line, ' ');
         if (!span_take(&build_id, "build_id=") || !span_take(&line, "path=")) {
             break;
@@ -137,11 +134,11 @@ static void take_modules(Log *log, Span *text) {
                 .build_id = span_is(build_id, "none") ? 0 : save_unescaped(snapshot, build_id)};
             *(SnapshotModule *)must(snapshot_add_modules(snapshot, 1)) = row;
         }
-        *row_index_at(&labels, hash_span(0, label)) = *module;
+        *row_index_at(&labels, hash_span(label)) = *module;
     }
     for (; log->entry_start < snapshot->frames.count; log->entry_start++) {
         snapshot->frames.rows[log->entry_start].module =
-            *row_index_at(&labels, hash_span(0, log->tokens[log->entry_start].label));
+            *row_index_at(&labels, hash_span(log->tokens[log->entry_start].label));
     }
 }
 
