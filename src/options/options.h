@@ -108,3 +108,8 @@ void options_describe(const Options *options, char *buffer, size_t size);
 // True if `name` matches one of the patterns in a list such as `programs`: patterns are separated
 // by '+', and match whole, with * and ? as wildcards. "++" stands for itself, as in g++.
 bool options_list_matches(const char *list, const char *name);
+
+// False if the `programs` option leaves a program of this name out.
+static inline bool options_count_program(const Options *options, const char *name) {
+    return options->programs[0] == '\0' || options_list_matches(options->programs, name);
+}

@@ -39,6 +39,10 @@ static long map_unlocked(void *place, size_t size, int protection, int flags, in
     return result;
 }
 
+Range pages_around(Range range) {
+    return (Range){round_down(range.start, page_size()), round_up(range.end, page_size())};
+}
+
 void *pages_map_as(void *place, size_t size, int protection, int flags, int descriptor,
                    uint64_t offset) {
     long result = pages_are_made_unlocked()

@@ -16,6 +16,9 @@ typedef struct {
 
 size_t page_size(void);
 
+// The whole pages that a range touches.
+Range pages_around(Range range);
+
 void *pages_map(size_t size);
 
 // mmap, for Puddle's other kinds of mapping. A `place` that is not NULL is mapped over.

@@ -26,9 +26,7 @@ static bool unprotect_symbols(const struct link_map *map, const Exports *exports
                                     : NULL;
     *part = (ReadOnly){0};
     if (segment != NULL && (segment->p_flags & PF_W) == 0) {
-        Range range = module_segment_range(&module, segment);
-        part->pages =
-            (Range){round_down(range.start, page_size()), round_up(range.end, page_size())};
+        part->pages = pages_around(module_segment_range(&module, segment));
         part->protection = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
     }
     return segment != NULL && protect(*part, PROT_WRITE);

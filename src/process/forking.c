@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 
 #include "core/core.h"
+#include "core/policy.h"
 #include "options/active.h"
 #include "os/files.h"
 #include "os/libc.h"
@@ -33,7 +34,7 @@ void forking_prepare_bare(unsigned long flags) {
 // A single thread takes no locks, so that it can fork in a handler that interrupted malloc.
 void forking_prepare(void) {
     forking_prepare_bare(0);
-    if (life_has_started() && active_options.mode != MODE_FAST) {
+    if (life_has_started() && is_checking()) {
         wills_prepare_fork();
     }
     forking.has_locked = life_has_started() && !process_is_single_threaded();

@@ -56,16 +56,12 @@ static size_t heap_allowance(void) {
     return heap_size_under_glibc() + limit / SLACK_ONE_IN;
 }
 
-static Range in_whole_pages(Range range) {
-    return (Range){round_down(range.start, page_size()), round_up(range.end, page_size())};
-}
-
 static void add_own(Range range, void *context) {
     OwnRanges *own = context;
     Ranked *list = arena_grow(own->arena, own->list, &own->capacity, own->count + 1, sizeof *list);
     if (list != NULL) {
         own->list = list;
-        list[own->count++] = (Ranked){in_whole_pages(range).start, in_whole_pages(range).end};
+        list[own->count++] = (Ranked){pages_around(range).start, pages_around(range).end};
     }
 }
 

@@ -69,8 +69,7 @@ void run_export(void) {
 }
 
 bool run_counts(const char *program) {
-    return active_options.programs[0] == '\0' ||
-           options_list_matches(active_options.programs, program);
+    return options_count_program(&active_options, program);
 }
 
 static const char *value_of(char *const *environment, const char *prefix) {

@@ -22,7 +22,7 @@ static void add_size(Range run, void *total) {
 
 static uint64_t resident_in(Breakdown *breakdown, uintptr_t start, size_t size) {
     uint64_t total = 0;
-    Range pages = {round_down(start, page_size()), round_up(start + size, page_size())};
+    Range pages = pages_around((Range){start, start + size});
     breakdown->knows_residence &= pages_each_resident(pages, add_size, &total);
     return MIN(total, size);
 }

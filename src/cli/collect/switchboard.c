@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "cli/basics/messages.h"
 #include "os/clock.h"
+#include "os/files.h"
 
 // Anybody can connect, so a connection that does not show the secret is soon closed.
 #define SILENCE_LIMIT (30 * SECOND)
@@ -56,9 +57,7 @@ static bool read_connection(Switchboard *board, Connection *connection) {
             }
             members_take(&board->members, &message);
         }
-        if (message.file >= 0) {
-            close(message.file);
-        }
+        file_close(message.file);
         if (!is_welcome) {
             return false;
         }

@@ -118,8 +118,7 @@ static void prepare(Run *run) {
 
 static void announce_program(const Run *run) {
     const char *name = basename(run->request.program[0]);
-    const char *programs = run->request.options.programs;
-    bool counts = programs[0] == '\0' || options_list_matches(programs, name);
+    bool counts = options_count_program(&run->request.options, name);
     NamedEvent named = {.event = {.secret = run->ticket.secret,
                                   .time = run->started_at,
                                   .pid = (uint32_t)run->pid,

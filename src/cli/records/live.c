@@ -13,6 +13,7 @@
 #include "cli/records/requests.h"
 #include "cli/records/wire.h"
 #include "options/values.h"
+#include "os/files.h"
 
 // For a collector to send its reply, which may have to wait for another's scan.
 #define USUAL_PATIENCE (60 * SECOND)
@@ -69,9 +70,7 @@ void live_add_running(Recording *recording, const char *folder) {
         ask_at(recording, &place, status.st_uid, (RunEvent){.kind = EVENT_ASK_LOOK},
                &(const char *){});
     }
-    if (handle >= 0) {
-        close(handle);
-    }
+    file_close(handle);
 }
 
 LiveTree live_choose(const char *argument) {

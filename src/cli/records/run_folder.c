@@ -14,6 +14,7 @@
 #include "cli/basics/messages.h"
 #include "cli/records/live.h"
 #include "options/span.h"
+#include "os/files.h"
 #include "snapshot/run_protocol.h"
 
 // No process starts this soon after 1970, so a user's "1.20270102.snapshot" is not taken for a
@@ -45,9 +46,7 @@ const char *run_file_sibling(Arena *arena, const char *path, const char *suffix)
 bool run_file_is_in_use(const char *path) {
     int file = file_open_regular(path);
     bool is_in_use = file >= 0 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (file >= 0) {
-        close(file);
-    }
+    file_close(file);
     return is_in_use;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "cli/basics/messages.h"
+#include "os/files.h"
 
 void bytes_append(Bytes *bytes, const void *more, size_t size) {
     bytes->start = must(realloc(bytes->start, bytes->size + size + 1));
@@ -27,9 +28,7 @@ static void take_control(Message *message, const struct cmsghdr *part) {
     }
     for (size_t at = 0; part->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < part->cmsg_len;
          at += sizeof message->file) {
-        if (message->file >= 0) {
-            close(message->file);
-        }
+        file_close(message->file);
         memcpy(&message->file, CMSG_DATA(part) + at, sizeof message->file);
     }
 }
@@ -57,9 +56,7 @@ WireResult wire_receive(int connection, Message *message, int flags) {
         (size_t)size == sizeof message->event + message->event.size) {
         return WIRE_MESSAGE;
     }
-    if (message->file >= 0) {
-        close(message->file);
-    }
+    file_close(message->file);
     return WIRE_CLOSED;
 }
 
