@@ -73,15 +73,6 @@ FAST_PATH bool fast_mode_release(void *pointer) {
             : preset_allocate(bytes, kind, CALLER);                                                \
     })
 
-#define ALLOCATE_ALIGNED(bytes, boundary, kind)                                                    \
-    __extension__({                                                                                \
-        void *start_;                                                                              \
-        fast_mode_allocate(&(Request){.call = (kind), .size = (bytes), .alignment = (boundary)},   \
-                           &start_)                                                                \
-            ? start_                                                                               \
-            : preset_allocate_aligned(bytes, boundary, kind, CALLER.pc, CALLER.sp, CALLER.fp);     \
-    })
-
 #define RELEASE_SIZED(pointer, size, call)                                                         \
     (fast_mode_release(pointer) || (pointer) == NULL                                               \
          ? (void)0                                                                                 \

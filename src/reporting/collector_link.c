@@ -27,11 +27,6 @@ static bool may_wait(uint64_t *waited) {
     return !patience_is_over(*waited += PAUSE, PATIENCE);
 }
 
-// An earlier program of the run installed it, so it cannot be read, and may kill for a socket.
-static bool is_under_unknown_filter(void) {
-    return sandbox_is_inherited() && !run_has(RUN_BEGAN_SANDBOXED);
-}
-
 // Anybody can take an abstract name once the collector has gone.
 static bool leads_to_collector(int connection) {
     struct ucred peer = {};
@@ -50,7 +45,7 @@ static bool connect_to(int connection, const RunAddress *place) {
 }
 
 int collector_connect(void) {
-    if (!run_has(RUN_HAS_COLLECTOR) || is_under_unknown_filter()) {
+    if (!run_has(RUN_HAS_COLLECTOR) || run_has_unknown_filter()) { // which may kill for a socket
         return -1;
     }
     int connection =

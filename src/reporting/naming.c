@@ -192,7 +192,7 @@ static bool write_question(const Snapshot *snapshot, const Ranked *due, size_t c
 // A filter that an ancestor within the run installed is as much the program's as one of its own.
 static bool may_start_command(void) {
     return active_options.names != NAMES_NEVER && getauxval(AT_SECURE) == 0 &&
-           !sandbox_is_active() && (run.began_sandboxed || !sandbox_is_inherited());
+           !sandbox_is_active() && !run_has_unknown_filter();
 }
 
 static bool ask_command(Snapshot *answer, const Snapshot *snapshot, const Ranked *due, size_t count,

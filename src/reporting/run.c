@@ -56,8 +56,11 @@ void run_start(const char *program) {
     run.is_first = run.ticket.first_pid ==
                    (run_has(RUN_HAS_COLLECTOR) ? process_parent_id() : process_own_id());
     run.has_started_others = !run.is_first_image;
-    run.began_sandboxed = run_has(RUN_BEGAN_SANDBOXED);
     run.is_silent = !run_counts(program);
+}
+
+bool run_has_unknown_filter(void) {
+    return sandbox_is_inherited() && !run_has(RUN_BEGAN_SANDBOXED);
 }
 
 void run_export(void) {

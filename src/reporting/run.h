@@ -9,10 +9,9 @@ typedef struct {
     RunTicket ticket;
 
     // This process.
-    uint64_t started_at; // with its pid, this names it among the run's images
-    bool is_first_image; // it began the run
-    bool is_first;       // it is the process that the user started, after any exec
-    bool began_sandboxed;
+    uint64_t started_at;              // with its pid, this names it among the run's images
+    bool is_first_image;              // it began the run
+    bool is_first;                    // it is the process that the user started, after any exec
     bool is_silent;                   // the options leave it out of the reports
     bool has_started_others;          // it, or an earlier image in this process, has done so
     char program[PROGRAM_NAME_LIMIT]; // safe in a file name
@@ -23,6 +22,9 @@ extern INTERNAL Run run;
 static inline bool run_has(unsigned flags) {
     return (run.ticket.flags & flags) != 0;
 }
+
+// True if an earlier program of the run installed a seccomp filter, which this one cannot read.
+bool run_has_unknown_filter(void);
 
 // Joins the run that the environment names, or begins one.
 void run_start(const char *program);

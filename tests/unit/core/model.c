@@ -105,7 +105,11 @@ NOINLINE static void fill_place(Place *place) {
         start = named_pool_allocate(place->pool, CALLER.pc, CALLER.sp, CALLER.fp);
     } else if (request.call == CALL_MEMALIGN) {
         alignment = request.alignment = BLOCK_ALIGNMENT << random_size(4);
-        start = ALLOCATE_ALIGNED(request.size, alignment, request.call);
+        void *aligned;
+        start = fast_mode_allocate(&request, &aligned)
+                    ? aligned
+                    : preset_allocate_aligned(request.size, alignment, request.call, CALLER.pc,
+                                              CALLER.sp, CALLER.fp);
     } else if (request.call == CALL_RESERVE) {
         request.room = request.size + random_request();
         start = allocate_block(&request, CALLER);
