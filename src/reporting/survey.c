@@ -96,7 +96,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
         !capture_begin(&survey->capture, snapshot, &ledger)) {
         return false;
     }
-    survey->capture.is_only_for_text = use == SURVEY_TO_PRINT && !is_watching();
+    survey->capture.is_only_for_text = use == SURVEY_TO_PRINT;
     survey->capture.keep_sites = active_options.keep_sites;
     capture_everything(&survey->capture);
     thread_names_read(snapshot, 0);

@@ -58,7 +58,7 @@ static void choose_from_thresholds(const Capture *capture, uint8_t *choices, uin
 uint8_t *capture_choose_sites(const Capture *capture) {
     size_t first = capture_first_tally(capture);
     size_t past = capture->counts[TABLE_TALLIES];
-    size_t few = capture->is_only_for_text ? FEW_TALLIES : capture->keep_sites;
+    size_t few = capture_leaves_sites_out(capture) ? FEW_TALLIES : capture->keep_sites;
     size_t site_count = capture->counts[TABLE_SITES];
     uint8_t *choices = few != 0 && past > first + few && site_count > few
                            ? arena_take(capture->snapshot->arena, site_count, 1)
@@ -89,7 +89,7 @@ uint8_t *capture_choose_sites(const Capture *capture) {
             choices[ranking->busiest[i].value] = SITE_CHOSEN;
         }
     }
-    if (!capture->is_only_for_text) {
+    if (!capture_leaves_sites_out(capture)) {
         choose_from_thresholds(capture, choices, threshold(&calls, few / 2),
                                threshold(&bytes, few / 2));
     }

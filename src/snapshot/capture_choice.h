@@ -6,6 +6,12 @@
 
 typedef enum { SITE_MINOR, SITE_CHOSEN, SITE_FOLDED, SITE_FOLDED_WITH_GROWTH } SiteChoice;
 
+// True if minor sites get no row at all. Watch mode shares a caller's figures out among its rows,
+// so it needs even the minor ones.
+static inline bool capture_leaves_sites_out(const Capture *capture) {
+    return capture->is_only_for_text && capture->view->header->mode != MODE_WATCH;
+}
+
 // A SiteChoice for each of the ledger's sites, or NULL if all are chosen. Those that hold memory
 // now or held it at the peak are always chosen, and the busiest.
 uint8_t *capture_choose_sites(const Capture *capture);

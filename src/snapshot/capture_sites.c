@@ -239,7 +239,7 @@ static void note_shortcomings(const Summing *summing) {
 void capture_sum_tallies(Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
     Summing summing = {.capture = capture, .choices = capture_choose_sites(capture)};
-    if (summing.choices != NULL && !capture->is_only_for_text) {
+    if (summing.choices != NULL && !capture_leaves_sites_out(capture)) {
         summing.groups = key_table_open(snapshot->arena, GROUP_LIMIT);
         summing.choices = summing.groups.entries != NULL ? summing.choices : NULL;
     }
