@@ -108,6 +108,9 @@ static void report(const Reporter *reporter, void *context) {
     if (last->ending != ENDING_EXEC || last->is_last_program) {
         log_end_spool(reporter->arena); // so that the first process's section comes last
     }
+    if (last->is_last_program) {
+        gate_note_last_program(reporter->arena); // only the last write can be withdrawn
+    }
     if (is_surveyed) {
         report_survey(&survey, last);
     }

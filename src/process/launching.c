@@ -36,7 +36,9 @@ static const char *program_name(const Launch *launch) {
 }
 
 static bool announce(const Forecast *forecast, const Launch *launch, int pid) {
-    bool counts = announcements_are_heard() && run_counts(program_name(launch));
+    // A program that cannot be measured is always announced, since it leaves no word itself.
+    bool counts = (announcements_are_heard() || forecast->obstacle[0] != '\0') &&
+                  run_counts(program_name(launch));
     if (counts) {
         announce_program(pid, forecast->time, program_name(launch), forecast->obstacle);
     }
@@ -73,7 +75,7 @@ int launching_exec(const Launch *launch, int (*exec)(const Launch *launch)) {
 void launching_before_spawn(Forecast *forecast, const Launch *launch) {
     life_expect_others();
     *forecast = (Forecast){};
-    if (life_has_started() && announcements_are_heard()) {
+    if (life_has_started()) {
         foresee(forecast, launch);
     }
 }

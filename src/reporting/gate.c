@@ -101,13 +101,28 @@ static bool start_blank(Snapshot *whole, Arena *arena, bool is_left_out) {
     return is_started;
 }
 
+static void log_missing_verdicts(const Snapshot *whole) {
+    Buffer lines = {.arena = whole->arena};
+    if (text_list_missing_verdicts(&lines, whole) != 0) {
+        log_write(lines.bytes, lines.size);
+    }
+}
+
+void gate_note_last_program(Arena *arena) {
+    Snapshot whole;
+    if (start_blank(&whole, arena, true)) {
+        add_others(&whole, false);
+        log_missing_verdicts(&whole);
+    }
+}
+
 bool gate_conclude(const Snapshot *own, bool is_left_out, Arena *arena, bool would_succeed) {
     Snapshot whole = own != NULL ? *own : (Snapshot){};
     if (own == NULL && !start_blank(&whole, arena, is_left_out)) {
         return run_has(RUN_HAS_GATE);
     }
     bool has_gate = run_has(RUN_HAS_GATE);
-    if (run.has_started_others && run_has(RUN_HAS_GATE | RUN_HAS_TERMINAL) &&
+    if (run.has_started_others &&
         !(add_others(&whole, has_gate && would_succeed) && announce_can_write()) && has_gate) {
         verdict_add_incident(&whole, &(Incident){INCIDENT_NO_VERDICT, .program = "its descendants",
                                                  .reason = "their word could not be kept in /tmp"});
@@ -122,6 +137,8 @@ bool gate_conclude(const Snapshot *own, bool is_left_out, Arena *arena, bool wou
     }
     if (missing.size != 0) {
         log_write(missing.bytes, missing.size);
+    } else if (run.has_started_others) {
+        log_missing_verdicts(&whole);
     }
     if (run_has(RUN_HAS_TERMINAL) && (!is_left_out || whole.incidents.count != 0)) {
         tell_terminal(&whole, is_left_out);

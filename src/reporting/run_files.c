@@ -36,14 +36,12 @@ static Path folder_path(void) {
 
 static bool is_needed(RunFileKind kind) {
     return !run_has(RUN_HAS_COLLECTOR) &&
-           (kind == RUN_FILE_EVENTS
-                ? run_has(RUN_HAS_GATE | RUN_HAS_TERMINAL)
-                : active_options.log[0] == '\0' && active_options.output[0] == '\0');
+           (kind == RUN_FILE_EVENTS ||
+            (active_options.log[0] == '\0' && active_options.output[0] == '\0'));
 }
 
 void run_files_create(void) {
-    if (!run.is_first || LOAD_RELAXED(are_created) ||
-        !(is_needed(RUN_FILE_EVENTS) || is_needed(RUN_FILE_SPOOL))) {
+    if (!run.is_first || LOAD_RELAXED(are_created) || run_has(RUN_HAS_COLLECTOR)) {
         return;
     }
     bool is_new = SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, folder_path().text, 0700) == 0 &&

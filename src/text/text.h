@@ -27,8 +27,10 @@ void text_error(Buffer *out, const Snapshot *snapshot, const SnapshotError *erro
 // The verdict as a phrase, without a newline: "40 bytes lost in 1 block, no errors".
 void text_verdict(Buffer *out, const Snapshot *snapshot);
 
-// Whole lines that name the processes which fail a run by giving no verdict, and say how to accept
-// that. Nothing, unless there are such processes and the options make them count.
+// Whole lines that name the processes which gave no verdict. Returns how many there are.
+size_t text_list_missing_verdicts(Buffer *out, const Snapshot *snapshot);
+
+// The same lines and how to accept those processes, if they fail the run; otherwise nothing.
 void text_missing_verdicts(Buffer *out, const Snapshot *snapshot, const Options *options);
 
 // How the process ended, as a phrase: "exited with 0", "killed by SIGTERM".

@@ -166,10 +166,7 @@ void text_crashes(Page *page) {
     }
 }
 
-void text_missing_verdicts(Buffer *out, const Snapshot *snapshot, const Options *options) {
-    if (options->exitcode == 0 || options->unmeasured == UNMEASURED_ALLOW) {
-        return;
-    }
+size_t text_list_missing_verdicts(Buffer *out, const Snapshot *snapshot) {
     size_t count = 0;
     Incident incident;
     for (size_t i = 0; verdict_incident(snapshot, i, &incident); i++) {
@@ -184,7 +181,12 @@ void text_missing_verdicts(Buffer *out, const Snapshot *snapshot, const Options 
     if (count > NAMED_LIMIT) {
         buffer_format(out, "puddle: nor from %zu more\n", count - NAMED_LIMIT);
     }
-    if (count != 0) {
+    return count;
+}
+
+void text_missing_verdicts(Buffer *out, const Snapshot *snapshot, const Options *options) {
+    if (options->exitcode != 0 && options->unmeasured != UNMEASURED_ALLOW &&
+        text_list_missing_verdicts(out, snapshot) != 0) {
         buffer_append_text(out, "puddle: with exitcode, that fails the run. To accept it, name the "
                                 "programs that count with programs=NAME+NAME, or set "
                                 "unmeasured=allow\n");

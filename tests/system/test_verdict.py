@@ -150,6 +150,16 @@ class TestWhatIsNotMeasured:
         assert named[0] == name and named[1].startswith(reason)
         assert "programs=" in run.stderr and "unmeasured=allow" in run.stderr
 
+    @pytest.mark.parametrize("options", ["", "log=chosen.log", "exitcode=23,unmeasured=allow"])
+    @pytest.mark.parametrize("argv, name, reason", CASES[:7])
+    def test_is_named_in_the_bare_preloads_log(self, work, options, argv, name, reason):
+        run = work.preload(*argv, options=options, library=work / "libpuddle.so")
+        assert (run.status, run.stderr) == (0, "")
+        log = "".join(path.read_text() for path in work.path.glob("*.log"))
+        named, = re.findall(r"(?m)^puddle: no verdict from (\S+?)(?: \(pid \d+\))?: (.*)", log)
+        assert named[0] == name and named[1].startswith(reason)
+        assert "fails the run" not in log
+
     @both_ways
     @pytest.mark.parametrize("options", ["unmeasured=allow", "programs=ways"])
     @pytest.mark.parametrize("how", ["by_exec", "by_posix_spawn"])
