@@ -173,12 +173,21 @@ void member_check_life(Member *member, bool has_signalled_death) {
     }
 }
 
+static bool has_ledger_header(const Member *member) {
+    char header[sizeof LEDGER_MAGIC];
+    return pread(member->ledger, header, sizeof header, 0) == sizeof header &&
+           capture_is_ledger(header, sizeof header);
+}
+
+bool member_is_starting(const Member *member) {
+    return member->state == MEMBER_RECORDING && !member->has_died && member->ledger >= 0 &&
+           !has_ledger_header(member);
+}
+
 // The part of the member's ledger that is in use. `bytes` is NULL if there is none.
 static Contents map_ledger(const Member *member) {
-    char header[sizeof LEDGER_MAGIC];
     struct stat status;
-    if (pread(member->ledger, header, sizeof header, 0) != sizeof header ||
-        !capture_is_ledger(header, sizeof header) || fstat(member->ledger, &status) != 0) {
+    if (!has_ledger_header(member) || fstat(member->ledger, &status) != 0) {
         return (Contents){};
     }
     size_t size = (size_t)status.st_size;

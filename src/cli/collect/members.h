@@ -51,6 +51,9 @@ Member *members_with_pid(const Members *members, pid_t pid);
 
 void member_check_life(Member *member, bool has_signalled_death);
 
+// True between its handing over the file for its ledger and its first write to that.
+bool member_is_starting(const Member *member);
+
 // Archives and forgets the members that have died.
 void members_bury(Members *members);
 

@@ -167,8 +167,10 @@ static bool is_worth_waiting(const Switchboard *board) {
     const Members *members = &board->members;
     Waiting waiting = {members, switchboard_expects_child(board) || members->has_newly_dead};
     bool has_gate = members->archive->options->exitcode != 0 && members->first_status == 0;
-    for (size_t i = 0; has_gate && i < members->count; i++) {
-        waiting.is_awaited |= members->list[i]->state != MEMBER_SETTLED;
+    for (size_t i = 0; i < members->count; i++) {
+        const Member *member = members->list[i];
+        waiting.is_awaited |=
+            has_gate ? member->state != MEMBER_SETTLED : member_is_starting(member);
     }
     if (!waiting.is_awaited && members->count != 0) {
         roll_call_each_concern(&members->roll, note_if_starting, &waiting);
