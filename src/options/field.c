@@ -66,7 +66,9 @@ static bool set_text(const char **field, char *storage, size_t most, Span value,
 static bool add_path(const char **field, char *storage, size_t most, Span value, char quote) {
     size_t used = value.size != 0 && *field == storage ? strlen(storage) + 1 : 0;
     const char *added;
-    if (used > most || !set_text(&added, storage + used, most - used, value, quote)) {
+    // A line break would make two paths of one.
+    if (used > most || memchr(value.start, '\n', value.size) != NULL ||
+        !set_text(&added, storage + used, most - used, value, quote)) {
         return false;
     }
     if (used != 0) {
@@ -191,7 +193,8 @@ void field_explain(const OptionRow *row, char *phrase, size_t size) {
         snprintf(phrase, size, "at most %" PRIu64 " bytes", row->most);
         break;
     case OPTION_PATHS:
-        snprintf(phrase, size, "at most %" PRIu64 " bytes for all its paths", row->most);
+        snprintf(phrase, size, "paths without line breaks, of at most %" PRIu64 " bytes in all",
+                 row->most);
         break;
     case OPTION_BUDGET:
         snprintf(phrase, size,

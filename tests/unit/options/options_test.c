@@ -122,6 +122,7 @@ Test(options, a_bad_pair_is_named_and_changes_nothing) {
         {"log='a'b", "after its closing quote"},
         {"mode=fas", "bad value 'fas' for option 'mode': it takes debug|fast|watch"},
         {"mode=", "debug|fast"},
+        {"suppressions='a\n\nb'", "paths without line breaks"},
         {"depth=0", "from 1 to 128"},
         {"depth=129", "from 1 to 128"},
         {"depth=-1", "from 1 to 128"},
