@@ -23,7 +23,7 @@ static Span arguments_of(const Snapshot *process) {
 
 static uint64_t hash_word(const Snapshot *process, Span word) {
     uint64_t hash = hash_text(word.start != NULL, snapshot_text(process, process->process.program));
-    return hash_bytes(hash, word.start, word.size);
+    return word.start != NULL ? hash_bytes(hash, word.start, word.size) : hash;
 }
 
 static bool count_words(WordCounts *counts, Arena *arena, const Snapshot *const *processes,
