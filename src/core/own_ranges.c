@@ -1,11 +1,13 @@
 #include "core/own_ranges.h"
 
+#include "core/ranges.h"
 #include "heap/puddle.h"
 #include "os/own_memory.h"
 #include "trace/module.h"
 
 void own_ranges_each(void (*visit)(Range range, void *context), void *context) {
     own_each_mapping(visit, context);
+    ranges_each_own_mapping(visit, context);
     extents_each_mapping(visit, context);
     size_t cursor = 0;
     for (const Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
