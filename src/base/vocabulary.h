@@ -43,6 +43,10 @@ typedef enum { LEAK_LOST, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIN
 
 typedef enum { MODE_DEBUG, MODE_FAST, MODE_WATCH, MODE_KINDS } Mode;
 
+// A native frame is an address, which is named later. Every other kind is a named frame: it is
+// recorded with its function, file and line, and has no module or offset.
+typedef enum { FRAME_NATIVE, FRAME_PYTHON, FRAME_JIT, FRAME_KINDS } FrameKind;
+
 // The figures that sites are ranked by and budgets are set on.
 typedef enum {
     MEASURE_LOST,      // bytes lost, directly or indirectly, and not hidden

@@ -82,7 +82,7 @@ void stacks_start(void) {
 }
 
 static uint32_t module_of_frame(uint32_t frame) {
-    return ((const LedgerFrame *)ledger_row(TABLE_FRAMES, frame))->module;
+    return ledger_frame_module(ledger_row(TABLE_FRAMES, frame));
 }
 
 static SiteKey key_of_walk(const Thread *thread) {

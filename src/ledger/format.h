@@ -40,11 +40,24 @@ typedef enum {
     LEDGER_TABLES
 } LedgerTable;
 
+#define LEDGER_LINE_LIMIT ((1U << 28) - 1)
+
 typedef struct {
-    uint64_t offset;
-    uint32_t module;
+    union {
+        uint64_t offset;
+        struct { // of a named frame
+            TextId function;
+            TextId file;
+        };
+    };
+    uint32_t module_or_line : 28;
+    uint32_t kind : 4; // FrameKind
     uint32_t identity; // the same in every run
 } LedgerFrame;
+
+static inline uint32_t ledger_frame_module(const LedgerFrame *frame) {
+    return frame->kind == FRAME_NATIVE ? frame->module_or_line : 0;
+}
 
 enum {
     SITE_IS_CUT = 1,

@@ -109,8 +109,21 @@ static uint32_t frame_identity(uint32_t module, uint64_t offset) {
 }
 
 uint32_t ledger_frame(uint32_t module, uint64_t offset) {
-    LedgerFrame row = {offset, module, frame_identity(module, offset)};
+    LedgerFrame row = {.offset = offset,
+                       .module_or_line = module & LEDGER_LINE_LIMIT,
+                       .identity = frame_identity(module, offset)};
     return find_or_add_row((PlainRow){TABLE_FRAMES, &row, sizeof row, sizeof row}, module, offset);
+}
+
+uint32_t ledger_named_frame(FrameKind kind, const char *function, const char *file, uint32_t line) {
+    uint64_t identity = hash_step(hash_text(hash_text(kind, function), file), line);
+    LedgerFrame row = {.function = ledger_text(function),
+                       .file = ledger_text(file),
+                       .module_or_line = (line <= LEDGER_LINE_LIMIT ? line : 0) & LEDGER_LINE_LIMIT,
+                       .kind = kind & 0xFU,
+                       .identity = (uint32_t)(identity >> 32)};
+    PlainRow plain = {TABLE_FRAMES, &row, sizeof row, sizeof row};
+    return row.function != 0 ? find_or_add_row(plain, row.offset, line) : 0;
 }
 
 uint32_t ledger_pool(const char *name, uint32_t item_size) {

@@ -17,6 +17,8 @@ void ledger_note(const char *sentence);
 
 uint32_t ledger_module(const char *path, const char *build_id);
 uint32_t ledger_frame(uint32_t module, uint64_t offset);
+// `file` may be empty, and `line` 0. They and `function` go into the ids of sites.
+uint32_t ledger_named_frame(FrameKind kind, const char *function, const char *file, uint32_t line);
 uint32_t ledger_pool(const char *name, uint32_t item_size);
 
 typedef struct {

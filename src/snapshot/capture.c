@@ -14,6 +14,23 @@ static const void *row_of(const Capture *capture, LedgerTable table, size_t inde
     return ledger_row_in(capture->view, table, index);
 }
 
+static bool copy_frame(Snapshot *snapshot, SnapshotFrame *to, const LedgerFrame *from) {
+    if (from->kind == FRAME_NATIVE) {
+        *to = (SnapshotFrame){.offset = from->offset, .module = ledger_frame_module(from)};
+        return true;
+    }
+    SnapshotSymbol *symbol = snapshot_add_symbols(snapshot, 1);
+    if (symbol == NULL) {
+        return false;
+    }
+    *symbol =
+        (SnapshotSymbol){.name = from->function, .file = from->file, .line = from->module_or_line};
+    *to = (SnapshotFrame){.first_symbol = (uint32_t)(symbol - snapshot->symbols.rows),
+                          .symbol_count = 1,
+                          .kind = from->kind};
+    return true;
+}
+
 // Text, modules and frames keep their ledger numbers.
 static bool copy_descriptions(Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
@@ -38,9 +55,10 @@ static bool copy_descriptions(Capture *capture) {
         return false;
     }
     for (size_t index = 1; index < snapshot->frames.count; index++) {
-        const LedgerFrame *frame = row_of(capture, TABLE_FRAMES, index);
-        snapshot->frames.rows[index] =
-            (SnapshotFrame){.offset = frame->offset, .module = frame->module};
+        if (!copy_frame(snapshot, &snapshot->frames.rows[index],
+                        row_of(capture, TABLE_FRAMES, index))) {
+            return false;
+        }
     }
     return true;
 }

@@ -18,6 +18,9 @@ const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFr
 }
 
 bool headline_skip_wrappers(const Snapshot *snapshot, const SnapshotFrame *frame, size_t *inlined) {
+    if (frame->kind != FRAME_NATIVE) {
+        return *inlined == 0; // the names of wrappers are those of C, C++ and Rust
+    }
     if (wrapper_is_module(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path))) {
         return false;
     }
@@ -72,7 +75,11 @@ void headline_append_found(Buffer *out, const Snapshot *snapshot, const Headline
     } else {
         append_name(out, snapshot, symbol);
         buffer_append_text(out, " (");
-        headline_append_module(out, snapshot, headline->frame->module);
+        if (headline->frame->kind != FRAME_NATIVE) {
+            buffer_append_text(out, frame_kind_name(headline->frame->kind));
+        } else {
+            headline_append_module(out, snapshot, headline->frame->module);
+        }
         buffer_append_text(out, ")");
     }
 }
@@ -89,8 +96,9 @@ static const char *function_name(const Snapshot *snapshot, const SnapshotFrame *
 
 bool headline_is_start_up(const Snapshot *snapshot, const SnapshotFrame *frame) {
     const char *name = function_name(snapshot, frame);
-    return name[0] == '_' && (strncmp(name, "__libc_start_", strlen("__libc_start_")) == 0 ||
-                              strcmp(name, "_start") == 0);
+    return frame->kind == FRAME_NATIVE && name[0] == '_' &&
+           (strncmp(name, "__libc_start_", strlen("__libc_start_")) == 0 ||
+            strcmp(name, "_start") == 0);
 }
 
 size_t headline_stack_depth(const Snapshot *snapshot, const SnapshotSite *site) {

@@ -81,6 +81,7 @@ static void repair_stacks(Repair *repair) {
         keep_below(repair, &frame->module, snapshot->modules.count);
         keep_run(repair, &frame->first_symbol, &frame->symbol_count, snapshot->symbols.count,
                  INLINE_LIMIT);
+        keep_below(repair, &frame->kind, frame->symbol_count == 1 ? FRAME_KINDS : 1);
     }
     EACH_ROW(frame, snapshot->stacks) {
         keep_below(repair, frame, snapshot->frames.count);

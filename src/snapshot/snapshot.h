@@ -103,7 +103,8 @@ typedef struct {
     TextId real_path; // with every link followed; empty until the file has been opened for names
 } SnapshotModule;
 
-// A place in a module: a call instruction, or a variable that holds a block.
+// A place in a module: a call instruction, or a variable that holds a block. Or a named frame,
+// which has one symbol, and 0 for its module and offset.
 typedef struct {
     uint64_t offset; // the address in the ELF file, as addr2line takes it: for a call, its last
                      // byte. Without a module, the address in the process
@@ -112,6 +113,8 @@ typedef struct {
     uint32_t symbol_count; // 0: no name is known
     uint32_t is_data;
     uint64_t function; // without a name: the offset at which its function starts; 0 if unknown
+    uint32_t kind;     // FrameKind
+    uint32_t unused;   // in place of padding
 } SnapshotFrame;
 
 typedef struct {

@@ -25,6 +25,8 @@ DEFINE_NAMES(error_kind_name, ErrorKind, kind, ERROR_KINDS, "overflow", "underfl
 DEFINE_NAMES(leak_kind_name, LeakKind, kind, LEAK_KINDS, "lost", "indirect", "possible",
              "reachable")
 
+DEFINE_NAMES(frame_kind_name, FrameKind, kind, FRAME_KINDS, "native", "python", "jit")
+
 DEFINE_NAMES(mode_name, Mode, mode, MODE_KINDS, "debug", "fast", "watch")
 
 DEFINE_NAMES(ending_name, Ending, ending, ENDING_KINDS, "running", "exit", "signal", "exec",

@@ -8,6 +8,7 @@
 const char *call_name(Call call);            // "malloc", "operator new[]"
 const char *error_kind_name(ErrorKind kind); // "write-after-free"
 const char *leak_kind_name(LeakKind kind);   // "lost", "indirect", "possible", "reachable"
+const char *frame_kind_name(FrameKind kind);
 const char *mode_name(Mode mode);            // "debug", "fast"
 const char *ending_name(Ending ending);      // "running", "exit", "signal", "exec", "unfinished"
 const char *scan_state_name(ScanState scan); // "none", "partial", "complete"

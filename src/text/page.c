@@ -111,8 +111,13 @@ void page_address(Page *page, uint32_t frame) {
     }
     page_ink(page, INK_DIM);
     page_put(page, "(");
-    headline_append_module(page->out, page->snapshot, row->module);
-    buffer_format(page->out, "+0x%" PRIx64 ")", row->offset);
+    if (row->kind != FRAME_NATIVE) {
+        page_put(page, frame_kind_name(row->kind));
+    } else {
+        headline_append_module(page->out, page->snapshot, row->module);
+        buffer_format(page->out, "+0x%" PRIx64, row->offset);
+    }
+    page_put(page, ")");
     page_ink(page, INK_PLAIN);
 }
 

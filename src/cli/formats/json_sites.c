@@ -57,7 +57,8 @@ static void write_frames(JsonStream *stream, const Snapshot *snapshot) {
             symbols = value_append(symbols, symbol_of(stream, snapshot, symbol));
         }
         stream_row(stream,
-                   JSON_FIELDS({"module", value_index(frame->module)},
+                   JSON_FIELDS({"kind", json_string(frame_kind_name(frame->kind))},
+                               {"module", value_index(frame->module)},
                                {"offset", value_address(frame->offset)},
                                {"function", frame->function != 0 ? value_address(frame->function)
                                                                  : json_null()},

@@ -74,9 +74,20 @@ static void import_symbols(const Import *import, SnapshotFrame *frame, const Sna
     }
 }
 
+// What tells a named frame from the others, which all have the same module and offset.
+static uint64_t hash_of_name(const Snapshot *snapshot, const SnapshotFrame *frame) {
+    if (frame->kind == FRAME_NATIVE) {
+        return 0;
+    }
+    const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol];
+    uint64_t hash = hash_text(frame->kind, snapshot_text(snapshot, symbol->name));
+    return hash_step(hash_text(hash, snapshot_text(snapshot, symbol->file)), symbol->line);
+}
+
 static uint32_t import_frame(const Import *import, const SnapshotFrame *from) {
     uint32_t module = import->modules[from->module];
-    for (uint64_t key = hash_step(hash_step(0, module), from->offset);; key++) {
+    uint64_t name = hash_of_name(import->part, from);
+    for (uint64_t key = hash_step(hash_step(name, module), from->offset);; key++) {
         uint32_t *row = row_index_at(&import->merger->frames, key);
         if (*row == 0) {
             *row = (uint32_t)import->whole->frames.count;
@@ -84,11 +95,12 @@ static uint32_t import_frame(const Import *import, const SnapshotFrame *from) {
                 (SnapshotFrame){.offset = from->offset,
                                 .module = module,
                                 .is_data = from->is_data,
-                                .function = from->function};
+                                .function = from->function,
+                                .kind = from->kind};
         }
         SnapshotFrame *frame = &import->whole->frames.rows[*row];
         if (frame->offset == from->offset && frame->module == module &&
-            frame->is_data == from->is_data) {
+            frame->is_data == from->is_data && frame->kind == from->kind) {
             if (frame->symbol_count == 0 && from->symbol_count != 0) {
                 import_symbols(import, frame, from);
             }

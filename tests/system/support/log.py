@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Optional
 
 FRAME = re.compile(r"\s+#(?P<number>\d+) (?P<name>.*?) ?"
-                   r"\((?P<module>[^()]*)\+0x(?P<offset>[0-9a-f]+)\)(?P<rest>.*)")
+                   r"\((?:(?P<module>[^()]*)\+0x(?P<offset>[0-9a-f]+)|(?P<kind>python|jit))\)"
+                   r"(?P<rest>.*)")
 PLACE = re.compile(r"(?P<function>.*) (?P<file>\S+):(?P<line>\d+)")
 
 
@@ -26,6 +27,7 @@ class Frame:
     module: str
     offset: int
     inlined: bool
+    kind: str = "native"
 
     @classmethod
     def parse(cls, text):
@@ -36,8 +38,8 @@ class Frame:
         place = PLACE.fullmatch(name)
         where = (place["function"], place["file"], int(place["line"])) if place else (
             name or None, None, None)
-        return cls(int(frame["number"]), *where, frame["module"], int(frame["offset"], 16),
-                   "[inlined]" in text)
+        return cls(int(frame["number"]), *where, frame["module"] or "",
+                   int(frame["offset"] or "0", 16), "[inlined]" in text, frame["kind"] or "native")
 
 
 @dataclass

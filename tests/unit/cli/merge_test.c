@@ -151,3 +151,25 @@ Test(merge, keeps_the_holder_of_most_bytes) {
     const SnapshotHolder *holders = whole->holders.rows;
     cr_assert_eq(holders[holders[find_site(whole, 7)->holder].parent].where, 51);
 }
+
+static void lose_in_python(Snapshot *snapshot, uint64_t id, uint32_t line) {
+    lose(snapshot, id, 8);
+    *snapshot_frame(snapshot, find_site(snapshot, id), 0) = (SnapshotFrame){
+        .first_symbol = (uint32_t)snapshot->symbols.count, .symbol_count = 1, .kind = FRAME_PYTHON};
+    TextId name = snapshot_save_text(snapshot, "work");
+    *snapshot_add_symbols(snapshot, 1) = (SnapshotSymbol){.name = name, .line = line};
+}
+
+Test(merge, tells_named_frames_apart_by_their_names) {
+    Snapshot *one = new_process(1);
+    Snapshot *other = new_process(2);
+    lose_in_python(one, 1, 10);
+    lose_in_python(other, 2, 20);
+    lose_in_python(other, 3, 10);
+    const Snapshot *whole = merge_two(one, other);
+    const SnapshotFrame *frame = snapshot_frame(whole, find_site(whole, 2), 0);
+    cr_assert_eq(frame->kind, FRAME_PYTHON);
+    cr_assert_eq(whole->symbols.rows[frame->first_symbol].line, 20);
+    cr_assert_eq(snapshot_frame(whole, find_site(whole, 1), 0),
+                 snapshot_frame(whole, find_site(whole, 3), 0));
+}

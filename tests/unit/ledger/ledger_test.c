@@ -374,3 +374,18 @@ Test(ledger, a_rise_keeps_sizes_and_times_in_order_and_nearly_whole) {
         cr_assert_eq(rise_stretch_at(rise_stretch_start((uint8_t)stretch)), stretch);
     }
 }
+
+Test(ledger, named_frames_differ_by_kind_function_file_and_line) {
+    uint32_t frames[] = {ledger_named_frame(FRAME_PYTHON, "f", "a.py", 1),
+                         ledger_named_frame(FRAME_JIT, "f", "a.py", 1),
+                         ledger_named_frame(FRAME_PYTHON, "g", "a.py", 1),
+                         ledger_named_frame(FRAME_PYTHON, "f", "b.py", 1),
+                         ledger_named_frame(FRAME_PYTHON, "f", "a.py", 2)};
+    cr_assert_eq(ledger_named_frame(FRAME_PYTHON, "f", "a.py", 1), frames[0]);
+    const LedgerFrame *first = ledger_row(TABLE_FRAMES, frames[0]);
+    cr_assert_eq(ledger_frame_module(first), 0);
+    for (size_t i = 1; i < COUNT_OF(frames); i++) {
+        const LedgerFrame *other = ledger_row(TABLE_FRAMES, frames[i]);
+        cr_assert_neq(other->identity, first->identity);
+    }
+}

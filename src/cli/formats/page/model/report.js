@@ -87,7 +87,8 @@ class Report {
         if (!this.functionsByFrame[frameIndex]) {
             const frame = this.frames[frameIndex];
             const module = frame.module === null ? '' : baseName(this.modules[frame.module].path);
-            const address = module ? `${module}+${frame.offset}` : frame.offset;
+            const withoutModule = frame.kind === 'native' ? frame.offset : frame.kind;
+            const address = module ? `${module}+${frame.offset}` : withoutModule;
             const start = frame.function ? `${module}+${frame.function}` : address;
             const symbols = frame.symbols.length > 0 ? frame.symbols : [{}];
             this.functionsByFrame[frameIndex] = symbols.map((symbol, index) => ({
