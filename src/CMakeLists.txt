@@ -17,6 +17,7 @@ puddle_layer(text puddle_snapshot)
 puddle_layer(suppress puddle_snapshot)
 puddle_layer(core puddle_options puddle_heap puddle_walls puddle_trace puddle_ledger)
 puddle_layer(scan puddle_core puddle_snapshot)
+puddle_layer(debugger puddle_text puddle_walls) # of heap and core it takes only headers
 puddle_layer(reporting puddle_scan puddle_text puddle_suppress)
 puddle_layer(process puddle_reporting)
 

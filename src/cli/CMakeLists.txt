@@ -1,4 +1,5 @@
 # The puddle command. Its folders, each of which includes only those after it:
+#   gdb        the script that offers `puddle block` inside gdb
 #   memcheck   puddle-memcheck, the same run with Valgrind's flags and output
 #   commands   the subcommands and their flags
 #   collect    the collector, to which a run's processes send their records
@@ -17,7 +18,8 @@ find_library(IBERTY iberty REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS
      basics/*.c collect/*.c commands/*.c launch/*.c names/*.c records/*.c views/*.c)
 add_library(puddle_cli STATIC ${sources})
-target_link_libraries(puddle_cli PUBLIC puddle_formats PkgConfig::command_libraries ${IBERTY})
+target_link_libraries(puddle_cli PUBLIC puddle_formats puddle_debugger
+                                        PkgConfig::command_libraries ${IBERTY})
 
 add_executable(puddle main.c)
 target_link_libraries(puddle PRIVATE puddle_cli)
@@ -25,6 +27,9 @@ add_executable(puddle-memcheck memcheck/main.c memcheck/flags.c)
 target_link_libraries(puddle-memcheck PRIVATE puddle_cli)
 set_target_properties(puddle puddle-memcheck
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+configure_file(gdb/puddle-gdb.py ${PROJECT_BINARY_DIR} COPYONLY) # it looks for the command beside it
+install(FILES gdb/puddle-gdb.py DESTINATION share/puddle)
 
 install(FILES manual/completion.bash DESTINATION share/bash-completion/completions RENAME puddle)
 if(NOT CMAKE_CROSSCOMPILING)

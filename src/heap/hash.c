@@ -35,7 +35,7 @@ static Puddle **first_place(const Table *in, uintptr_t granule) {
 }
 
 static Puddle **second_place(const Table *in, uintptr_t granule) {
-    return &in->entries[hash_step(0, granule) >> (64 - in->size_log2)];
+    return &in->entries[hash_second_place(granule, in->size_log2)];
 }
 
 static Range granules_of(const Puddle *puddle) {

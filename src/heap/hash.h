@@ -3,6 +3,7 @@
 // It is read without a lock: an entry is only a candidate until the puddle's own range confirms it.
 #pragma once
 
+#include "base/numbers.h"
 #include "heap/puddle.h"
 
 typedef struct {
@@ -18,6 +19,11 @@ FAST_PATH Puddle *hash_first_probe(const void *pointer) {
     size_t mask = LOAD_ACQUIRE(hash_view.mask);
     Puddle **entries = LOAD_RELAXED(hash_view.entries);
     return LOAD_ACQUIRE(entries[((uintptr_t)pointer >> GRANULE_LOG2) & mask]);
+}
+
+// The other place at which a granule may be filed, in a table of 2^`size_log2` entries.
+static inline size_t hash_second_place(uintptr_t granule, unsigned size_log2) {
+    return hash_step(0, granule) >> (64 - size_log2);
 }
 
 // The puddle whose extent holds `address`, or NULL. Adds 1 to `*second_probes`, if that is given,

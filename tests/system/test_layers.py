@@ -4,10 +4,12 @@ import re
 from support import SOURCE
 
 ROWS = [["base"], ["os"], ["options"], ["heap", "walls", "trace", "ledger"], ["snapshot"],
-        ["text", "suppress"], ["core"], ["scan"], ["reporting"], ["process"], ["preload", "cli"]]
+        ["text", "suppress"], ["core"], ["scan", "debugger"], ["reporting"], ["process"],
+        ["preload", "cli"]]
 ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}
 
 # The command reads what the library recorded, and knows nothing of how the allocator works.
+# For gdb it goes through `debugger`, whose headers show nothing of the heap.
 HIDDEN_FROM_THE_COMMAND = {"heap", "walls", "core", "scan", "reporting", "process"}
 
 

@@ -16,6 +16,7 @@ extern const Command SNAPSHOT_COMMAND;
 extern const Command DIFF_COMMAND;
 extern const Command TOP_COMMAND;
 extern const Command NAMES_COMMAND;
+extern const Command BLOCK_COMMAND;
 
 // Ends with NULL.
 extern const Command *const COMMANDS[];
