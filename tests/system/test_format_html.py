@@ -85,6 +85,18 @@ def test_a_difference_leads_with_growth_and_keeps_sites_that_are_gone(work, page
     assert "fill_cache" in page.text("#sites .stack")
 
 
+def test_a_difference_is_of_the_measure_that_was_asked_for(work, page):
+    few, many = record_sample(work, 0, folder="a"), record_sample(work, 20, folder="b")
+    page.open(write(work, "html", few, many, flags=["--measure=calls"]))
+    assert page.text("h1") == "Calls grew by 20"
+    assert re.match(r"grew\nfill_cache .*\n\+20\n", page.text(".leads"))
+    assert list(page.flames()) == ["all", "main", "fill_cache"]
+
+    page.open(write(work, "html", many, few, flags=["--measure=allocated"], name="back"))
+    assert page.text("h1") == "Allocated bytes shrank by 960 B"
+    assert list(page.flames()) == ["all", "main", "fill_cache"]
+
+
 def test_a_killed_run_is_shown_as_unfinished(work, page):
     page.open(write(work, "html", record_sample(work, 10, "A", "kill")))
     assert "Unfinished" in page.text("#verdict")

@@ -38,9 +38,11 @@ static void write_growth(JsonStream *stream, const Snapshot *before, const Snaps
     stream_members(stream, JSON_FIELDS({"growth_measure", json_string(measure_name(measure))}));
     if (measure_missing_reason(before, measure) != NULL ||
         measure_missing_reason(after, measure) != NULL) {
-        stream_members(stream, JSON_FIELDS({"growth", json_null()}));
+        stream_members(stream, JSON_FIELDS({"growth_total", json_null()}, {"growth", json_null()}));
         return;
     }
+    stream_members(stream, JSON_FIELDS({"growth_total",
+                                        json_integer(growth_of_total(before, after, measure))}));
     Growth growth = {0};
     growth_compare(&growth, &stream->output->arena, before, after, measure);
     stream_open(stream, "growth", '[');
@@ -75,9 +77,7 @@ void json_write_document(JsonStream *stream, const FormatInput *input) {
         write_processes(stream, input, &facts);
     }
     if (input->before != NULL) {
-        // The page shows change in live bytes only.
-        write_growth(stream, input->before, input->snapshot,
-                     stream->for_page ? MEASURE_LIVE : input->measure);
+        write_growth(stream, input->before, input->snapshot, input->measure);
         stream_open(stream, "before", '{');
         write_run(stream, input->before, &facts);
         stream_close(stream, '}');

@@ -21,12 +21,24 @@ const GAINED = {name: 'gained', title: 'Growing', key: 'gained', format: bytes, 
     value: site => (site.gained > 0 ? Math.min(site.gained, site.live_bytes - site.leaked) : 0),
     meaning: 'bytes gained by what is still growing at the end'};
 
-const GROWTH_MEASURES = [
-    {name: 'grew', title: 'Grew', format: bytes, hue: 22, value: site => changeOf(site).bytes,
-        meaning: 'live bytes gained since the earlier snapshot'},
-    {name: 'shrank', title: 'Shrank', format: bytes, hue: 140, value: site => -changeOf(site).bytes,
-        meaning: 'live bytes given back since the earlier snapshot'},
-];
+// What a difference compares: `value` is a site's change in it.
+function comparedMeasure(report) {
+    const measure = MEASURES.find(({name}) => name === report.growth_measure);
+    const unit = measure.format === bytes ? 'bytes' : 'blocks';
+    return {...measure, value: site => changeOf(site)[unit],
+        hasBlocksToo: unit === 'bytes' && measure.name !== 'peak',
+        missing: report.missing[measure.name] || report.before.missing[measure.name]};
+}
+
+function growthMeasures(report) {
+    const {format, value, meaning, missing} = comparedMeasure(report);
+    return [
+        {name: 'grew', title: 'Grew', format, hue: 22, value, missing,
+            meaning: `more ${meaning} than on the earlier side`},
+        {name: 'shrank', title: 'Shrank', format, hue: 140, value: site => -value(site), missing,
+            meaning: `fewer ${meaning} than on the earlier side`},
+    ];
+}
 
 // A site that is gone from the later snapshot has no figures there.
 function figure(row, key) {
@@ -41,8 +53,7 @@ function changeOf(site) {
 
 // Each has `missing`, the reason why it was not measured, if it was not.
 function measuresOf(report, sites) {
-    const growth = (report.before ? GROWTH_MEASURES : []).map(measure =>
-        ({...measure, missing: report.missing.live || report.before.missing.live}));
+    const growth = report.before ? growthMeasures(report) : [];
     const gained = !report.before && sites.some(site => GAINED.value(site) > 0) ? [GAINED] : [];
     return [...growth, ...gained,
         ...MEASURES.map(one => ({...one, missing: report.missing[one.name]}))];

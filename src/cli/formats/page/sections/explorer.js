@@ -5,17 +5,17 @@
 const SEARCH_DELAY = 120; // milliseconds
 
 const liveBlocks = site => figure(site, 'live_blocks');
-const changedBytes = site => changeOf(site).bytes;
 const changedBlocks = site => changeOf(site).blocks;
 
 function headlineColumns(report, measures) {
     const column = (title, valueOf, format) =>
         ({title, ofSite: valueOf, value: group => group.total(valueOf), format});
+    const compared = report.growth && comparedMeasure(report);
     return [
         {title: 'Allocated at', isText: true, value: group => group.headline,
             format: (_, group) => groupTitle(group)},
-        ...(report.growth ? [column('Growth', changedBytes, signed(bytes)),
-            column('In blocks', changedBlocks, signed(count))] : []),
+        ...(compared ? [column('Growth', compared.value, signed(compared.format))] : []),
+        ...(compared?.hasBlocksToo ? [column('In blocks', changedBlocks, signed(count))] : []),
         ...measures.filter(measure => measure.key)
             .map(measure => column(measure.title, measure.value, measure.format)),
         column('Live blocks', liveBlocks, count),
@@ -35,7 +35,8 @@ function openingMeasure(report, measures, sites) {
         ['grew', 'shrank', 'lost', 'gained', ...(isCutOff ? ['live'] : []), 'peak', 'calls']
         .map(name => measures.find(measure => measure.name === name))
         .filter(measure => measure && !measure.missing);
-    return measures.find(measure => measure.name === report.whole.measure) ??
+    // A difference opens on the change in its measure, rather than on the later side's figures.
+    return measures.find(measure => !report.before && measure.name === report.whole.measure) ??
         preferred.find(measure => sites.some(site => measure.value(site) > 0)) ?? preferred[0];
 }
 
@@ -132,7 +133,7 @@ class Explorer {
         const showAll = html('a', this.address.link(ALL_SITES), 'Show all');
         this.drawGraph(sites, isChosen);
         const groups = byHeadline(sites);
-        const valueOf = measure.key ? measure.value : changedBytes;
+        const valueOf = measure.key ? measure.value : comparedMeasure(this.report).value;
         fill(this.listing,
             this.shape.byMark && marksTable(this.report),
             remark(plural(sites.length, 'site'), ` at ${plural(groups.length, 'place')}`,

@@ -13,6 +13,9 @@ const ENDING_CAVEATS = {
     running: 'A snapshot of a process that was still running.',
 };
 
+const GROWTH_SUBJECTS =
+    {live: 'Live memory', peak: 'The peak', calls: 'Calls', temporary: 'Temporary blocks'};
+
 const SHOWN_FINDINGS = 8; // of each kind, until the reader asks for more
 const SHOWN_OTHERS = 3;
 
@@ -44,14 +47,17 @@ function tiles({process, totals, before}) {
             totals.allocated !== null && `${bytes(totals.allocated)} in all`));
 }
 
-function growthText({totals, before}) {
-    if (totals.live_bytes === null || before.totals.live_bytes === null) {
+function growthText(report) {
+    const {totals, before, growth_total: change} = report;
+    const {name, title, format} = comparedMeasure(report);
+    if (change === null) {
         return 'The two sides cannot be compared: one was not measured';
     }
-    const change = totals.live_bytes - before.totals.live_bytes;
-    const blocks = `${signed(count)(totals.live_blocks - before.totals.live_blocks)} blocks`;
-    return change === 0 ? `Live bytes did not change (${blocks})`
-        : `Live memory ${change > 0 ? 'grew' : 'shrank'} by ${bytes(Math.abs(change))} (${blocks})`;
+    const subject = GROWTH_SUBJECTS[name] ?? `${title} bytes`;
+    const detail = name !== 'live' ? ''
+        : ` (${signed(count)(totals.live_blocks - before.totals.live_blocks)} blocks)`;
+    return change === 0 ? `${subject} did not change${detail}`
+        : `${subject} ${change > 0 ? 'grew' : 'shrank'} by ${format(Math.abs(change))}${detail}`;
 }
 
 function leadLine(label, colour, title, text) {
@@ -75,24 +81,25 @@ function gainText(report, group) {
 
 // Each kind of finding, largest first. None is left out in silence: the rest are a click away.
 function leads(report, sites, address) {
-    const groupLeads = (groups, step, labelOf, colour, valueOf, textOf) =>
+    const groupLeads = (groups, step, labelOf, colour, valueOf, textOf, format = bytes) =>
         list('leads', groups, step, group => disclosure(
             leadLine(labelOf(group), colour, [headline(group),
                 group.sites.length > 1 && tag(plural(group.sites.length, 'stack'))], textOf(group)),
-            () => groupDetails(group, valueOf, bytes)));
+            () => groupDetails(group, valueOf, format)));
     // Empty blocks leak too, so these go by blocks and are only ranked by bytes.
     const losses = (isIn, valueOf) => byHeadline(sites.filter(isIn))
         .sort((a, b) => b.total(valueOf) - a.total(valueOf));
     const credited = site => site.credited_bytes;
     const indirect = site => site.indirect_bytes;
     const isCycle = site => report.ownedBy(site).some(row => row.cycle !== null);
+    const compared = report.growth && comparedMeasure(report);
     const changed = report.growth ? sites.filter(site => site.change) : [];
     const errorLead = error => html('a', address.link({at: errorId(error)}),
         leadLine(error.kind, 'lost', headline(report.site(error.site)), error.text));
     return [
-        groupLeads(ranked(byHeadline(changed), group => group.total(changedBytes)), SHOWN_OTHERS,
-            () => 'grew', 'indirect', changedBytes,
-                group => signed(bytes)(group.total(changedBytes))),
+        compared && groupLeads(ranked(byHeadline(changed), group => group.total(compared.value)),
+            SHOWN_OTHERS, () => 'grew', 'indirect', compared.value,
+            group => signed(compared.format)(group.total(compared.value)), compared.format),
         list('leads', report.errors.filter(error => !error.is_hidden), SHOWN_FINDINGS, errorLead),
         groupLeads(losses(site => site.lost_blocks > 0, credited), SHOWN_FINDINGS,
             group => (group.sites.every(isCycle) ? 'lost cycle' : 'lost'),
