@@ -124,7 +124,7 @@ static bool range_holds(Range range, uintptr_t address) {
     return range.start <= address && address < range.end;
 }
 
-static void inspect_walls(const Target *target, TargetSlot slot, Lookup *lookup) {
+static void inspect_walls(const Target *target, TargetSlot slot, BlockLookup *lookup) {
     Block block = slot.block;
     Range rear = rear_wall_of(block, slot.size);
     Range front = {};
@@ -151,7 +151,7 @@ static void inspect_walls(const Target *target, TargetSlot slot, Lookup *lookup)
     }
 }
 
-static void inspect_paint(const Target *target, TargetSlot slot, Lookup *lookup) {
+static void inspect_paint(const Target *target, TargetSlot slot, BlockLookup *lookup) {
     const Puddle *puddle = slot.block.puddle;
     if (slot.state == STATE_LIVE && has_walls()) {
         inspect_walls(target, slot, lookup);
@@ -165,7 +165,8 @@ static void inspect_paint(const Target *target, TargetSlot slot, Lookup *lookup)
     }
 }
 
-static void add_sites(const Target *target, TargetSlot slot, Lookup *lookup, Snapshot *snapshot) {
+static void add_sites(const Target *target, TargetSlot slot, BlockLookup *lookup,
+                      Snapshot *snapshot) {
     Capture capture;
     uint32_t tally = record_tally(slot.record);
     uint32_t freed_at = slot.state == STATE_FREED ? record_extra(slot.record) : 0;
@@ -186,8 +187,8 @@ static void add_sites(const Target *target, TargetSlot slot, Lookup *lookup, Sna
     lookup->lacks_ledger = tally != 0 && lookup->allocated_at == 0;
 }
 
-Lookup lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot) {
-    Lookup lookup = {.address = address, .state = STATE_UNREADABLE, .size = UNMEASURED};
+BlockLookup lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot) {
+    BlockLookup lookup = {.address = address, .state = STATE_UNREADABLE, .size = UNMEASURED};
     Puddle puddle;
     if (!adopt_options(target) ||
         (lookup.state = fetch_puddle(target, address, &puddle)) != STATE_UNUSED) {

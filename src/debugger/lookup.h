@@ -36,8 +36,8 @@ typedef struct {
     uint32_t allocated_at; // sites of the snapshot; 0 where there is none
     uint32_t freed_at;
     bool lacks_ledger; // the target has stacks for the block, but they could not be read
-} Lookup;
+} BlockLookup;
 
 // Adds the block's sites to a snapshot fresh from snapshot_init. It sets `active_options`, which
 // the heap's accessors consult, to the target's mode.
-Lookup lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot);
+BlockLookup lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot);

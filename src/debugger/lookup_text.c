@@ -18,7 +18,7 @@ static const char *why_unknown(uintptr_t address) {
                : "A freed block is forgotten once its memory has left its pool.";
 }
 
-static void put_position(Page *page, const Lookup *lookup) {
+static void put_position(Page *page, const BlockLookup *lookup) {
     uint64_t offset = lookup->address - lookup->start;
     if (lookup->address < lookup->start) {
         buffer_format(page->out, "%s before", figure_counted(0 - offset, "byte").text);
@@ -34,7 +34,7 @@ static void put_position(Page *page, const Lookup *lookup) {
     }
 }
 
-static void put_block(Page *page, const Lookup *lookup) {
+static void put_block(Page *page, const BlockLookup *lookup) {
     put_position(page, lookup);
     // In fast mode a slot that waits for its first use looks like one that was freed.
     page_put(page, lookup->state == STATE_LIVE ? " a live"
@@ -61,7 +61,7 @@ static void put_overwrite(Page *page, Overwrite overwrite, const char *what) {
     }
 }
 
-static void put_stacks(Page *page, const Lookup *lookup) {
+static void put_stacks(Page *page, const BlockLookup *lookup) {
     const SnapshotSite *sites = page->snapshot->sites.rows;
     if (lookup->lacks_ledger) {
         page_put(page, "  Its stacks are in shared memory that this core lacks. Before a dump, "
@@ -80,7 +80,7 @@ static void put_stacks(Page *page, const Lookup *lookup) {
     }
 }
 
-void lookup_text(Buffer *out, const Lookup *lookup, const Snapshot *snapshot,
+void lookup_text(Buffer *out, const BlockLookup *lookup, const Snapshot *snapshot,
                  const TextStyle *style) {
     Page page = {.out = out, .snapshot = snapshot, .style = style};
     buffer_format(out, "0x%" PRIxPTR " is ", lookup->address);

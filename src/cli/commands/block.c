@@ -95,7 +95,7 @@ static int block_main(int argc, char **argv) {
     Snapshot snapshot;
     snapshot_init(&snapshot, &arena);
     must_be_whole(&arena);
-    Lookup lookup = lookup_address(&target, question.address, &snapshot);
+    BlockLookup lookup = lookup_address(&target, question.address, &snapshot);
     bool *wanted = wanted_frames_new(&snapshot);
     wanted_frames_add_site(wanted, &snapshot, lookup.allocated_at);
     wanted_frames_add_site(wanted, &snapshot, lookup.freed_at);
