@@ -16,14 +16,15 @@ pkg_check_modules(command_libraries REQUIRED IMPORTED_TARGET libdw libelf liblzm
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
-     basics/*.c collect/*.c commands/*.c launch/*.c names/*.c records/*.c views/*.c)
+     basics/*.c collect/*.c commands/*.c launch/*.c names/*.c records/*.c views/*.c
+     memcheck/flags.c)
 add_library(puddle_cli STATIC ${sources})
 target_link_libraries(puddle_cli PUBLIC puddle_formats puddle_debugger
                                         PkgConfig::command_libraries ${IBERTY})
 
 add_executable(puddle main.c)
 target_link_libraries(puddle PRIVATE puddle_cli)
-add_executable(puddle-memcheck memcheck/main.c memcheck/flags.c)
+add_executable(puddle-memcheck memcheck/main.c)
 target_link_libraries(puddle-memcheck PRIVATE puddle_cli)
 set_target_properties(puddle puddle-memcheck
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

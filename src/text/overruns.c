@@ -1,7 +1,9 @@
 #include "text/overruns.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
+#include "base/numbers.h"
 #include "snapshot/budget.h"
 
 #define USUAL_SPENDERS 5
@@ -40,23 +42,39 @@ static void put_spenders(Page *page, const Headlines *headlines, Measure measure
     }
 }
 
-static void put_overrun(Page *page, const SnapshotOverrun *overrun, size_t count) {
-    bool is_bytes = measure_is_bytes(overrun->measure);
-    page_ink(page, INK_BAD);
-    page_put(page, "\nOver budget: ");
-    page_ink(page, INK_PLAIN);
-    buffer_format(page->out, "%s is %s%s, and the limit is %s", measure_name(overrun->measure),
-                  figure_count(overrun->spent).text, is_bytes ? " bytes" : "",
+void text_overrun_sentence(Buffer *out, const Snapshot *snapshot, const SnapshotOverrun *overrun) {
+    buffer_format(out, "%s is %s%s, and the limit is %s", measure_name(overrun->measure),
+                  figure_count(overrun->spent).text,
+                  measure_is_bytes(overrun->measure) ? " bytes" : "",
                   figure_count(overrun->limit).text);
-    if (page->snapshot->process.is_merged) {
-        page_put(page, ", in ");
-        page_put_text(page, overrun->program);
-        buffer_format(page->out, " (pid %" PRIu32 ")", overrun->pid);
+    if (snapshot->process.is_merged) {
+        buffer_append_text(out, ", in ");
+        buffer_append_shortened(out, snapshot_text(snapshot, overrun->program), NAME_MAX);
+        buffer_format(out, " (pid %" PRIu32 ")", overrun->pid);
     }
+}
+
+static void put_overrun(Page *page, const SnapshotOverrun *overrun, size_t count) {
+    page_ink(page, INK_BAD);
+    page_put(page, "\n" OVERRUN_TITLE);
+    page_ink(page, INK_PLAIN);
+    text_overrun_sentence(page->out, page->snapshot, overrun);
     if (count > 1) {
         buffer_format(page->out, " and %s more", figure_count(count - 1).text);
     }
     page_put(page, "\n");
+}
+
+uint32_t overrun_heaviest_site(const Snapshot *snapshot, const SnapshotOverrun *overrun) {
+    bool has_sites = measure_missing_reason(snapshot, overrun->measure) == NULL;
+    uint32_t heaviest = 0;
+    uint64_t most = 0;
+    for (uint32_t site = 1; has_sites && site < snapshot->sites.count; site++) {
+        uint64_t spent = measure_of_site(&snapshot->sites.rows[site], overrun->measure);
+        heaviest = spent > most ? site : heaviest;
+        most = MAX(spent, most);
+    }
+    return heaviest;
 }
 
 void text_overruns(Page *page, const Headlines *headlines) {

@@ -92,6 +92,23 @@ def test_a_program_that_was_not_checked_is_no_success(work):
     assert run.status == 9 and "ERROR SUMMARY" not in run.stderr
 
 
+def test_a_passed_budget_is_an_error(work):
+    over = {"PUDDLE_OPTIONS": "budget=calls/0"}
+    run = work.run(MEMCHECK, *FULL, MISTAKES, "clean", env=over)
+    assert run.status == 9 and "ERROR SUMMARY: 1 errors from 1 contexts" in run.stderr
+    assert re.search(r"(?s)Over budget: calls is \d+, and the limit is 0.*mistakes.c:", run.stderr)
+    work.run(MEMCHECK, "--xml=yes", "--xml-file=found", MISTAKES, "clean", env=over)
+    assert ElementTree.parse(work / "found").findtext("error/what").startswith("Over budget")
+
+
+def test_sarif_has_each_passed_budget(work):
+    work.puddle("run", "--output=out", "--budget=calls/0+peak/1", "--", MISTAKES, "clean")
+    run, = json.loads(work.puddle("report", "--format", "sarif", "out").stdout)["runs"]
+    rules = {result["ruleId"] for result in run["results"] if result["locations"]}
+    assert rules == {"budget-calls", "budget-peak"}
+    assert rules < {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+
+
 def test_ctest_counts_the_same_defects(work):
     (work / "CTestTestfile.cmake").write_text("".join(
         f"add_test({case} {MISTAKES} {case})\n" for case in ["leaks", "errors", "clean"]))

@@ -49,6 +49,10 @@ void die(const char *format, ...) {
     exit(failure_status);
 }
 
+void die_of_complaint(const char *message, void *) {
+    die("%s", message);
+}
+
 void die_with_status(int status) {
     failure_status = status;
 }

@@ -20,6 +20,9 @@ void say_complaint(const char *message, void *context);
 [[noreturn]] void die(const char *format, ...) PRINTF_LIKE(1);
 void die_with_status(int status);
 
+// The same, in the shape that the option parser calls.
+[[noreturn]] void die_of_complaint(const char *message, void *context);
+
 // Returns `memory`, or dies if it is NULL.
 void *must(void *memory) __attribute__((returns_nonnull));
 

@@ -17,18 +17,12 @@
 #include "os/clock.h"
 #include "os/sandbox.h"
 
-static void set_option(Options *options, const char *key, const char *value) {
-    if (!options_set(options, key, value, say_complaint, NULL)) {
-        exit(STATUS_RUN_FAILED);
-    }
-}
-
 void run_inherit_options(Options *options) {
     options_set_defaults(options);
     options_parse(options, getenv("PUDDLE_OPTIONS"), say_complaint, NULL);
     if (getenv(RUN_VARIABLE) != NULL) { // inside another run, whose files are not for this one
-        set_option(options, "output", "");
-        set_option(options, "log", "");
+        options_set(options, "output", "", die_of_complaint, NULL);
+        options_set(options, "log", "", die_of_complaint, NULL);
     }
 }
 
@@ -38,13 +32,13 @@ static void read_rules(Options *options, Suppressions *rules) {
     char here[PATH_MAX];
     bool knows_folder = getcwd(here, sizeof here) != NULL;
     char *paths = path_format(rules->arena, "%s", options->suppressions);
-    set_option(options, "suppressions", "");
+    options_set(options, "suppressions", "", die_of_complaint, NULL);
     for (const char *path; (path = strsep(&paths, "\n")) != NULL && path[0] != '\0';) {
         if (path[0] != '/' && knows_folder) {
             path = path_format(rules->arena, "%s/%s", here, path);
         }
         flag_suppressions(rules, path);
-        set_option(options, "suppressions", path);
+        options_set(options, "suppressions", path, die_of_complaint, NULL);
     }
 }
 
@@ -107,7 +101,7 @@ static void prepare(Run *run) {
     }
     int claim;
     archive->folder = run_folder_claim(run->arena, options->output, program, &claim);
-    set_option(options, "output", archive->folder);
+    options_set(options, "output", archive->folder, die_of_complaint, NULL);
     archive_open(archive);
     run->ticket = make_ticket(run);
     run->collector = collector_start(&run->ticket, archive, claim);

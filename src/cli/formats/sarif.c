@@ -11,6 +11,7 @@
 #include "snapshot/figures.h"
 #include "snapshot/headline.h"
 #include "snapshot/vocabulary_names.h"
+#include "text/overruns.h"
 
 // So many functions from the headline outwards tell one finding from another.
 #define FINGERPRINT_DEPTH 4
@@ -182,10 +183,32 @@ static void write_findings(Writer *writer) {
     }
 }
 
+// Each measure is a rule of its own, so that one site's overruns have different fingerprints.
+static Figure budget_rule(Measure measure) {
+    Figure rule;
+    snprintf(rule.text, sizeof rule.text, "budget-%s", measure_name(measure));
+    return rule;
+}
+
+static void write_overruns(Writer *writer) {
+    const Snapshot *snapshot = writer->snapshot;
+    for (size_t i = 0; i < snapshot->overruns.count; i++) {
+        const SnapshotOverrun *overrun = &snapshot->overruns.rows[i];
+        Buffer *text = output_scratch(writer->stream.output);
+        buffer_append_text(text, OVERRUN_TITLE);
+        text_overrun_sentence(text, snapshot, overrun);
+        write_result(writer, budget_rule(overrun->measure).text, "error",
+                     &snapshot->sites.rows[overrun_heaviest_site(snapshot, overrun)]);
+    }
+}
+
 static json_t *value_rules(void) {
     json_t *rules = json_pack("[{ss} {ss} {ss}]", "id", "lost", "id", "crash", "id", "no-verdict");
     for (ErrorKind kind = 0; kind < ERROR_KINDS; kind++) {
         rules = value_append(rules, json_pack("{ss}", "id", error_kind_name(kind)));
+    }
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
+        rules = value_append(rules, json_pack("{ss}", "id", budget_rule(measure).text));
     }
     return rules;
 }
@@ -211,6 +234,7 @@ bool format_sarif(FILE *out, const FormatInput *input) {
     stream_open(stream, "results", '[');
     write_incidents(&writer);
     write_findings(&writer);
+    write_overruns(&writer);
     for (const char *bracket = "]}]}"; *bracket != '\0'; bracket++) {
         stream_close(stream, *bracket);
     }

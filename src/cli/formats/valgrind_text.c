@@ -123,11 +123,12 @@ static void put_leak_summary(const Writer *writer, const ValgrindReport *report,
     PUT_LINE(writer, "");
 }
 
-void valgrind_text_append(Buffer *out, const Snapshot *snapshot, const ValgrindStyle *style) {
+void valgrind_text_append(Buffer *out, const ValgrindReport *report) {
+    const Snapshot *snapshot = report->snapshot;
+    const ValgrindStyle *style = report->style;
     Writer writer = {out, snapshot, false};
     const SnapshotProcess *process = &snapshot->process;
-    ValgrindReport report = valgrind_report(snapshot, style, out->arena);
-    Amount in_use = amount_in_use(snapshot, &report);
+    Amount in_use = amount_in_use(snapshot, report);
     bool has_summaries = !style->is_quiet && process->unmeasured_reason == 0;
     if (!style->is_quiet) {
         for (size_t i = 0; !process->is_descendant && i < COUNT_OF(VALGRIND_UNMADE_CHECKS); i++) {
@@ -138,20 +139,20 @@ void valgrind_text_append(Buffer *out, const Snapshot *snapshot, const ValgrindS
         buffer_append_text(out, "\n");
         PUT_LINE(&writer, "");
     }
-    put_entries(&writer, &report, false);
+    put_entries(&writer, report, false);
     put_incidents(&writer);
     if (has_summaries) {
         put_heap_summary(&writer, in_use);
     }
-    put_entries(&writer, &report, true);
+    put_entries(&writer, report, true);
     if (has_summaries && style->leak_check != LEAK_CHECK_NO && process->scan != SCAN_NONE) {
-        put_leak_summary(&writer, &report, in_use);
+        put_leak_summary(&writer, report, in_use);
     }
     if (has_summaries) {
         PUT_LINE(&writer,
                  "ERROR SUMMARY: %" PRIu64 " errors from %" PRIu64 " contexts (suppressed: %" PRIu64
                  " from %zu)",
-                 report.errors, report.contexts, process->hidden_errors + process->hidden.blocks,
+                 report->errors, report->contexts, process->hidden_errors + process->hidden.blocks,
                  snapshot->rules.count);
     }
 }

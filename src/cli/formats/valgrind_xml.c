@@ -138,23 +138,21 @@ static const char *line_break(mxml_node_t *node, int place) {
                : NULL;
 }
 
-bool valgrind_xml_write(FILE *out, const Snapshot *const *snapshots, size_t count,
-                        const ValgrindStyle *style) {
+bool valgrind_xml_write(FILE *out, const ValgrindReport *reports, size_t count) {
     Arena arena = {};
     mxml_node_t *document = mxmlNewXML("1.0");
     Writer writer = {.scratch.arena = &arena,
                      .root = mxmlNewElement(document, "valgrindoutput"),
                      .counts = mxmlNewElement(MXML_NO_PARENT, "errorcounts")};
-    add_opening(&writer, snapshots[0]);
+    add_opening(&writer, reports[0].snapshot);
     for (size_t i = 0; i < count; i++) {
-        writer.snapshot = snapshots[i];
-        ValgrindReport report = valgrind_report(snapshots[i], style, &arena);
-        for (size_t n = 0; n < report.count; n++) {
-            add_entry(&writer, &report.entries[n]);
+        writer.snapshot = reports[i].snapshot;
+        for (size_t n = 0; n < reports[i].count; n++) {
+            add_entry(&writer, &reports[i].entries[n]);
         }
         add_incidents(&writer);
     }
-    add_status(&writer, "FINISHED", snapshots[0]->process.duration);
+    add_status(&writer, "FINISHED", reports[0].snapshot->process.duration);
     mxmlAdd(writer.root, MXML_ADD_AFTER, MXML_ADD_TO_PARENT, writer.counts);
     mxmlNewElement(writer.root, "suppcounts");
     mxmlSetWrapMargin(0);
@@ -167,5 +165,10 @@ bool valgrind_xml_write(FILE *out, const Snapshot *const *snapshots, size_t coun
 
 bool format_valgrind_xml(FILE *out, const FormatInput *input) {
     ValgrindStyle style = {.leak_check = LEAK_CHECK_FULL, .shown_kinds = VALGRIND_USUAL_KINDS};
-    return valgrind_xml_write(out, &input->snapshot, 1, &style);
+    Arena arena = {};
+    ValgrindReport report = valgrind_report(input->snapshot, &style, &arena);
+    errno = ENOMEM;
+    bool is_written = !arena.exhausted && valgrind_xml_write(out, &report, 1);
+    arena_release(&arena);
+    return is_written;
 }

@@ -84,16 +84,11 @@ static void show_kinds(const Reader *reader, unsigned kinds) {
     *shown = is_yes(reader) ? *shown | kinds : *shown & ~kinds;
 }
 
-static void set_option(const Reader *reader, const char *key, const char *value) {
-    if (!options_set(reader->options, key, value, say_complaint, NULL)) {
-        exit(EXIT_FAILURE);
-    }
-}
-
 // Valgrind counts the allocator's own frame.
 static void set_callers(const Reader *reader, int callers) {
-    set_option(reader, "depth",
-               path_format(reader->arena, "%d", MIN(MAX(callers - 1, 1), DEPTH_LIMIT)));
+    options_set(reader->options, "depth",
+                path_format(reader->arena, "%d", MIN(MAX(callers - 1, 1), DEPTH_LIMIT)),
+                die_of_complaint, NULL);
 }
 
 static bool take_output_flag(const Reader *reader, Span name) {
@@ -148,10 +143,12 @@ static void take_flag(Reader *reader, const char *flag) {
     } else if (span_is(name, "--error-exitcode")) {
         request->error_exitcode = number(reader, 0, 255);
     } else if (span_is(name, "--exit-on-first-error")) {
-        set_option(reader, "on_error", is_yes(reader) ? "abort" : "continue");
+        options_set(reader->options, "on_error", is_yes(reader) ? "abort" : "continue",
+                    die_of_complaint, NULL);
     } else if (span_is(name, "--suppressions")) {
-        set_option(reader, "suppressions",
-                   path_format(reader->arena, "%.*s", SPAN_ARGUMENTS(reader->value)));
+        options_set(reader->options, "suppressions",
+                    path_format(reader->arena, "%.*s", SPAN_ARGUMENTS(reader->value)),
+                    die_of_complaint, NULL);
     } else if (span_is(name, "--gen-suppressions")) {
         request->generates_rules = choice(reader, "no|yes|all") != 0;
     } else if (span_is(name, "--num-callers")) {
@@ -224,7 +221,8 @@ MemcheckRequest memcheck_read_flags(char **arguments, Options *options, Arena *a
     if (request.writes_xml && request.style.leak_check == LEAK_CHECK_SUMMARY) {
         request.style.leak_check = LEAK_CHECK_FULL; // as in Valgrind: its XML has no summary
     }
-    set_option(&reader, "leaks", request.style.leak_check != LEAK_CHECK_NO ? "on" : "off");
+    options_set(options, "leaks", request.style.leak_check != LEAK_CHECK_NO ? "on" : "off",
+                die_of_complaint, NULL);
     request.program = arguments;
     return request;
 }

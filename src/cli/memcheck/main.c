@@ -14,6 +14,7 @@
 #include "cli/records/run_folder.h"
 #include "cli/views/naming.h"
 #include "options/span.h"
+#include "text/overruns.h"
 
 static const char *expand_name(Arena *arena, const char *pattern, uint32_t pid) {
     Buffer name = {.arena = arena};
@@ -100,10 +101,11 @@ static void keep_traced(const MemcheckRequest *request, Recording *recording) {
     recording->count = kept;
 }
 
-static void write_text(const MemcheckRequest *request, const Snapshot *snapshot, FILE *shared) {
+static void write_text(const MemcheckRequest *request, const ValgrindReport *report, FILE *shared) {
+    const Snapshot *snapshot = report->snapshot;
     Buffer text = {.arena = snapshot->arena};
     if (!request->writes_xml) {
-        valgrind_text_append(&text, snapshot, &request->style);
+        valgrind_text_append(&text, report);
     }
     if (request->generates_rules) {
         suppressions_generate(&text, snapshot);
@@ -118,25 +120,40 @@ static void write_text(const MemcheckRequest *request, const Snapshot *snapshot,
     }
 }
 
-static void write_document(const MemcheckRequest *request, FILE *out, Snapshot *const *snapshots,
-                           size_t count) {
-    bool is_written = count == 0 || valgrind_xml_write(out, (const Snapshot *const *)snapshots,
-                                                       count, &request->style);
+static void write_document(FILE *out, const ValgrindReport *reports, size_t count) {
+    bool is_written = count == 0 || valgrind_xml_write(out, reports, count);
     if (fclose(out) != 0 || !is_written) {
         die("cannot write the XML: %m");
     }
 }
 
-static void write_xml(const MemcheckRequest *request, const Recording *recording, FILE *shared) {
+static void write_xml(const MemcheckRequest *request, const ValgrindReport *reports, size_t count,
+                      FILE *shared) {
     if (shared != NULL) {
-        write_document(request, shared, recording->processes, recording->count);
+        write_document(shared, reports, count);
         return;
     }
-    for (size_t i = 0; request->writes_xml && i < recording->count; i++) {
-        uint32_t pid = recording->processes[i]->process.pid;
-        write_document(request, open_destination(&request->xml, recording->arena, pid),
-                       recording->processes + i, 1);
+    for (size_t i = 0; request->writes_xml && i < count; i++) {
+        const Snapshot *snapshot = reports[i].snapshot;
+        write_document(open_destination(&request->xml, snapshot->arena, snapshot->process.pid),
+                       &reports[i], 1);
     }
+}
+
+// Besides the findings, a report may show any live block, the crash, and what spent a budget.
+static void name_shown_sites(Namer *namer, Snapshot *snapshot) {
+    bool *wanted = wanted_frames_new(snapshot);
+    for (uint32_t site = 1; site < snapshot->sites.count; site++) {
+        if (snapshot->sites.rows[site].live.blocks != 0 || site == snapshot->process.crash_site) {
+            wanted_frames_add_site(wanted, snapshot, site);
+        }
+    }
+    for (size_t i = 0; i < snapshot->overruns.count; i++) {
+        wanted_frames_add_site(wanted, snapshot,
+                               overrun_heaviest_site(snapshot, &snapshot->overruns.rows[i]));
+    }
+    namer_name(namer, snapshot, wanted);
+    name_findings(namer, snapshot);
 }
 
 // A test suite would leave a folder for each test. One that a daemon still records into stays.
@@ -163,26 +180,19 @@ int main(int, char **argv) {
     Recording recording = {.arena = &arena};
     run_gather(&run, &recording);
     keep_traced(&request, &recording);
+    ValgrindReport *reports = must(arena_take(&arena, recording.count + 1, sizeof *reports));
     bool has_errors = recording.count == 0;
     for (size_t i = 0; i < recording.count; i++) {
         Snapshot *snapshot = recording.processes[i];
-        bool *wanted = wanted_frames_new(snapshot);
-        for (uint32_t site = 1; site < snapshot->sites.count; site++) {
-            if (snapshot->sites.rows[site].live.blocks != 0 ||
-                site == snapshot->process.crash_site) {
-                wanted_frames_add_site(wanted, snapshot, site);
-            }
-        }
-        namer_name(&run.request.namer, snapshot, wanted);
-        name_findings(&run.request.namer, snapshot);
-        write_text(&request, snapshot, text);
+        name_shown_sites(&run.request.namer, snapshot);
+        reports[i] = valgrind_report(snapshot, &request.style, snapshot->arena);
+        write_text(&request, &reports[i], text);
         Verdict verdict = verdict_of(snapshot);
         has_errors |=
-            valgrind_report(snapshot, &request.style, &arena).errors != 0 ||
-            verdict.incidents[INCIDENT_FINDINGS] != 0 ||
+            reports[i].errors != 0 || verdict.incidents[INCIDENT_FINDINGS] != 0 ||
             (verdict.incidents[INCIDENT_NO_VERDICT] != 0 && options->unmeasured == UNMEASURED_FAIL);
     }
-    write_xml(&request, &recording, xml);
+    write_xml(&request, reports, recording.count, xml);
     if (text != NULL) {
         fclose(text); // each report has been flushed
     }
