@@ -5,7 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/errors.h"
+#include "core/failing.h"
 #include "heap/hash.h"
+#include "process/operators.h"
 
 static bool needs_aligning(Shape shape) {
     return shape.alignment > alignof(max_align_t);
@@ -22,6 +25,27 @@ void *extended_allocate(Shape shape) {
     }
     void *block = memalign(shape.alignment, shape.size);
     return block != NULL && shape.is_zeroed ? memset(block, 0, shape.size) : block;
+}
+
+// The C++ runtime's operators do just that, and come back to Puddle for each further attempt.
+void *extended_fail_new(Shape shape, bool is_nothrow) {
+    typedef void *New(size_t size, size_t alignment);
+    static Operator forms[2][2] = {
+        {{.name = "_Znwm"}, {.name = "_ZnwmRKSt9nothrow_t"}},
+        {{.name = "_ZnwmSt11align_val_t"}, {.name = "_ZnwmSt11align_val_tRKSt9nothrow_t"}}};
+    New *theirs = (New *)operators_without_puddle(&forms[needs_aligning(shape)][is_nothrow], 0);
+    if (theirs == NULL && !is_nothrow) {
+        abort(); // there is no C++ runtime to throw with
+    }
+    if (theirs == NULL) {
+        return NULL;
+    }
+    failing_expect_repeat();
+    void *block = theirs(shape.size, shape.alignment);
+    if (block != NULL && is_nothrow) {
+        errors_allow_mismatches(); // it came by operator new, and will go by the allocator's free
+    }
+    return block;
 }
 
 void *extended_move(void *old, void *block, size_t size) {

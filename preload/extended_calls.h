@@ -23,6 +23,10 @@ bool extended_is_ours(const void *block);
 
 void *extended_allocate(Shape shape);
 
+// The rest of an allocator's own `new`, once Puddle has failed it while `failing_is_on`: the new
+// handler, and then bad_alloc or NULL. The allocator cannot be left to it, since it has memory.
+void *extended_fail_new(Shape shape, bool is_nothrow);
+
 // `block` is NULL or Puddle's. A size of 0 does not free it.
 void *extended_resize(void *block, Shape shape);
 

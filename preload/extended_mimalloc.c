@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "core/failing.h"
 #include "extended_calls.h"
 #include "interpose.h"
 
@@ -14,7 +15,7 @@
 typedef uintptr_t Word;
 typedef void *AnyCall(Word, Word, Word, Word, Word, Word);
 
-enum { ZEROES = 1, THROWS = 2, FREES_ON_FAILURE = 4 };
+enum { ZEROES = 1, IS_NEW = 2, NOTHROW = 4, FREES_ON_FAILURE = 8 };
 
 typedef struct {
     const char *arguments; // a letter each: heap, block, count, size, alignment, offset
@@ -45,8 +46,12 @@ static void *serve(const Form *form, Word *words) {
     bool is_possible =
         is_power_of_two(shape.alignment) && argument(form, words, 'o', 0) % shape.alignment == 0;
     void *block = is_possible ? extended_resize(old, shape) : NULL;
-    // mimalloc is asked for a new block. It also knows how to refuse, and how to throw.
-    if (!is_possible || (block == NULL && (form->manner & THROWS) != 0)) {
+    bool is_failed_new = is_possible && block == NULL && (form->manner & IS_NEW) != 0;
+    if (is_failed_new && failing_is_on) {
+        block =
+            extended_move(old, extended_fail_new(shape, (form->manner & NOTHROW) != 0), shape.size);
+    } else if (is_failed_new || !is_possible) {
+        // mimalloc is asked for a new block. It also knows how to refuse, and how to throw.
         if (old != NULL) {
             words[strchr(form->arguments, 'b') - form->arguments] = 0;
         }
@@ -69,13 +74,13 @@ static void *serve(const Form *form, Word *words) {
     FORM(mi_zalloc_aligned_at,        "sao",    ZEROES)                                            \
     FORM(mi_calloc_aligned,           "csa",    ZEROES)                                            \
     FORM(mi_calloc_aligned_at,        "csao",   ZEROES)                                            \
-    FORM(mi_new,                      "s",      THROWS)                                            \
-    FORM(mi_new_nothrow,              "s",      THROWS)                                            \
-    FORM(mi_new_n,                    "cs",     THROWS)                                            \
-    FORM(mi_new_aligned,              "sa",     THROWS)                                            \
-    FORM(mi_new_aligned_nothrow,      "sa",     THROWS)                                            \
-    FORM(mi_new_realloc,              "bs",     THROWS)                                            \
-    FORM(mi_new_reallocn,             "bcs",    THROWS)                                            \
+    FORM(mi_new,                      "s",      IS_NEW)                                            \
+    FORM(mi_new_nothrow,              "s",      IS_NEW | NOTHROW)                                  \
+    FORM(mi_new_n,                    "cs",     IS_NEW)                                            \
+    FORM(mi_new_aligned,              "sa",     IS_NEW)                                            \
+    FORM(mi_new_aligned_nothrow,      "sa",     IS_NEW | NOTHROW)                                  \
+    FORM(mi_new_realloc,              "bs",     IS_NEW)                                            \
+    FORM(mi_new_reallocn,             "bcs",    IS_NEW)                                            \
     FORM(mi_realloc,                  "bs",     0)                                                 \
     FORM(mi_reallocn,                 "bcs",    0)                                                 \
     FORM(mi_reallocarray,             "bcs",    0)                                                 \

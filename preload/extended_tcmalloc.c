@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/core.h"
+#include "core/failing.h"
 #include "extended_calls.h"
 #include "trace/exports.h"
 
@@ -46,21 +47,24 @@ static int ownership(void *extension, const void *block) {
 
 // A program may build its own operators on these, so they must not lead back to operator new. What
 // Puddle cannot meet is left to tcmalloc, which calls the new handler and throws.
-#define NEW(name, boundary)                                                                        \
+#define NEW(name, boundary, is_nothrow)                                                            \
     static void *(*their_##name)(size_t, size_t, size_t);                                          \
     static void *our_##name(size_t size, size_t second, size_t third) {                            \
-        void *block = extended_allocate((Shape){.size = size, .alignment = (boundary)});           \
-        return block != NULL ? block : their_##name(size, second, third);                          \
+        Shape shape = {.size = size, .alignment = (boundary)};                                     \
+        void *block = extended_allocate(shape);                                                    \
+        return block != NULL   ? block                                                             \
+               : failing_is_on ? extended_fail_new(shape, is_nothrow)                              \
+                               : their_##name(size, second, third);                                \
     }
 
-NEW(tc_new, 0)
-NEW(tc_new_nothrow, 0)
-NEW(tc_new_aligned, second)
-NEW(tc_new_aligned_nothrow, second)
-NEW(tc_newarray, 0)
-NEW(tc_newarray_nothrow, 0)
-NEW(tc_newarray_aligned, second)
-NEW(tc_newarray_aligned_nothrow, second)
+NEW(tc_new, 0, false)
+NEW(tc_new_nothrow, 0, true)
+NEW(tc_new_aligned, second, false)
+NEW(tc_new_aligned_nothrow, second, true)
+NEW(tc_newarray, 0, false)
+NEW(tc_newarray_nothrow, 0, true)
+NEW(tc_newarray_aligned, second, false)
+NEW(tc_newarray_aligned_nothrow, second, true)
 
 #define FORMS_OF_NEW(stem)                                                                         \
     WRAPPED(stem), WRAPPED(stem##_nothrow), WRAPPED(stem##_aligned), WRAPPED(stem##_aligned_nothrow)

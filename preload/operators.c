@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/errors.h"
+#include "core/failing.h"
 #include "core/odd_calls.h"
 #include "core/presets.h"
 #include "interpose.h"
@@ -42,6 +43,7 @@ static void *throw_bad_alloc(const Request *request, Caller caller) {
     if (theirs == NULL) {
         abort(); // there is no C++ runtime to throw with
     }
+    failing_expect_repeat();
     void *block = theirs(request->size, request->alignment, 0);
     errors_allow_mismatches(); // it did not throw, so its own last try at malloc succeeded
     return block;
@@ -54,6 +56,9 @@ SLOW_PATH static void *new_slowly(Operator *form, const Request *request, Caller
     bool may_throw = !form->is_nothrow;
     New *theirs = is_ours && may_throw ? NULL : (New *)operators_without_puddle(form, caller.pc);
     if (theirs != NULL) {
+        if (is_ours) {
+            failing_expect_repeat();
+        }
         return theirs(request->size, second, third);
     }
     void *block = is_ours ? retry(request, caller) : allocate_block(request, caller);

@@ -43,16 +43,22 @@ typedef enum {
     ODD_BAD_ALIGNMENT,
     ODD_UNEVEN_SIZE, // for its alignment
     ODD_REALLOC_TO_ZERO,
+    ODD_CHOSEN_TO_FAIL,
+    ODD_OVER_HEAP_LIMIT,
     ODDITIES
 } Oddity;
 
-// A call that was legal to make, but probably a mistake.
+static inline bool oddity_is_failure(uint32_t oddity) {
+    return oddity == ODD_CHOSEN_TO_FAIL || oddity == ODD_OVER_HEAP_LIMIT;
+}
+
+// A call that was legal to make but probably a mistake, or one that failed on purpose.
 typedef struct {
     uint32_t oddity;
     uint32_t site;
     uint64_t count; // occurrences; the arguments are the first one's
     uint64_t size;
-    uint64_t other; // the count or the alignment
+    uint64_t other; // the count, the alignment or the heap's limit
 } OddCallRow;
 
 typedef struct {

@@ -12,8 +12,9 @@ Origin origin_find(Thread *thread, const Request *request, Caller caller) {
         uint32_t pool = request->pool != NULL ? request->pool->label : 0;
         StackChoice choice = stack_sampling_choose(thread, request->size);
         thread->tally = stacks_allocation_tally(thread, pool, caller, choice);
-        origin.is_guarded = tally_at(thread->tally)->may_be_guarded &&
-                            request->call != CALL_RESERVE && guard_chooses(thread, request->size);
+        origin.is_guarded =
+            tally_at(thread->tally)->may_be_guarded && request->call != CALL_RESERVE &&
+            choice_takes(TREATMENT_GUARD, thread, tally_at(thread->tally), request->size);
         if (origin.is_guarded && choice != STACK_WHOLE) {
             thread->tally = stacks_allocation_tally(thread, pool, caller, STACK_WHOLE);
         }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/block.h"
+#include "core/choice.h"
 #include "core/guard.h"
 #include "core/request.h"
 #include "core/stacks.h"
@@ -32,7 +33,7 @@ FAST_PATH bool origin_take(Thread *thread, const Request *request, Tally *tally,
         return false;
     }
     if (UNLIKELY(tally->needs_care || tally->may_be_guarded) &&
-        (tally->needs_care || !guard_passes_over(thread, request->size))) {
+        (tally->needs_care || !choice_passes_over(TREATMENT_GUARD, thread, request->size))) {
         return false;
     }
     thread->tally = index;

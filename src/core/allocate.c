@@ -4,6 +4,7 @@
 
 #include "core/core.h"
 #include "core/errors.h"
+#include "core/failing.h"
 #include "core/odd_calls.h"
 #include "core/sampling.h"
 #include "heap/large.h"
@@ -123,14 +124,19 @@ void allocate_fail(Origin origin, size_t size) {
         ledger_count_odd_call(
             (OddCallRow){.oddity = ODD_ABSURD_SIZE, .site = origin.tally->site, .size = size});
     }
+    if (failing_is_on) {
+        failing_withdraw(size);
+    }
     errno = ENOMEM;
 }
 
 SLOW_PATH static void *allocate_in_full(Thread *thread, const Request *request, Origin origin) {
     void *start = NULL;
     residue_note_depth();
-    if (is_checking() ? allocate(debug_mode(), thread, request, origin, &start)
-                      : allocate(FAST_MODE, thread, request, origin, &start)) {
+    if (UNLIKELY(failing_is_on) && failing_refuses(thread, origin.tally, request->size, 0)) {
+        errno = ENOMEM;
+    } else if (is_checking() ? allocate(debug_mode(), thread, request, origin, &start)
+                             : allocate(FAST_MODE, thread, request, origin, &start)) {
         counts_settle_if_far(thread->counts);
     } else {
         allocate_fail(origin, request->size);

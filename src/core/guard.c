@@ -5,7 +5,6 @@
 #include "core/errors.h"
 #include "core/stacks.h"
 #include "heap/large.h"
-#include "ledger/sites.h"
 #include "os/arch.h"
 #include "os/mappings.h"
 #include "os/process.h"
@@ -56,16 +55,6 @@ static bool is_below_limit(void) {
         STORE_RELAXED(block_limit, MIN(LOAD_RELAXED(block_limit), affordable));
     }
     return blocks < LOAD_RELAXED(block_limit);
-}
-
-bool guard_wants_site(uint32_t site) {
-    const GuardChoice *choice = &active_options.guard;
-    bool is_wanted = choice->site_count == 0;
-    uint64_t id = is_wanted ? 0 : ledger_site_id(site);
-    for (size_t i = 0; i < choice->site_count; i++) {
-        is_wanted |= choice->sites[i] == id;
-    }
-    return choice->enabled && is_wanted;
 }
 
 static void destroy(Puddle *puddle) {
@@ -127,14 +116,6 @@ static Puddle *create(size_t size, size_t alignment) {
     puddle->large.is_guarded = true;
     ATOMIC_ADD(block_count, 1);
     return puddle;
-}
-
-bool guard_chooses(Thread *thread, size_t size) {
-    if (guard_passes_over(thread, size)) {
-        return false;
-    }
-    thread->until_guard = active_options.guard.one_in - 1;
-    return true;
 }
 
 Puddle *guard_place(Thread *thread, size_t size, size_t alignment) {

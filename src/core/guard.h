@@ -9,24 +9,6 @@
 
 void guard_start(void);
 
-// Whether blocks from a ledger site may be chosen.
-bool guard_wants_site(uint32_t site);
-
-// For a block from such a site: true if it is not to be guarded. False changes nothing.
-FAST_PATH bool guard_passes_over(Thread *thread, size_t size) {
-    if (size < active_options.guard.smallest || size > active_options.guard.largest) {
-        return true;
-    }
-    if (thread->until_guard == 0) {
-        return false;
-    }
-    thread->until_guard--;
-    return true;
-}
-
-// The opposite, and a block that is chosen begins the count to the next.
-bool guard_chooses(Thread *thread, size_t size);
-
 // NULL if the block must make do with walls. `alignment` is the least that the caller asked for, if
 // it asked.
 Puddle *guard_place(Thread *thread, size_t size, size_t alignment);

@@ -4,6 +4,7 @@
 
 #include "core/allocate.h"
 #include "core/errors.h"
+#include "core/failing.h"
 #include "core/foreign.h"
 #include "core/record_extension.h"
 #include "core/release.h"
@@ -149,6 +150,10 @@ FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, siz
     SizedBlock old;
     if (!release_find(policy, thread, pointer, &old)) {
         errno = EINVAL;
+        return NULL;
+    }
+    if (UNLIKELY(failing_is_on) && failing_refuses(thread, origin.tally, size, old.size)) {
+        errno = ENOMEM;
         return NULL;
     }
     release_check(policy, thread, &realloc_claim, old);

@@ -14,7 +14,9 @@ static size_t next_gap(Thread *thread) {
 }
 
 StackChoice stack_sampling_choose(Thread *thread, size_t size) {
-    if (!is_watching() || size >= stack_sampling_least_gap()) {
+    // Only its whole stack tells whether a block is from a site that is to fail.
+    if (!is_watching() || size >= stack_sampling_least_gap() ||
+        active_options.fail.site_count != 0) {
         return STACK_WHOLE;
     }
     if (thread->until_stack == 0) { // a new thread starts anywhere within a gap

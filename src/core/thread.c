@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "core/block.h"
-#include "core/guard.h"
+#include "core/choice.h"
+#include "core/failing.h"
 #include "core/release.h"
 #include "ledger/sites.h"
 #include "os/process.h"
@@ -61,6 +62,7 @@ static Thread *add_thread(void) {
         return NULL;
     }
     tallies_open(&thread->tallies);
+    choices_open(thread);
     thread->sample_gap = thread->sample_weight = 1;
     trail_cache_init(&thread->allocation_trails);
     trail_cache_init(&thread->release_trails);
@@ -138,7 +140,7 @@ static void on_thread_end(void *state) {
 }
 
 static bool start_tallies(void) {
-    return !is_checking() || tallies_start(guard_wants_site);
+    return !is_checking() || tallies_start(choices_want_site);
 }
 
 bool threads_start(void) {
@@ -164,7 +166,9 @@ Thread *thread_set_up(void) {
         return current_thread = shared_thread;
     }
     current_thread = thread;
-    *(is_checking() ? &debug_mode_thread : &fast_mode_thread) = thread;
+    if (!failing_is_on) {
+        *(is_checking() ? &debug_mode_thread : &fast_mode_thread) = thread;
+    }
     pthread_setspecific(key, thread);
     host_thread_starts();
     return thread;

@@ -20,6 +20,9 @@ typedef struct {
     TextId texts[MARK_DEPTH_LIMIT + 1]; // all the marks up to each depth
 } Marks;
 
+// What blocks can be chosen for: core/choice.h.
+typedef enum { TREATMENT_GUARD, TREATMENT_FAIL, TREATMENTS } Treatment;
+
 struct Thread {
     LedgerThread *counts;
     Record stamp;       // its serial, as it stands in the records of its blocks
@@ -40,8 +43,8 @@ struct Thread {
     uint32_t pulse_to_sample; // allocations from the next pulse to the next sample
     uint64_t sampled_at;
     uint64_t random;
-    uint64_t until_guard; // blocks that meet the other conditions
-    int id;               // 0 while the Thread is vacant
+    uint64_t until_chosen[TREATMENTS]; // blocks that a sample has yet to pass over
+    int id;                            // 0 while the Thread is vacant
     unsigned destructor_rounds;
     Thread *next_vacant;
     Thread *next_thread;
@@ -50,7 +53,8 @@ struct Thread {
     RecentCallers callers;
 };
 
-// The one for the present mode is set while this thread has a Thread of its own.
+// The one for the present mode is set while this thread has a Thread of its own, and may use the
+// quick instances: core/failing.h.
 extern INTERNAL THREAD_LOCAL Thread *fast_mode_thread;
 extern INTERNAL THREAD_LOCAL Thread *debug_mode_thread;
 

@@ -45,15 +45,14 @@ void counts_settle(LedgerThread *thread) {
 
 LedgerTotals ledger_totals(void) {
     LedgerTotals totals = {0};
-    uint64_t freed = 0;
     for (size_t index = 1; index < LOAD_ACQUIRE(ledger.counts[TABLE_THREADS]); index++) {
         const LedgerThread *thread = ledger_row(TABLE_THREADS, index);
         totals.allocations += thread->allocations;
         totals.frees += thread->frees;
         totals.allocated += thread->allocated;
-        freed += thread->freed;
+        totals.freed += thread->freed;
     }
-    totals.live = (Amount){totals.allocated - MIN(freed, totals.allocated),
+    totals.live = (Amount){totals.allocated - MIN(totals.freed, totals.allocated),
                            totals.allocations - MIN(totals.frees, totals.allocations)};
     return totals;
 }

@@ -51,6 +51,7 @@ typedef struct {
     uint64_t allocations;
     uint64_t frees;
     uint64_t allocated;
+    uint64_t freed;
     Amount live;
 } LedgerTotals;
 

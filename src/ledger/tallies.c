@@ -5,7 +5,7 @@
 // An index is keyed by site, or with this bit by the tally of the thread that allocated a block.
 #define KEY_IS_TALLY ((uint32_t)1 << 31)
 
-static GuardQuestion *may_guard_site;
+static SiteQuestion *may_choose_site;
 static Index shared_tallies;
 static uint32_t stackless_tally;
 static uint32_t last_owner;
@@ -35,7 +35,7 @@ static uint32_t append_tally(uint32_t site, uint32_t owner) {
             (Tally){.site = site & (LEDGER_ROW_LIMIT - 1),
                     .needs_care = owner == TALLY_OWNER_NONE ||
                                   (ledger_site_at(site)->flags & SITE_IS_LOADERS) != 0,
-                    .may_be_guarded = may_guard_site(site),
+                    .may_be_guarded = may_choose_site(site),
                     .owner = (uint8_t)owner};
         ledger_publish(TABLE_TALLIES, index, 1);
     }
@@ -61,8 +61,8 @@ static uint32_t find_or_add(Index *index, uint32_t site, uint32_t owner) {
     return tally;
 }
 
-bool tallies_start(GuardQuestion *may_guard) {
-    may_guard_site = may_guard;
+bool tallies_start(SiteQuestion *may_choose) {
+    may_choose_site = may_choose;
     shared_tallies = (Index){0};
     last_owner = TALLY_OWNER_NONE;
     spares_taken = 0;

@@ -29,12 +29,12 @@ typedef struct {
     uint32_t shared_uses;
 } ThreadTallies;
 
-// Whether guard pages may be given to a site's blocks. It is called with the ledger's lock held.
-typedef bool GuardQuestion(uint32_t site);
+// Whether a site's blocks may be chosen, as for guard pages. The ledger's lock is held meanwhile.
+typedef bool SiteQuestion(uint32_t site);
 
 // At the start, and again in a fork child that counts afresh, after ledger_sites_start. Every
 // thread's tallies must then be opened anew. False if there was no room.
-bool tallies_start(GuardQuestion *may_guard);
+bool tallies_start(SiteQuestion *may_choose);
 
 // One caller at a time.
 void tallies_open(ThreadTallies *mine);

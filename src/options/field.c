@@ -83,7 +83,7 @@ bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
     union {
         bool on;
         uint64_t number;
-        GuardChoice guard;
+        BlockChoice blocks;
         Budget budget;
     } parsed;
     bool is_valid;
@@ -105,9 +105,9 @@ bool field_set(Options *options, const OptionRow *row, Span value, char quote) {
         is_valid = value_parse_budget(value, &parsed.budget);
         size = sizeof parsed.budget;
         break;
-    case OPTION_GUARD:
-        is_valid = value_parse_guard(value, &parsed.guard);
-        size = sizeof parsed.guard;
+    case OPTION_BLOCKS:
+        is_valid = value_parse_blocks(value, &parsed.blocks);
+        size = sizeof parsed.blocks;
         break;
     default:
         is_valid = parse_number(row->type, value, &parsed.number) && parsed.number >= row->least &&
@@ -158,8 +158,8 @@ const char *field_show(const Options *options, const OptionRow *row, char room[V
     case OPTION_BUDGET:
         value_show_budget(field, room);
         return room;
-    case OPTION_GUARD:
-        value_show_guard(field, room);
+    case OPTION_BLOCKS:
+        value_show_blocks(field, room);
         return room;
     default:
         return show_number(row->type, *(const uint64_t *)field, room);
@@ -201,11 +201,11 @@ void field_explain(const OptionRow *row, char *phrase, size_t size) {
                  "off, or limits such as peak/100M joined with +, for live, peak, calls, temporary "
                  "or allocated");
         break;
-    case OPTION_GUARD:
+    case OPTION_BLOCKS:
         snprintf(phrase, size,
                  "off, all, or these joined with +: site/ID (16 hex digits; up to %d sites), "
-                 "size/N or size/MIN-MAX, sample/N",
-                 GUARD_SITE_LIMIT);
+                 "size/N or size/MIN-MAX, sample/N, nth/N or nth/FIRST-LAST",
+                 CHOICE_SITE_LIMIT);
         break;
     }
 }

@@ -143,6 +143,19 @@ bool options_set(Options *options, const char *key, const char *value,
     return apply_or_complain(options, &pair, complain, context);
 }
 
+bool options_agree(const Options *options, void (*complain)(const char *message, void *context),
+                   void *context) {
+    bool cannot_guard = options->mode == MODE_FAST && options->guard.enabled;
+    bool cannot_fail = options->mode == MODE_FAST && options->fail.site_count != 0;
+    if (cannot_guard) {
+        complain("guard needs mode=debug or mode=watch: no block is guarded", context);
+    }
+    if (cannot_fail) {
+        complain("fail=site/ID needs mode=debug or mode=watch: no block is chosen", context);
+    }
+    return !cannot_guard && !cannot_fail;
+}
+
 bool options_parse(Options *options, const char *text,
                    void (*complain)(const char *message, void *context), void *context) {
     if (text == NULL || *text == '\0') {
@@ -156,11 +169,7 @@ bool options_parse(Options *options, const char *text,
         text = read_pair(text, &pair);
         all_valid &= apply_or_complain(options, &pair, complain, context);
     }
-    if (options->mode == MODE_FAST && options->guard.enabled) {
-        complain("guard needs mode=debug or mode=watch: no block is guarded", context);
-        return false;
-    }
-    return all_valid;
+    return options_agree(options, complain, context) && all_valid;
 }
 
 // Appends the pair if all of it fits, and returns the new length.

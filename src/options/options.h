@@ -17,17 +17,19 @@ typedef enum { NAMES_AUTO, NAMES_ALWAYS, NAMES_NEVER } Names;
 
 typedef enum { GUARD_AT_END, GUARD_AT_START } GuardSide;
 
-#define GUARD_SITE_LIMIT 16
+#define CHOICE_SITE_LIMIT 16
 
-// A block is guarded when it meets every condition that was given.
+// A block is chosen when it meets every condition that was given.
 typedef struct {
     bool enabled;
     uint32_t site_count; // 0: any site
-    uint64_t sites[GUARD_SITE_LIMIT];
+    uint64_t sites[CHOICE_SITE_LIMIT];
     uint64_t smallest; // inclusive bounds on the requested size
     uint64_t largest;
-    uint64_t one_in; // 1: every block that meets the other conditions
-} GuardChoice;
+    uint64_t one_in; // 1: every block that meets the conditions above
+    uint64_t first;  // inclusive bounds on its number among those that meet all the above, from 1
+    uint64_t last;
+} BlockChoice;
 
 typedef struct {
     uint64_t measures; // a bit for each Measure that has a limit
@@ -54,6 +56,7 @@ typedef struct {
     Unmeasured unmeasured;
     Budget budget;
     bool leaks;          // run the leak scan
+    bool runtimes;       // switch off the pools of GLib, CPython and PHP
     bool loose_pointers; // tagged and unaligned words count, as possible pointers
     bool show_data;      // errors show the bytes written, and command lines their secrets
     Names names;
@@ -61,9 +64,11 @@ typedef struct {
     const char *only;         // patterns: keep findings whose stack has such a frame
     const char *programs;     // patterns: only processes so named report
     bool forks;               // children report before they exec
-    GuardChoice guard;
+    BlockChoice guard;
     GuardSide guard_side;
-    uint64_t guard_align;       // of blocks guarded at their end: 1, 2, 4, 8 or 16
+    uint64_t guard_align; // of blocks guarded at their end: 1, 2, 4, 8 or 16
+    BlockChoice fail;
+    uint64_t heap_limit;        // live bytes; 0: none
     uint64_t snapshot_signal;   // 0: none
     uint64_t snapshot_interval; // nanoseconds; 0: none
     uint64_t snapshot_growth;   // bytes; 0: none
@@ -100,6 +105,10 @@ bool options_parse(Options *options, const char *text,
 // The same for one key and a value that is taken as it is, without quotes or separators.
 bool options_set(Options *options, const char *key, const char *value,
                  void (*complain)(const char *message, void *context), void *context);
+
+// Complains of options that cannot be honoured together. options_parse ends with this.
+bool options_agree(const Options *options, void (*complain)(const char *message, void *context),
+                   void *context);
 
 // Writes the options that differ from their defaults, in a form that options_parse reads back. A
 // pair that does not fit is left out.

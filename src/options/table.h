@@ -13,7 +13,7 @@ typedef enum {
     OPTION_SIGNAL,
     OPTION_TEXT,  // const char *, to the `most` + 1 bytes at `storage`
     OPTION_PATHS, // a text to which each value adds a line; an empty value clears it
-    OPTION_GUARD,
+    OPTION_BLOCKS,
     OPTION_BUDGET,
 } OptionType;
 

@@ -20,6 +20,8 @@ static const Unit SIZE_UNITS[] = {{"G", GIB},   {"GB", GIB},  {"GiB", GIB}, {"M"
 static const Unit TIME_UNITS[] = {{"h", 3600 * SECOND}, {"m", 60 * SECOND},  {"min", 60 * SECOND},
                                   {"s", SECOND},        {"ms", MILLISECOND}, {"", 0}};
 
+static const Unit NO_UNITS[] = {{"", 1}, {"", 0}};
+
 static bool parse_scaled(Span text, const Unit *unit, uint64_t *value) {
     if (!span_take_number(&text, 10, value)) {
         return false;
@@ -65,78 +67,89 @@ ShortText value_show_interval(uint64_t nanoseconds) {
     return show_scaled(nanoseconds, TIME_UNITS);
 }
 
-// A shortened id is refused, since it would quietly guard nothing.
-static bool parse_guard_site(Span text, GuardChoice *guard) {
+// A shortened id is refused, since it would quietly choose nothing.
+static bool parse_site(Span text, BlockChoice *choice) {
     span_take(&text, "0x");
-    if (guard->site_count == GUARD_SITE_LIMIT || text.size != SITE_ID_DIGITS) {
+    if (choice->site_count == CHOICE_SITE_LIMIT || text.size != SITE_ID_DIGITS) {
         return false;
     }
-    uint64_t *site = &guard->sites[guard->site_count++];
+    uint64_t *site = &choice->sites[choice->site_count++];
     return span_take_number(&text, 16, site) && text.size == 0;
 }
 
-static bool has_size_bounds(const GuardChoice *guard) {
-    return guard->smallest != 0 || guard->largest != UINT64_MAX;
+static bool is_bounded(uint64_t least, uint64_t most) {
+    return least != 0 || most != UINT64_MAX;
 }
 
-static bool parse_guard_size(Span text, GuardChoice *guard) {
-    bool is_range = memchr(text.start, '-', text.size) != NULL;
+// A second range for the same bounds is refused.
+static bool parse_range(Span text, const Unit *units, uint64_t *least, uint64_t *most) {
+    bool has_two_ends = memchr(text.start, '-', text.size) != NULL;
     Span low = span_take_until(&text, '-');
-    Span high = is_range ? text : low;
-    return low.size + high.size != 0 && !has_size_bounds(guard) &&
-           (low.size == 0 || value_parse_size(low, &guard->smallest)) &&
-           (high.size == 0 || value_parse_size(high, &guard->largest)) &&
-           guard->smallest <= guard->largest;
+    Span high = has_two_ends ? text : low;
+    return low.size + high.size != 0 && !is_bounded(*least, *most) &&
+           (low.size == 0 || parse_scaled(low, units, least)) &&
+           (high.size == 0 || parse_scaled(high, units, most)) && *least <= *most;
 }
 
-static bool parse_guard_condition(Span text, GuardChoice *guard) {
+static bool parse_condition(Span text, BlockChoice *choice) {
     if (span_take(&text, "site/")) {
-        return parse_guard_site(text, guard);
+        return parse_site(text, choice);
     }
     if (span_take(&text, "size/")) {
-        return parse_guard_size(text, guard);
+        return parse_range(text, SIZE_UNITS, &choice->smallest, &choice->largest);
+    }
+    if (span_take(&text, "nth/")) {
+        return parse_range(text, NO_UNITS, &choice->first, &choice->last) && choice->last != 0;
     }
     if (span_take(&text, "sample/")) {
-        return guard->one_in == 1 && value_parse_count(text, &guard->one_in) && guard->one_in != 0;
+        return choice->one_in == 1 && value_parse_count(text, &choice->one_in) &&
+               choice->one_in != 0;
     }
     return span_is(text, "all");
 }
 
-bool value_parse_guard(Span text, GuardChoice *guard) {
-    *guard = (GuardChoice){.largest = UINT64_MAX, .one_in = 1};
-    if (value_parse_switch(text, &guard->enabled)) {
+bool value_parse_blocks(Span text, BlockChoice *choice) {
+    *choice = (BlockChoice){.largest = UINT64_MAX, .one_in = 1, .last = UINT64_MAX};
+    if (value_parse_switch(text, &choice->enabled)) {
         return true;
     }
-    guard->enabled = true;
+    choice->enabled = true;
     do {
-        if (!parse_guard_condition(span_take_until(&text, '+'), guard)) {
+        if (!parse_condition(span_take_until(&text, '+'), choice)) {
             return false;
         }
     } while (text.size != 0);
     return true;
 }
 
-void value_show_guard(const GuardChoice *guard, char text[VALUE_TEXT_LIMIT]) {
-    static_assert(GUARD_SITE_LIMIT * (sizeof "site/" + SITE_ID_DIGITS) + 4 * sizeof(ShortText) <
+// Writes a condition and its '+', unless it rules nothing out. Returns the new end of the text.
+static char *show_range(char *at, const char *end, const char *name, const Unit *units,
+                        uint64_t least, uint64_t most) {
+    ShortText high = show_scaled(most, units);
+    bool has_two_ends = least != most;
+    return !is_bounded(least, most)
+               ? at
+               : at + snprintf(at, (size_t)(end - at), "%s/%s%s%s+", name,
+                               show_scaled(least, units).text, has_two_ends ? "-" : "",
+                               has_two_ends && most != UINT64_MAX ? high.text : "");
+}
+
+void value_show_blocks(const BlockChoice *choice, char text[VALUE_TEXT_LIMIT]) {
+    static_assert(CHOICE_SITE_LIMIT * (sizeof "site/" + SITE_ID_DIGITS) + 6 * sizeof(ShortText) <
                       VALUE_TEXT_LIMIT,
                   "the longest choice fits");
     char *at = text;
     char *end = text + VALUE_TEXT_LIMIT;
-    for (size_t i = 0; i < guard->site_count; i++) {
-        at += snprintf(at, (size_t)(end - at), "site/%016" PRIx64 "+", guard->sites[i]);
+    for (size_t i = 0; i < choice->site_count; i++) {
+        at += snprintf(at, (size_t)(end - at), "site/%016" PRIx64 "+", choice->sites[i]);
     }
-    if (guard->smallest == guard->largest) {
-        at += snprintf(at, (size_t)(end - at), "size/%s+", value_show_size(guard->smallest).text);
-    } else if (has_size_bounds(guard)) {
-        ShortText largest = value_show_size(guard->largest);
-        at += snprintf(at, (size_t)(end - at), "size/%s-%s+", value_show_size(guard->smallest).text,
-                       guard->largest != UINT64_MAX ? largest.text : "");
+    at = show_range(at, end, "size", SIZE_UNITS, choice->smallest, choice->largest);
+    if (choice->one_in != 1) {
+        at += snprintf(at, (size_t)(end - at), "sample/%" PRIu64 "+", choice->one_in);
     }
-    if (guard->one_in != 1) {
-        at += snprintf(at, (size_t)(end - at), "sample/%" PRIu64 "+", guard->one_in);
-    }
+    at = show_range(at, end, "nth", NO_UNITS, choice->first, choice->last);
     if (at == text) {
-        snprintf(text, VALUE_TEXT_LIMIT, "%s", guard->enabled ? "all" : "off");
+        snprintf(text, VALUE_TEXT_LIMIT, "%s", choice->enabled ? "all" : "off");
     } else {
         at[-1] = '\0';
     }

@@ -24,9 +24,10 @@ ShortText value_show_size(uint64_t bytes);
 bool value_parse_interval(Span text, uint64_t *nanoseconds);
 ShortText value_show_interval(uint64_t nanoseconds);
 
-// off, all, or conditions joined by '+': site/ID, size/N, size/MIN-MAX, sample/N.
-bool value_parse_guard(Span text, GuardChoice *guard);
-void value_show_guard(const GuardChoice *guard, char text[VALUE_TEXT_LIMIT]);
+// off, all, or conditions joined by '+': site/ID, size/RANGE, sample/N, nth/RANGE. A range is N
+// or MIN-MAX, of which one end may be left out.
+bool value_parse_blocks(Span text, BlockChoice *choice);
+void value_show_blocks(const BlockChoice *choice, char text[VALUE_TEXT_LIMIT]);
 
 // off, or MEASURE/LIMIT joined by '+'.
 bool value_parse_budget(Span text, Budget *budget);

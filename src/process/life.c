@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "core/core.h"
+#include "core/failing.h"
 #include "core/host.h"
 #include "core/thread.h"
 #include "ledger/sites.h"
@@ -69,6 +70,7 @@ static bool start(void) {
     complaints_deliver();
     other_allocators_start();
     handlers_start();
+    failing_start(!run.is_silent);
     return core_start();
 }
 
@@ -113,6 +115,7 @@ void life_begin_child(bool is_heir, int connection) {
     identity_follow_fork(is_heir, connection);
     log_follow_fork();
     core_note_fork(is_heir);
+    failing_start(!run.is_silent);
     if (!is_heir) {
         wills_follow_fork();
     }
@@ -127,6 +130,7 @@ void life_begin_untracked_child(int connection) {
     ledger_file_forget();
     ledger_detach(NULL, FORK_KEEPS_COUNTS);
     wills_forget();
+    failing_start(false);
 }
 
 void life_expect_others(void) {

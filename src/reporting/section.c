@@ -8,6 +8,7 @@
 #include "reporting/log_file.h"
 #include "reporting/naming.h"
 #include "reporting/run.h"
+#include "snapshot/odd_call_sentence.h"
 
 // Starting the command takes tens of milliseconds, which a clean run this small is spared.
 #define ALLOCATIONS_WORTH_NAMING 10000
@@ -22,6 +23,7 @@ static bool is_worth_full_names(const LogEntry *entry) {
         return errors++ < FULLY_NAMED_ERROR_LIMIT;
     }
     return verdict_of(snapshot).outcome >= OUTCOME_CRASHED ||
+           odd_calls_count_failures(snapshot) != 0 ||
            (snapshot->process.allocations >= ALLOCATIONS_WORTH_NAMING && is_checking() &&
             naming_program_has_symbols(snapshot));
 }

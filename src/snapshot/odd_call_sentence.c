@@ -6,7 +6,8 @@
 
 const char *oddity_name(Oddity oddity) {
     static const char *const names[ODDITIES] = {"absurd-size", "overflowing-count", "bad-alignment",
-                                                "uneven-size", "realloc-to-zero"};
+                                                "uneven-size", "realloc-to-zero",   "chosen",
+                                                "heap-limit"};
     return names[oddity];
 }
 
@@ -25,5 +26,18 @@ void odd_call_sentence_append(Buffer *out, const Snapshot *snapshot, const OddCa
         buffer_format(out, ", which is no multiple of the alignment of %" PRIu64, call->other);
     } else if (call->oddity == ODD_REALLOC_TO_ZERO) {
         buffer_append_text(out, ", which frees the block here but is undefined in C23");
+    } else if (call->oddity == ODD_CHOSEN_TO_FAIL) {
+        buffer_append_text(out, ", and the option fail chose it");
+    } else if (call->oddity == ODD_OVER_HEAP_LIMIT) {
+        buffer_format(out, ", which would have passed the heap_limit of %" PRIu64 " bytes",
+                      call->other);
     }
+}
+
+size_t odd_calls_count_failures(const Snapshot *snapshot) {
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->odd_calls.count; i++) {
+        count += oddity_is_failure(snapshot->odd_calls.rows[i].oddity);
+    }
+    return count;
 }

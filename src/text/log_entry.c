@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "snapshot/odd_call_sentence.h"
 #include "snapshot/wanted_frames.h"
 
 bool log_entry_is_brief(const LogEntry *entry) {
     const SnapshotProcess *process = &entry->snapshot->process;
     return entry->has_section && (process->is_descendant || process->ending == ENDING_EXEC) &&
-           verdict_of(entry->snapshot).outcome < OUTCOME_CRASHED;
+           verdict_of(entry->snapshot).outcome < OUTCOME_CRASHED &&
+           odd_calls_count_failures(entry->snapshot) == 0;
 }
 
 static TextStyle style_of(const LogEntry *entry) {

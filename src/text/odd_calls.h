@@ -1,4 +1,4 @@
-// The list of calls that were legal, but probably mistakes.
+// The lists of allocations that failed on purpose, and of legal calls that were probably mistakes.
 #pragma once
 
 #include "text/page.h"

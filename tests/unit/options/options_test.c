@@ -82,6 +82,8 @@ Test(options, every_spelling_reads_back_as_the_usual_one) {
         {"guard=size/1M-", "guard=size/1M-"},
         {"guard=size/-24", "guard=size/0-24"},
         {"guard=size/0", "guard=size/0"},
+        {"heap_limit=2048:FAIL=Nth/1024+size/8", "fail=size/8+nth/1024 heap_limit=2K"},
+        {"fail=nth/7-", "fail=nth/7-"},
         {"log='a b:c,D'", "log=\"a b:c,D\""},
         {"log=it's", "log=\"it's\""},
         {"log='it''s \"x\"'", "log=\"it's \"\"x\"\"\""},
@@ -98,7 +100,7 @@ Test(options, every_spelling_reads_back_as_the_usual_one) {
 Test(options, values_land_in_their_fields) {
     cr_assert(parse("guard=site/00000000000000ff+site/1f3a9c0d2b4e5f67+size/100-4K+sample/50 "
                     "snapshot_signal=USR1 snapshot_interval=10s log='it''s' fill=off"));
-    const GuardChoice *guard = &options.guard;
+    const BlockChoice *guard = &options.guard;
     cr_assert(guard->enabled && guard->site_count == 2 && guard->sites[1] == 0x1f3a9c0d2b4e5f67);
     cr_assert(guard->smallest == 100 && guard->largest == 4096 && guard->one_in == 50);
     cr_assert(options.snapshot_signal == SIGUSR1 && options.snapshot_interval == 10 * SECOND);
@@ -141,6 +143,11 @@ Test(options, a_bad_pair_is_named_and_changes_nothing) {
         {"guard=size/9-3", "size/MIN-MAX"},
         {"guard=size/1+size/2", "size/MIN-MAX"},
         {"guard=sample/0", "sample/N"},
+        {"fail=nth/0", "nth/FIRST-LAST"},
+        {"fail=nth/5-2", "nth/FIRST-LAST"},
+        {"fail=nth/1K", "nth/FIRST-LAST"},
+        {"fail=nth/1+nth/2", "nth/FIRST-LAST"},
+        {"heap_limit=lots", "whole number"},
         {"guard_align=3", "1|2|4|8|16"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
