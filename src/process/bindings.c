@@ -1,5 +1,6 @@
 #include "process/bindings.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/compiler.h"
@@ -94,7 +95,7 @@ static void store_address(const Module *user, void **place, void *address) {
 typedef struct {
     void **place;
     const char *name;
-    bool is_import; // the module has no definition of its own
+    ElfW(Sym) * symbol; // undefined, unless the module has a definition of its own
 } Reference;
 
 typedef void ReferenceVisit(Reference reference, const void *context);
@@ -109,12 +110,10 @@ static void each_reference_in(const struct link_map *user, ElfW(Sxword) table_ta
     }
     Exports own = exports_of(user);
     for (size_t i = 0; table != NULL && i < size / sizeof *table; i++) {
-        const ElfW(Sym) *symbol = &own.symbols[ELF64_R_SYM(table[i].r_info)];
+        ElfW(Sym) *symbol = &own.symbols[ELF64_R_SYM(table[i].r_info)];
         uintptr_t place = user->l_addr + table[i].r_offset;
         if (symbol != own.symbols && place % sizeof(void *) == 0) {
-            visit((Reference){(void **)place, own.names + symbol->st_name,
-                              symbol->st_shndx == SHN_UNDEF},
-                  context);
+            visit((Reference){(void **)place, own.names + symbol->st_name, symbol}, context);
         }
     }
 }
@@ -155,9 +154,46 @@ void bindings_rebind(const struct link_map *definer) {
     }
 }
 
+typedef struct {
+    Module user;
+    Relocation relocation;
+    const char *name;
+    void *substitute;
+} Diversion;
+
+// The loader would overwrite an address that was stored before it relocates. But it does not search
+// for a hidden symbol: it takes that symbol's value, at once or on the first call.
+static void divert(Reference reference, const void *context) {
+    const Diversion *diversion = context;
+    ElfW(Sym) *symbol = reference.symbol;
+    if (symbol->st_shndx != SHN_UNDEF || strcmp(reference.name, diversion->name) != 0) {
+        return;
+    }
+    const Module *user = &diversion->user;
+    Exports exports = exports_of(user->map);
+    ReadOnly part;
+    if (diversion->relocation == RELOCATION_DONE) {
+        store_address(user, reference.place, diversion->substitute);
+    } else if (unprotect_symbols(user->map, &exports, &part)) {
+        STORE_RELAXED(symbol->st_value, (uintptr_t)diversion->substitute - user->bias);
+        STORE_RELAXED(symbol->st_info, ELF64_ST_INFO(STB_LOCAL, STT_FUNC));
+        STORE_RELEASE(symbol->st_other, STV_HIDDEN);
+        protect(part, 0);
+    }
+}
+
+void bindings_divert(const struct link_map *user, Relocation relocation, const char *name,
+                     void *substitute) {
+    Diversion diversion = {.relocation = relocation, .name = name, .substitute = substitute};
+    if (module_from_map(user, &diversion.user)) {
+        each_reference(user, divert, &diversion);
+    }
+}
+
 static void bind_to(Reference reference, const void *definer) {
     Exports exports = exports_of(definer);
-    void *address = reference.is_import ? exports_address(definer, reference.name) : NULL;
+    void *address =
+        reference.symbol->st_shndx == SHN_UNDEF ? exports_address(definer, reference.name) : NULL;
     for (const ElfW(Sym) *symbol = NULL;
          address != NULL && (symbol = exports_find(&exports, reference.name, symbol)) != NULL;) {
         int type = exports.bias + symbol->st_value == (uintptr_t)address

@@ -6,6 +6,8 @@
 #include <link.h>
 #include <stddef.h>
 
+#include "base/compiler.h"
+
 typedef struct {
     const char *name;
     void *substitute; // NULL for the function of that name that Puddle exports
@@ -25,6 +27,13 @@ void bindings_rebind(const struct link_map *definer);
 
 // From now on the loader passes over Puddle's definitions of these names.
 void bindings_withdraw(Redirections names);
+
+// Whether the loader has bound a module's references, or has only mapped it so far.
+typedef enum { RELOCATION_DONE, RELOCATION_TO_COME } Relocation;
+
+// From now on this one module calls `substitute` in place of a function that it imports.
+void bindings_divert(const struct link_map *user, Relocation relocation, const char *name,
+                     void *substitute);
 
 // Binds Puddle's own calls straight to libc's functions, past any that replace them. It calls no
 // such function itself, and is only for while the loader is relocating Puddle.

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "heap/locking.h"
+#include "ledger/sites.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "reporting/active_rules.h"
@@ -18,6 +19,13 @@
 #include "snapshot/thread_names.h"
 
 #define MAPPINGS_NEARLY_FULL 64
+
+static bool has_opaque_pool;
+
+void survey_note_opaque_pool(const char *sentence) {
+    ledger_note(sentence);
+    STORE_RELAXED(has_opaque_pool, true);
+}
 
 static void note_refusals(Snapshot *snapshot, const AddressSpace *space) {
     if (locking_fell_short()) {
@@ -111,6 +119,9 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
         }
     } else if (depth == SURVEY_LEAKS) {
         snapshot->process.scan = SCAN_COMPLETE;
+    }
+    if (LOAD_RELAXED(has_opaque_pool)) {
+        snapshot->process.scan = MIN(snapshot->process.scan, SCAN_PARTIAL);
     }
     if (is_watching()) {
         estimates_spread(snapshot, active_options.stack_sample);

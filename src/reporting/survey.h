@@ -22,6 +22,10 @@ typedef struct {
     uint32_t first_answered_tally;
 } Survey;
 
+// Adds a note that some objects lie where the scan cannot tell them apart. From then on no scan of
+// this process is complete. Any thread may call it.
+void survey_note_opaque_pool(const char *sentence);
+
 // Goes as deep as the mode allows. False if there was no memory even for the totals.
 bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, SurveyUse use,
                  const Viewpoint *viewpoint);

@@ -1,5 +1,6 @@
 #include "scan/interior.h"
 
+#include "scan/cpython_objects.h"
 #include "trace/module.h"
 
 #define WORD sizeof(uintptr_t)
@@ -22,7 +23,7 @@ bool interior_is_owning(const AddressSpace *space, const char *block, size_t siz
     bool follows_count = offset == WORD && words[0] != 0 && (size - WORD) % words[0] == 0;
     bool is_old_string =
         offset == 3 * WORD && words[0] <= words[1] && size == words[1] + offset + 1;
-    return follows_count || is_old_string ||
+    return follows_count || is_old_string || cpython_object_starts_at(space, block, size, offset) ||
            (offset + WORD <= size && may_be_vtable(space, words[0]) &&
             may_be_vtable(space, words[offset / WORD]));
 }

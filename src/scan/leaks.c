@@ -2,8 +2,10 @@
 
 #include "core/record_extension.h"
 #include "ledger/sites.h"
+#include "scan/cpython_objects.h"
 #include "scan/losses.h"
 #include "scan/owners.h"
+#include "scan/php_values.h"
 #include "scan/roots.h"
 #include "scan/wills.h"
 #include "snapshot/measure.h"
@@ -13,15 +15,21 @@ FAST_PATH bool is_an_ancestors(const Scanner *scanner, Record record) {
            (record_is_inherited(record) && wills_mention(record_site(record)));
 }
 
+FAST_PATH bool is_kept_by_runtime(const Scanner *scanner, Block block, size_t size) {
+    return cpython_object_is_immortal(scanner->space, block.start, size) ||
+           php_value_is_left_by_cycle(scanner->space, block.start, size);
+}
+
 // The loader keeps pointers where they cannot be seen; a named pool knows its items; another
-// process may answer for the block; and a block may be moving.
+// process may answer for the block; a block may be moving; and a runtime drops some on purpose.
 FAST_PATH bool is_root(const Scanner *scanner, Block block) {
     Record record = block_record(block);
     const Pool *owner = puddle_owner(block.puddle);
     uint32_t flags = ledger_site_at(record_site(record))->flags;
     return (flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) != 0 ||
            (owner != NULL && owner->label != 0) || extension_is_ignored(record) ||
-           is_an_ancestors(scanner, record) || record_state(record) == SLOT_RESIZING;
+           is_an_ancestors(scanner, record) || record_state(record) == SLOT_RESIZING ||
+           is_kept_by_runtime(scanner, block, block_size(block, record));
 }
 
 FAST_PATH void add_if_root(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
