@@ -24,6 +24,14 @@ typedef enum {
     CALL_USABLE_SIZE,
     CALL_API,   // any other function of puddle.h
     CALL_FAULT, // no call: the first frame is the instruction at which a signal arrived
+    CALL_MMAP,
+    CALL_MREMAP,
+    CALL_BRK,
+    CALL_SBRK,
+    CALL_MUNMAP,
+    CALL_ITEM_ADD,
+    CALL_ITEM_RELEASE,
+    CALL_CLIENT_REQUEST,
     CALL_KINDS
 } Call;
 
@@ -55,10 +63,11 @@ typedef enum {
     MEASURE_CALLS,     // allocations
     MEASURE_TEMPORARY, // blocks freed before their thread's next allocation
     MEASURE_ALLOCATED, // bytes over the whole run
+    MEASURE_MAPPED,    // bytes that the program has mapped itself and not unmapped
     MEASURE_KINDS
 } Measure;
 
-#define MEASURE_NAMES "lost", "live", "peak", "calls", "temporary", "allocated"
+#define MEASURE_NAMES "lost", "live", "peak", "calls", "temporary", "allocated", "mapped"
 
 typedef struct {
     uint64_t bytes;

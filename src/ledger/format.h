@@ -37,6 +37,7 @@ typedef enum {
     TABLE_POOLS,
     TABLE_DETAILS,
     TABLE_TRENDS,
+    TABLE_MAPPED,
     LEDGER_TABLES
 } LedgerTable;
 
@@ -87,6 +88,15 @@ typedef struct {
     };
     int64_t live; // summed here while the timeline takes a point, and otherwise 0
 } LedgerTrend;
+
+// What one site has mapped and not unmapped.
+typedef struct {
+    uint64_t bytes;
+    uint64_t ranges;
+    Rise rise;
+    uint32_t site;
+    uint32_t remaps;
+} LedgerMapped;
 
 // Who may write a tally. The numbers between these are threads, in the first tallies of sites.
 #define TALLY_OWNER_NONE 0U // it is shared
@@ -181,7 +191,6 @@ typedef struct {
     uint32_t note_count;
     TextId notes[LEDGER_NOTE_LIMIT];
     uint32_t stackless_site; // takes what the tables have no room for; the process's first site
-    uint32_t lacks_details;  // there was no room for some
 
     alignas(64) uint64_t told_balance; // the sum of the threads'
     uint64_t peak;
@@ -201,6 +210,9 @@ typedef struct {
     char ended_names[LEDGER_ENDED_LIMIT][THREAD_NAME_SIZE]; // of `ended`
     uint32_t first_chunks[LEDGER_TABLES]; // how many of each table's chunks the file lacks
     uint32_t stack_sample;                // the option
+    uint32_t lacks_details;               // there was no room for some
+    uint32_t knows_mapped;                // every call that maps memory has been recorded
+    LedgerMapped stackless_mapped;        // in mode=fast, all of them
 } LedgerHeader;
 
 static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");
@@ -216,14 +228,14 @@ FAST_PATH unsigned ledger_row_log2(LedgerTable table) {
     static const uint8_t sizes[LEDGER_TABLES] = {
         [TABLE_TEXT] = 0,  [TABLE_MODULES] = 3, [TABLE_FRAMES] = 4,   [TABLE_STACKS] = 0,
         [TABLE_SITES] = 4, [TABLE_TALLIES] = 6, [TABLE_THREADS] = 10, [TABLE_ERRORS] = 7,
-        [TABLE_POOLS] = 4, [TABLE_DETAILS] = 6, [TABLE_TRENDS] = 4};
+        [TABLE_POOLS] = 4, [TABLE_DETAILS] = 6, [TABLE_TRENDS] = 4,   [TABLE_MAPPED] = 5};
     return sizes[table];
 }
 
 static_assert(sizeof(ModuleRow) <= 8 && sizeof(LedgerFrame) <= 16 && sizeof(LedgerSite) == 16 &&
                   sizeof(Tally) == 64 && sizeof(TallyDetail) == 64 && sizeof(LedgerTrend) == 16 &&
                   sizeof(LedgerThread) <= 1024 && sizeof(ErrorRow) <= 128 &&
-                  sizeof(LedgerPool) <= 16,
+                  sizeof(LedgerPool) <= 16 && sizeof(LedgerMapped) == 32,
               "each row fits its table");
 
 FAST_PATH size_t ledger_rows_per_chunk(LedgerTable table) {

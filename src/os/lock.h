@@ -16,6 +16,9 @@ typedef struct {
 
 void lock_wait(Lock *lock);
 
+// Takes the lock, or gives up after about `patience` nanoseconds.
+bool lock_acquire_within(Lock *lock, uint64_t patience);
+
 // Sleeps while `*word` is `expected`, for at most `timeout` nanoseconds unless that is 0.
 void futex_wait(uint32_t *word, uint32_t expected, uint64_t timeout);
 void futex_wake(uint32_t *word, int waiters);

@@ -13,6 +13,7 @@
 
 static uint64_t refusals;
 static ZEROED_BY_FORK bool makes_unlocked;
+static THREAD_LOCAL bool keeps_apart;
 
 size_t page_size(void) {
     static size_t size;
@@ -43,11 +44,26 @@ Range pages_around(Range range) {
     return (Range){round_down(range.start, page_size()), round_up(range.end, page_size())};
 }
 
+bool pages_keep_apart(bool is_on) {
+    bool was_on = keeps_apart;
+    keeps_apart = is_on;
+    return was_on;
+}
+
+// The system fills the addresses next to the libraries first. This is a 64th of the way down from
+// them, and only a hint.
+static void *place_apart(size_t size) {
+    static size_t taken;
+    uintptr_t library = (uintptr_t)&taken;
+    return (void *)(round_down(library - library / 64, HUGE_PAGE_SIZE) - ATOMIC_ADD(taken, size));
+}
+
 void *pages_map_as(void *place, size_t size, int protection, int flags, int descriptor,
                    uint64_t offset) {
+    void *hint = place == NULL && keeps_apart ? place_apart(size) : place;
     long result = pages_are_made_unlocked()
                       ? map_unlocked(place, size, protection, flags, descriptor, offset)
-                      : SYSTEM_CALL(SYS_mmap, place, size, protection,
+                      : SYSTEM_CALL(SYS_mmap, hint, size, protection,
                                     flags | (place != NULL ? MAP_FIXED : 0), descriptor, offset);
     return system_call_failed(result) ? NULL : (void *)result;
 }

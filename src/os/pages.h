@@ -25,6 +25,10 @@ void *pages_map(size_t size);
 void *pages_map_as(void *place, size_t size, int protection, int flags, int descriptor,
                    uint64_t offset);
 
+// While this is on, what the thread maps lies far from where the system would put it, and so not
+// in a gap that the program has just made. Returns whether it was on.
+bool pages_keep_apart(bool is_on);
+
 // The lower of the limits on addresses and on data; SIZE_MAX if there is neither.
 size_t pages_limit(void);
 

@@ -25,13 +25,14 @@ Figure measure_figure(Measure measure, uint64_t figure) {
 }
 
 const char *measure_missing_reason(const Snapshot *snapshot, Measure measure) {
-    if (snapshot->process.unmeasured_reason != 0) {
+    bool is_unmeasured = measure_of_process(snapshot, measure) == UNMEASURED;
+    if (is_unmeasured && snapshot->process.unmeasured_reason != 0) {
         return "the process was not measured";
     }
     if (snapshot->process.mode == MODE_FAST) {
         return "mode=fast records no sites";
     }
-    if (measure_of_process(snapshot, measure) == UNMEASURED) {
+    if (is_unmeasured) {
         return measure == MEASURE_LOST ? "there was no leak scan" : "it was not measured";
     }
     return NULL;
@@ -39,6 +40,9 @@ const char *measure_missing_reason(const Snapshot *snapshot, Measure measure) {
 
 uint64_t measure_of_process(const Snapshot *snapshot, Measure measure) {
     const SnapshotProcess *process = &snapshot->process;
+    if (measure == MEASURE_MAPPED) { // a program with its own malloc has this one too
+        return mappings_as_known(snapshot, &process->mappings).mapped.bytes;
+    }
     uint64_t lost = process->leaks[LEAK_LOST].bytes + process->leaks[LEAK_INDIRECT].bytes;
     const uint64_t figures[MEASURE_KINDS] = {
         [MEASURE_LOST] = process->scan != SCAN_NONE ? lost : UNMEASURED,
@@ -49,6 +53,23 @@ uint64_t measure_of_process(const Snapshot *snapshot, Measure measure) {
         [MEASURE_ALLOCATED] = process->allocated,
     };
     return process->unmeasured_reason == 0 ? figures[measure] : UNMEASURED;
+}
+
+SnapshotMappings mappings_as_known(const Snapshot *snapshot, const SnapshotMappings *mappings) {
+    const Amount unknown = {UNMEASURED, UNMEASURED};
+    uint64_t known = snapshot->process.mappings_known;
+    return (SnapshotMappings){
+        .mapped = (known & KNOWS_MAPPED) != 0 ? mappings->mapped : unknown,
+        .resident = (known & KNOWS_MAPPED_RESIDENT) != 0 ? mappings->resident : UNMEASURED,
+        .unreferenced = (known & KNOWS_UNREFERENCED) != 0 ? mappings->unreferenced : unknown,
+        .remaps = mappings->remaps};
+}
+
+void mappings_add(SnapshotMappings *total, const SnapshotMappings *more) {
+    amount_add(&total->mapped, more->mapped);
+    total->resident += more->resident;
+    amount_add(&total->unreferenced, more->unreferenced);
+    total->remaps += more->remaps;
 }
 
 // The mean of two means, each weighed by the blocks that were freed.
@@ -81,6 +102,7 @@ void site_add_counters(SnapshotSite *site, const SnapshotSite *from) {
     site->grown_blocks += from->grown_blocks;
     site->moves += from->moves;
     site->copied += from->copied;
+    mappings_add(&site->mappings, &from->mappings);
 }
 
 unsigned percent_of(uint64_t part, uint64_t whole) {

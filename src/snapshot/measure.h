@@ -4,7 +4,7 @@
 #include "snapshot/figures.h"
 #include "snapshot/snapshot.h"
 
-// "lost", "live", "peak", "calls", "temporary", "allocated".
+// "lost", "live", "peak", "calls", "temporary", "allocated", "mapped".
 const char *measure_name(Measure measure);
 
 // Ignores case.
@@ -49,6 +49,8 @@ static inline Amount measure_amount(const SnapshotSite *site, Measure measure) {
         return lost;
     case MEASURE_LIVE:
         return site->live;
+    case MEASURE_MAPPED:
+        return site->mappings.mapped;
     case MEASURE_PEAK:
         return (Amount){.bytes = site->at_peak};
     case MEASURE_TEMPORARY:
@@ -62,6 +64,21 @@ static inline uint64_t measure_of_site(const SnapshotSite *site, Measure measure
     Amount amount = measure_amount(site, measure);
     return measure_is_bytes(measure) ? amount.bytes : amount.blocks;
 }
+
+// What the site has now, in blocks or in mappings.
+static inline Amount site_holding(const SnapshotSite *site) {
+    return site->mappings.mapped.blocks != 0 ? site->mappings.mapped : site->live;
+}
+
+// False of a site that is only a stack, as an error's is.
+static inline bool site_has_figures(const SnapshotSite *site) {
+    return site->allocations != 0 || site_holding(site).blocks != 0;
+}
+
+// The figures of a process or one of its sites, with UNMEASURED for those that are not known.
+SnapshotMappings mappings_as_known(const Snapshot *snapshot, const SnapshotMappings *mappings);
+
+void mappings_add(SnapshotMappings *total, const SnapshotMappings *more);
 
 // How many hundredths of `whole` that `part` is, rounded down and at most 100.
 unsigned percent_of(uint64_t part, uint64_t whole);

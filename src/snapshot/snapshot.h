@@ -33,8 +33,7 @@ typedef enum {
 
 // Why resident memory differs from the heap's size, in bytes. All but `requested` may be
 // UNMEASURED. resident = requested - untouched + rounding + walls + quarantine + caches + empty +
-// metadata
-//            + not_heap
+// metadata + not_heap + the process's `resident_in_mappings`.
 typedef struct {
     uint64_t resident;
     uint64_t requested; // live blocks, as asked for; inherited ones too
@@ -45,8 +44,19 @@ typedef struct {
     uint64_t caches;   // free slots held by threads
     uint64_t empty;    // free slots in puddles, and empty puddles not yet returned
     uint64_t metadata; // slot records, the hash, the ledger, stack caches
-    uint64_t not_heap; // code, globals, stacks and the program's own mappings
+    uint64_t not_heap; // code, globals, stacks, and any mappings that were not recorded
 } SnapshotMemory;
+
+// What a process or one of its sites has mapped itself and not unmapped. Its amounts count ranges
+// as blocks. A figure means nothing unless the process's `mappings_known` has the bit for it.
+typedef struct {
+    Amount mapped;
+    uint64_t resident;
+    Amount unreferenced; // the part that nothing points to
+    uint64_t remaps;     // calls of mremap, which is how a single range grows
+} SnapshotMappings;
+
+enum { KNOWS_MAPPED = 1, KNOWS_MAPPED_RESIDENT = 2, KNOWS_UNREFERENCED = 4 };
 
 typedef struct {
     uint32_t pid;
@@ -95,6 +105,9 @@ typedef struct {
     SnapshotMemory memory;
     uint32_t is_merged;      // it adds several processes up, and `incidents` speaks for them
     uint32_t scan_is_waived; // the user or the program asked for no leak scan
+    SnapshotMappings mappings;
+    uint64_t mappings_known;
+    uint64_t resident_in_mappings; // inherited ones too; meaningful with KNOWS_MAPPED_RESIDENT
 } SnapshotProcess;
 
 typedef struct {
@@ -166,6 +179,8 @@ typedef struct {
     uint64_t gained; // live bytes, during `rising_time`
     uint32_t basis;  // SiteBasis
     uint32_t unused; // in place of padding
+    // A site has either blocks or mappings. The three figures of its rise serve for both.
+    SnapshotMappings mappings;
 } SnapshotSite;
 
 typedef enum {

@@ -16,7 +16,8 @@ DEFINE_NAMES(call_name, Call, call, CALL_KINDS, "malloc", "calloc", "realloc", "
              "posix_memalign", "aligned_alloc", "valloc", "pvalloc", "operator new",
              "operator new[]", "puddle_pool_alloc", "puddle_reserve", "free", "operator delete",
              "operator delete[]", "puddle_pool_destroy", "malloc_usable_size", "a puddle.h call",
-             "a signal")
+             "a signal", "mmap", "mremap", "brk", "sbrk", "munmap", "puddle_item_add",
+             "puddle_item_release", "a client request")
 
 DEFINE_NAMES(error_kind_name, ErrorKind, kind, ERROR_KINDS, "overflow", "underflow",
              "write-after-free", "use-after-free", "double-free", "invalid-free", "mismatched-free",

@@ -26,6 +26,7 @@ static const struct {
     [MEASURE_ALLOCATED] = {"alloc_space", TYPE_ALLOCATED},
     [MEASURE_LIVE] = {"inuse_space", TYPE_LIVE},
     [MEASURE_LOST] = {"lost_space", TYPE_ASKED},
+    [MEASURE_MAPPED] = {"mapped_space", TYPE_ASKED},
     [MEASURE_PEAK] = {"peak_space", TYPE_ASKED},
     [MEASURE_TEMPORARY] = {"temporary_objects", TYPE_ASKED},
 };

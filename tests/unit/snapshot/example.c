@@ -29,6 +29,7 @@ void example_start(void) {
                                         .command = save(span_of("./app input.txt")),
                                         .ending = ENDING_EXIT,
                                         .scan = SCAN_COMPLETE,
+                                        .mappings_known = KNOWS_MAPPED,
                                         .duration = 10 * SECOND};
     add_module("/opt/app", "0123abcd");
     add_module("/lib/libc.so.6", "");
