@@ -7,7 +7,7 @@
 #include "ledger/counts.h"
 #include "os/clock.h"
 #include "os/own_memory.h"
-#include "os/system_call.h"
+#include "os/pages.h"
 
 LedgerView ledger;
 Lock ledger_lock;
@@ -27,8 +27,8 @@ static bool move_to_file(char *chunk, size_t used, size_t position) {
 static void move_to_memory(char *chunk, size_t used) {
     static char copy[LEDGER_CHUNK_SIZE];
     memcpy(copy, chunk, used);
-    SYSTEM_CALL(SYS_mmap, chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    pages_map_as(chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                 0);
     memcpy(chunk, copy, used);
 }
 

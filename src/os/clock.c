@@ -30,3 +30,10 @@ uint64_t clock_monotonic(void) {
 uint64_t clock_since_1970(void) {
     return read_clock(CLOCK_REALTIME);
 }
+
+uint64_t clock_time_used_by(int pid) {
+    const unsigned scheduler_time = 2; // the kernel's CPUCLOCK_SCHED, which no header gives
+    // A filter that cannot be read may allow only the usual clocks.
+    return sandbox_is_inherited() ? 0
+                                  : read_clock((clockid_t)(~(unsigned)pid << 3 | scheduler_time));
+}

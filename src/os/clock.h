@@ -1,4 +1,4 @@
-// The time, in nanoseconds. Both give 0 where a sandbox forbids asking.
+// The time, in nanoseconds. Each gives 0 where a sandbox forbids asking.
 #pragma once
 
 #include <stdint.h>
@@ -11,3 +11,6 @@ void clock_read_through(ClockReader *function);
 
 uint64_t clock_monotonic(void);
 uint64_t clock_since_1970(void);
+
+// The processor time that a process has used; 0 too if it is gone.
+uint64_t clock_time_used_by(int pid);

@@ -72,6 +72,14 @@ bool process_thread_exists(int pid, int thread) {
     return SYSTEM_CALL(SYS_tgkill, pid, thread, 0) != -ESRCH;
 }
 
+bool process_is_busy(int pid) {
+    char path[sizeof "/proc/-2147483648/stat"];
+    char text[128];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    const char *name_end = file_read_start(path, text, sizeof text) ? strrchr(text, ')') : NULL;
+    return name_end != NULL && name_end[1] != '\0' && (name_end[2] == 'R' || name_end[2] == 'D');
+}
+
 char **process_arguments(void) {
     return libc_initial_arguments();
 }

@@ -18,6 +18,9 @@ bool process_owns_memory(void);
 
 bool process_thread_exists(int pid, int thread);
 
+// True if the main thread of process `pid` is running, or waits only for a processor or the disk.
+bool process_is_busy(int pid);
+
 // The name of a thread of process `pid`, or of this one if that is 0. Empty if it cannot be had.
 void process_thread_name(int pid, int thread, char *name, size_t capacity);
 

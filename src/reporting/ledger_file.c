@@ -38,14 +38,14 @@ static bool share_in_memory(char *chunk, size_t used, size_t) {
 
 LedgerSharer *ledger_file_use_memory(int descriptor) {
     struct stat status;
-    long page = file_status(descriptor, &status) && status.st_size != 0
-                    ? SYSTEM_CALL(SYS_mmap, NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED,
-                                  descriptor, 0)
-                    : -EBADF;
-    if (system_call_failed(page)) {
+    char *page =
+        file_status(descriptor, &status) && status.st_size != 0
+            ? pages_map_as(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
+            : NULL;
+    if (page == NULL) {
         return NULL;
     }
-    frontier = (char *)page;
+    frontier = page;
     room = (size_t)status.st_size;
     return share_in_memory;
 }

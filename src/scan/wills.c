@@ -5,14 +5,16 @@
 
 #include "base/numbers.h"
 #include "ledger/ledger.h"
+#include "os/clock.h"
 #include "os/pages.h"
 #include "os/process.h"
-#include "os/system_call.h"
 #include "scan/unwritten.h"
 
 #define ANCESTOR_LIMIT 4
 #define PATIENCE SECOND
 #define POLL_INTERVAL (MILLISECOND / 5)
+// The processor time in which a daemon's parent gets from its fork to its exit.
+#define TIME_TO_LEAVE (2 * MILLISECOND)
 
 // Sites share bits, which at worst leaves a loss unreported as if the parent still lived.
 typedef struct {
@@ -23,6 +25,8 @@ typedef struct {
 typedef struct {
     Will *will;
     uint32_t first_tally;
+    int pid;
+    uint64_t time_used_at_fork;
 } Testator;
 
 static Testator self;
@@ -31,10 +35,11 @@ static Testator ancestors[ANCESTOR_LIMIT]; // the parent first; a NULL will ends
 void wills_prepare_fork(void) {
     unwritten_prepare_fork();
     if (self.will == NULL && process_is_single_threaded()) {
-        long address = SYSTEM_CALL(SYS_mmap, 0, sizeof(Will), PROT_READ | PROT_WRITE,
-                                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-        self.will = system_call_failed(address) ? NULL : (Will *)address;
+        self.will = pages_map_as(NULL, page_size(), PROT_READ | PROT_WRITE,
+                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     }
+    self.pid = process_own_id();
+    self.time_used_at_fork = self.will != NULL ? clock_time_used_by(self.pid) : 0;
     wills_set_state(WILL_PENDING);
 }
 
@@ -66,15 +71,32 @@ void wills_note_loss(uint32_t site) {
     }
 }
 
+// The scheduler may let a daemon run to its end before its parent takes another step. So a parent
+// counts as living on only once it has slept, or has run for a while.
+static bool may_be_leaving(const Testator *ancestor) {
+    uint64_t time_used = clock_time_used_by(ancestor->pid);
+    return time_used != 0 && time_used - ancestor->time_used_at_fork < TIME_TO_LEAVE &&
+           process_is_busy(ancestor->pid);
+}
+
+// Returns the will's state, once that is settled or `patience` is used up.
+static WillState await_will(const Testator *ancestor, uint64_t *patience) {
+    for (;; *patience -= POLL_INTERVAL) {
+        bool is_leaving = may_be_leaving(ancestor); // first, or it could end between the two looks
+        WillState state = LOAD_ACQUIRE(ancestor->will->state);
+        if (state == WILL_SEALED || (state == WILL_OPEN && !is_leaving) ||
+            *patience < POLL_INTERVAL) {
+            return state;
+        }
+        futex_wait(&ancestor->will->state, state, POLL_INTERVAL);
+    }
+}
+
 uint32_t wills_first_answered_tally(void) {
     uint32_t first = ledger.header->first_own_tally;
-    uint64_t waited = 0;
+    uint64_t patience = PATIENCE;
     for (size_t i = 0; i < ANCESTOR_LIMIT && ancestors[i].will != NULL; i++) {
-        uint32_t *state = &ancestors[i].will->state;
-        for (; LOAD_ACQUIRE(*state) == WILL_PENDING && waited < PATIENCE; waited += POLL_INTERVAL) {
-            futex_wait(state, WILL_PENDING, POLL_INTERVAL);
-        }
-        if (LOAD_ACQUIRE(*state) != WILL_SEALED) {
+        if (await_will(&ancestors[i], &patience) != WILL_SEALED) {
             break;
         }
         first = ancestors[i].first_tally;

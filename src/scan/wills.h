@@ -25,8 +25,8 @@ typedef enum {
 void wills_set_state(WillState state);
 void wills_note_loss(uint32_t site);
 
-// The first tally whose blocks this process answers for. It waits a while for a will that is
-// pending.
+// The first tally whose blocks this process answers for. It waits a while for an ancestor that is
+// ending, or that has hardly run since its fork and so may be about to.
 uint32_t wills_first_answered_tally(void);
 
 // True if an ancestor may have reported blocks of that site.

@@ -91,6 +91,7 @@ def test_valgrind_agrees_about_those_buffers(work, case, lost):
 @pytest.mark.parametrize("case, is_lost", [
     ("orphan_drops", True), ("grandchild_drops", True), ("both_descendants_lack_it", True),
     ("orphan_keeps", False), ("parent_waits", False),
+    pytest.param("child_outruns_parent", True, marks=pytest.mark.native),
     pytest.param("another_thread_holds", False, marks=real_kernel)])
 def test_an_orphan_answers_for_the_blocks_that_its_parent_left_it(work, case, is_lost):
     # The run lasts until the last descendant has closed its output.

@@ -1,5 +1,8 @@
 // A child drops a block that it inherited: 100 bytes that hold 30. Its parent had lost 40 bytes
 // before the fork, and keeps 70 to the end.
+#include <sched.h>
+#include <sys/mman.h>
+
 #include "host/steps.h"
 
 static void **volatile dropped;
@@ -52,6 +55,24 @@ static void both_descendants_lack_it(void) {
     outlive_parent();
 }
 
+// On one processor, the parent takes no step after its fork for as long as the child can run.
+static void child_outruns_parent(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    allocate();
+    volatile bool *is_ending =
+        mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (fork() != 0) {
+        while (!*is_ending)
+            sched_yield();
+        _exit(0);
+    }
+    drop();
+    *is_ending = true;
+}
+
 static void parent_waits(void) {
     allocate();
     await_child(start_child(drop));
@@ -76,4 +97,4 @@ static void another_thread_holds(void) {
 }
 
 MAIN(CASE(orphan_drops), CASE(orphan_keeps), CASE(grandchild_drops), CASE(both_descendants_lack_it),
-     CASE(parent_waits), CASE(another_thread_holds))
+     CASE(child_outruns_parent), CASE(parent_waits), CASE(another_thread_holds))

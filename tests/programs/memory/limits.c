@@ -1,4 +1,5 @@
 // Programs that live within a limit on locked memory or on addresses.
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -108,13 +109,22 @@ static void lock_too_much(void) {
     assert(mlockall(0) == -1 && errno == EINVAL);
 }
 
+static long locked_kib(void) {
+    static char status[16 * KIB];
+    int file = open("/proc/self/status", O_RDONLY);
+    assert(read(file, status, sizeof status - 1) > 0 && close(file) == 0);
+    return strtol(strstr(status, "VmLck:") + strlen("VmLck:"), NULL, 10);
+}
+
 static void lock_and_fork(void) {
     assert(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    locked_kib(); // binding its calls may grow the stack
+    long locked = locked_kib();
     if (fork() == 0) {
         _exit(is_locked(written(20 * MIB)));
     }
     int status;
-    assert(wait(&status) > 0 && status == 0);
+    assert(wait(&status) > 0 && status == 0 && locked_kib() == locked);
 }
 
 // Prints how many KiB the program can still map by itself.
