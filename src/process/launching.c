@@ -45,6 +45,24 @@ static bool announce(const Forecast *forecast, const Launch *launch, int pid) {
     return counts;
 }
 
+bool launching_needs_stand_in(bool is_last) {
+    return is_last && run_has(RUN_HAS_GATE);
+}
+
+int launching_replace_image(const Launch *launch, int (*exec)(const Launch *launch), bool is_last) {
+    bool needs_stand_in = launching_needs_stand_in(is_last);
+    bool has_reported = ending_by_exec(is_last && !needs_stand_in);
+    SignalAction on_request = requests_ignore();
+    int result = needs_stand_in ? stand_in_for(launch, exec) : exec(launch);
+    int error = errno;
+    requests_heed(&on_request);
+    if (has_reported) {
+        ending_withdraw();
+    }
+    errno = error;
+    return result;
+}
+
 int launching_exec(const Launch *launch, int (*exec)(const Launch *launch)) {
     Forecast forecast = {};
     if (life_start() && launch->path != NULL) {
@@ -55,16 +73,9 @@ int launching_exec(const Launch *launch, int (*exec)(const Launch *launch)) {
     }
     life_expect_others();
     bool is_last = run.is_first && process_owns_memory() && forecast.obstacle[0] != '\0';
-    bool needs_stand_in = is_last && run_has(RUN_HAS_GATE);
     bool is_announced = announce(&forecast, launch, process_id());
-    bool has_reported = ending_by_exec(is_last && !needs_stand_in);
-    SignalAction on_request = requests_ignore();
-    int result = needs_stand_in ? stand_in_for(launch, exec) : exec(launch);
+    int result = launching_replace_image(launch, exec, is_last);
     int error = errno;
-    requests_heed(&on_request);
-    if (has_reported) {
-        ending_withdraw();
-    }
     if (is_announced) {
         announce_call_off(process_id(), forecast.time);
     }

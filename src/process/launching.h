@@ -19,6 +19,12 @@ typedef struct {
 // Ends this image with its report, and calls `exec`. If that returns, the image carries on.
 int launching_exec(const Launch *launch, int (*exec)(const Launch *launch));
 
+// The same, for a caller that has announced the program itself. `is_last` says that the run's first
+// process is becoming a program that cannot be measured. If the run has a gate, the process then
+// runs that program as a child instead, so that it can still give the status: process/stand_in.h.
+int launching_replace_image(const Launch *launch, int (*exec)(const Launch *launch), bool is_last);
+bool launching_needs_stand_in(bool is_last);
+
 // What is known of a program before it starts.
 typedef struct {
     uint64_t time;

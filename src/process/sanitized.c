@@ -11,9 +11,8 @@
 #include "os/process.h"
 #include "os/system_call.h"
 #include "process/bindings.h"
-#include "process/ending.h"
+#include "process/launching.h"
 #include "process/life.h"
-#include "process/stand_in.h"
 #include "reporting/announce.h"
 #include "reporting/identity.h"
 #include "reporting/run.h"
@@ -108,16 +107,12 @@ static int execute(const Launch *launch) {
 }
 
 static void restart(const Launch *launch) {
-    bool needs_stand_in = life_start() && run.is_first && run_has(RUN_HAS_GATE);
-    if (needs_stand_in && !run.is_silent) { // a stand-in answers only for others
+    // A stand-in answers only for other programs, so the sanitized one must be announced as such.
+    if (life_start() && launching_needs_stand_in(run.is_first) && !run.is_silent) {
         life_expect_others();
         announce_program(process_id(), clock_since_1970(), identity_program(), SANITIZER_OBSTACLE);
     }
-    bool has_reported = ending_by_exec(run.is_first && !needs_stand_in);
-    (void)(needs_stand_in ? stand_in_for(launch, execute) : execute(launch));
-    if (has_reported) {
-        ending_withdraw();
-    }
+    launching_replace_image(launch, execute, run.is_first);
 }
 
 void sanitizer_restart_program(void) {
