@@ -6,6 +6,7 @@
 #include "os/blocking_call.h"
 #include "os/lock.h"
 #include "os/process.h"
+#include "os/resumed_wait.h"
 #include "os/system_call.h"
 
 #define YIELD_STEP MILLISECOND
@@ -63,12 +64,13 @@ static bool is_restartable_wait(const KernelCall *call) {
 bool interruption_undo(ucontext_t *context, const SenderView *sender) {
     static const SenderView nobody;
     sender = sender != NULL ? sender : &nobody;
+    resumed_wait_go_back(context);
     Due due = due_after_main_thread(context);
     KernelCall call;
     long result;
     Struck struck = signal_frame_read_call(context, &call, &result);
     if (struck == STRUCK_AT_RESTART && due == DUE_INTERRUPTING && is_restartable_wait(&call)) {
-        signal_frame_interrupt_call(context, &call);
+        signal_frame_end_call(context, &call, -EINTR);
     }
     if (struck != STRUCK_AT_RETURN) {
         return true;
@@ -80,11 +82,14 @@ bool interruption_undo(ucontext_t *context, const SenderView *sender) {
     if (result != -EINTR || due != DUE_NONE) {
         return true;
     }
-    // A call made by the instruction can only be repeated as it is. close has done its work.
-    if (!signal_frame_recover_call(&call, &sender->call) || call.number == SYS_close ||
-        (!sender->is_process_ending &&
-         call_shape_has_timeout(call_shape_of(call.number, call.arguments), call.arguments))) {
+    // The call was made by the instruction. If it is close, it has done its work.
+    if (!signal_frame_recover_call(&call, &sender->call) || call.number == SYS_close) {
         return false;
+    }
+    // Repeating a call would start its time limit afresh.
+    if (!sender->is_process_ending &&
+        call_shape_has_timeout(call_shape_of(call.number, call.arguments), call.arguments)) {
+        return resumed_wait_finish(context, &call);
     }
     signal_frame_repeat_call(context, &call);
     return true;

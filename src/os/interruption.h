@@ -11,5 +11,5 @@ typedef struct {
 } SenderView;
 
 // Call last in the handler, with the program's signals blocked. `sender` may be NULL. False if the
-// program will see an EINTR.
+// program will see an EINTR. It may wait out the call, or not return: os/resumed_wait.h.
 bool interruption_undo(ucontext_t *context, const SenderView *sender);

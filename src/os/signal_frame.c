@@ -1,6 +1,5 @@
 #include "os/signal_frame.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -165,8 +164,8 @@ void signal_frame_repeat_call(ucontext_t *context, const KernelCall *call) {
     set_registers(context, call->pc - sizeof CALL_INSTRUCTION, *overwritten_word(&copy));
 }
 
-void signal_frame_interrupt_call(ucontext_t *context, const KernelCall *call) {
-    set_registers(context, call->pc, -EINTR);
+void signal_frame_end_call(ucontext_t *context, const KernelCall *call, long result) {
+    set_registers(context, call->pc, result);
 }
 
 void signal_frame_move(SignalHandler *handler, int number, siginfo_t *info, ucontext_t *context) {

@@ -37,9 +37,9 @@ Struck signal_frame_read_call(const ucontext_t *context, KernelCall *call, long 
 // False if it stays unknown.
 bool signal_frame_recover_call(KernelCall *call, const KernelCall *witness);
 
-// Make the handler return into the call again, or out of it with EINTR.
+// Make the handler return into the call again, or out of it with a result.
 void signal_frame_repeat_call(ucontext_t *context, const KernelCall *call);
-void signal_frame_interrupt_call(ucontext_t *context, const KernelCall *call);
+void signal_frame_end_call(ucontext_t *context, const KernelCall *call, long result);
 
 // Moves a frame from the top of the alternate stack to the stack that the signal interrupted, and
 // enters `handler` there as the kernel would. Returns only if that stack has no room.

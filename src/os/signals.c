@@ -29,6 +29,16 @@ bool signal_catch(int number, SignalHandler *handler, unsigned long flags, Signa
                                              .mask = mask});
 }
 
+// libc lets no program put only one of its two signals in a mask.
+bool signal_reaches_program(int number) {
+    const SignalSet libcs = signal_bit(SIGNAL_REQUEST) | signal_bit(SIGNAL_STOP_THREAD);
+    SignalAction action;
+    return !signal_get_action(number, &action) ||
+           (signal_is_caught(&action) &&
+            (action.restorer != arch_signal_return ||
+             (action.mask & libcs) != (SIGNAL_MASK_OF_OWN_HANDLER & libcs)));
+}
+
 void signal_forward(const SignalAction *action, int number, siginfo_t *info, void *context) {
     // The kernel passes all three arguments whatever the flags say, and some handlers rely on it.
     if (signal_is_caught(action)) {

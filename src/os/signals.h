@@ -25,6 +25,9 @@ static inline SignalSet signal_bit(int number) {
     return (SignalSet)1 << (number - 1);
 }
 
+#define SIGNAL_FAULTS                                                                              \
+    (signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL))
+
 static inline bool signal_is_caught(const SignalAction *action) {
     return action->plain_handler != SIG_DFL && action->plain_handler != SIG_IGN;
 }
@@ -35,6 +38,13 @@ bool signal_set_action(int number, const SignalAction *action);
 // Installs `handler` with SA_SIGINFO and the given flags and mask, unless a sandbox would not let
 // it return.
 bool signal_catch(int number, SignalHandler *handler, unsigned long flags, SignalSet mask);
+
+// The mask for a handler that is Puddle's alone, and runs none of the program's.
+#define SIGNAL_MASK_OF_OWN_HANDLER (~signal_bit(SIGNAL_STOP_THREAD))
+
+// True if the signal would run a handler of the program's. One of Puddle's that stands in for the
+// default action does not count.
+bool signal_reaches_program(int number);
 
 // Runs another party's action for a signal, if it is a function.
 void signal_forward(const SignalAction *action, int number, siginfo_t *info, void *context);

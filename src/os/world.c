@@ -8,6 +8,7 @@
 #include "os/interruption.h"
 #include "os/lock.h"
 #include "os/process.h"
+#include "os/resumed_wait.h"
 #include "os/sandbox.h"
 #include "os/signals.h"
 #include "os/system_call.h"
@@ -61,7 +62,8 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     uint32_t stop = LOAD_ACQUIRE(stops);
     uint32_t release = LOAD_ACQUIRE(full_releases);
     SenderView sender = {0};
-    if (!check_in((size_t)info->si_value.sival_int, context, &sender.call)) {
+    size_t index = (size_t)info->si_value.sival_int;
+    if (!check_in(index, resumed_wait_program_context(context), &sender.call)) {
         interruption_undo(context, NULL);
         return;
     }

@@ -19,7 +19,6 @@
 #include "trace/unwind.h"
 
 #define ABORT_REACH 5 // frames between abort and its signal
-#define FAULTS (signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL))
 #define CATCHABLE                                                                                  \
     ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(SIGNAL_REQUEST) |                     \
       signal_bit(SIGNAL_STOP_THREAD))
@@ -85,7 +84,7 @@ static void die(int number, siginfo_t *info, ucontext_t *context) {
     if (can_return && signal_set_action(number, &(SignalAction){.plain_handler = SIG_DFL}) &&
         send_again(number, info)) {
         sigdelset(&context->uc_sigmask, number);
-    } else if (can_return && is_among(FAULTS, number) && info->si_code > 0) {
+    } else if (can_return && is_among(SIGNAL_FAULTS, number) && info->si_code > 0) {
         sigaddset(&context->uc_sigmask, number); // the instruction will fault again
     } else {
         fault_again(number, info);
@@ -183,7 +182,7 @@ static bool may_be_set_by_go(const SignalAction *action) {
 
 // Whether the stand-in has a report to make, which may end in passing the signal on.
 static bool has_report_to_make(int number, const SignalAction *action) {
-    if (run.is_silent || (!may_make_calls && !is_among(FAULTS, number))) {
+    if (run.is_silent || (!may_make_calls && !is_among(SIGNAL_FAULTS, number))) {
         return false;
     }
     if (is_snapshot_signal(number) || (number == SIGSEGV && active_options.guard.enabled)) {
@@ -197,7 +196,8 @@ static bool has_report_to_make(int number, const SignalAction *action) {
     }
     // The kernel drops any other signal that the first process of a namespace leaves at its
     // default.
-    return action->plain_handler == SIG_DFL && (process_own_id() != 1 || is_among(FAULTS, number));
+    return action->plain_handler == SIG_DFL &&
+           (process_own_id() != 1 || is_among(SIGNAL_FAULTS, number));
 }
 
 static bool needs_stand_in(int number, const SignalAction *action) {
@@ -215,7 +215,7 @@ static void install(int number, const SignalAction *action) {
     } else if (signal_is_caught(action)) {
         signal_catch(number, on_signal, action->flags, action->mask);
     } else {
-        signal_catch(number, on_signal, SA_ONSTACK | SA_RESTART, ~signal_bit(SIGNAL_STOP_THREAD));
+        signal_catch(number, on_signal, SA_ONSTACK | SA_RESTART, SIGNAL_MASK_OF_OWN_HANDLER);
     }
 }
 

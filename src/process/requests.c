@@ -116,7 +116,7 @@ void requests_listen(void) {
         found.handler != on_request) {
         displaced = found;
         signal_catch(SIGNAL_REQUEST, on_request, SA_RESTART | SA_ONSTACK,
-                     ~signal_bit(SIGNAL_STOP_THREAD));
+                     SIGNAL_MASK_OF_OWN_HANDLER);
     }
 }
 

@@ -15,7 +15,8 @@ THROUGH_LIBC = ["poll", "ppoll", "select", "pselect", "epoll_wait", "sleep", "us
                 "semtimedop", "futex", "recv_with_timeout", "write", "writev", "send", "sendmsg",
                 "recv_of_all"]
 # An emulator's /proc shows its own system calls.
-WAYS = THROUGH_LIBC + ([] if EMULATOR else ["an_instruction"])
+WAYS = THROUGH_LIBC + ([] if EMULATOR else ["an_instruction", "raw_nanosleep", "raw_futex",
+                                            "raw_clock_nanosleep", "raw_poll"])
 
 
 def all_whole(ways):
@@ -72,6 +73,12 @@ def test_threads_wait_on_while_the_exit_is_slow(work):
         time.sleep(2.5)  # longer than a stopped thread can be held
         assert len(process.stdout.read()) == 200000
         assert process.wait() == 0
+
+
+@pytest.mark.native
+def test_a_wait_that_puddle_has_resumed_is_not_deaf_to_sigterm(work):
+    run = preload(work, "waits", "terminate_a_resumed_wait", options=SCANS)
+    assert (run.status, run.log.summary["lost"]) == (-signal.SIGTERM, (40, 1))
 
 
 def test_the_programs_own_signals_still_interrupt(work):

@@ -204,6 +204,31 @@ static bool in_an_instruction(void) {
     return call_by_instruction(SYS_ppoll, (long)&file, 1, 0, 0) == 1;
 }
 
+static bool in_raw_nanosleep(void) {
+    return call_by_instruction(SYS_nanosleep, (long)LIMIT, 0, 0, 0) == 0;
+}
+
+static bool in_raw_clock_nanosleep(void) {
+    return call_by_instruction(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)LIMIT, 0) == 0;
+}
+
+static bool in_raw_futex(void) {
+    return call_by_instruction(SYS_futex, (long)&(int){0}, FUTEX_WAIT_PRIVATE, 0, (long)LIMIT) ==
+           -ETIMEDOUT;
+}
+
+// Its data comes long before its limit.
+static bool in_raw_poll(void) {
+#ifdef SYS_poll
+    pid_t peer;
+    struct pollfd file = {start_peer(write_late, true, &peer), POLLIN};
+    return call_by_instruction(SYS_poll, (long)&file, 1, 1000000, 0) == 1 &&
+           (file.revents & POLLIN) != 0;
+#else
+    return in_an_instruction();
+#endif
+}
+
 typedef struct {
     const char *name;
     bool (*wait)(void);
@@ -234,7 +259,11 @@ static Way ways[] = {WAY(poll),
                      WAY(send),
                      WAY(sendmsg),
                      WAY(recv_of_all),
-                     WAY(an_instruction)};
+                     WAY(an_instruction),
+                     WAY(raw_nanosleep),
+                     WAY(raw_clock_nanosleep),
+                     WAY(raw_futex),
+                     WAY(raw_poll)};
 
 static Way *find_way(const char *name) {
     Way *way = ways;
@@ -327,6 +356,22 @@ static void exit_with_slow_output(void) {
         putchar('x');
 }
 
+// The only thread that can take the signal is one whose wait has been struck by two scans.
+static void terminate_a_resumed_wait(void) {
+    start_thread(sleep_by_instruction, NULL);
+    lose(40);
+    for (int scan = 0; scan < 2; scan++) {
+        usleep(100000);
+        raise_the_signal();
+    }
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &ending, NULL);
+    kill(getpid(), SIGTERM);
+    park(NULL);
+}
+
 static volatile sig_atomic_t alarms;
 
 static void count_alarm(int) {
@@ -359,4 +404,4 @@ static void keep_own_interruptions(void) {
 }
 
 MAIN(CASE(scan_threads), CASE(refuse_execs), CASE(wait_alone), CASE(exit_with_slow_output),
-     CASE(keep_own_interruptions))
+     CASE(terminate_a_resumed_wait), CASE(keep_own_interruptions))
