@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "interpose.h"
+#include "os/system_call.h"
 #include "process/launching.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -28,8 +29,18 @@ DEFINE_NEXT(execve, launch->path, launch->arguments, launch->environment)
 DEFINE_NEXT(execvp, launch->path, launch->arguments)
 DEFINE_NEXT(execvpe, launch->path, launch->arguments, launch->environment)
 DEFINE_NEXT(fexecve, launch->directory, launch->arguments, launch->environment)
-DEFINE_NEXT(execveat, launch->directory, launch->path, launch->arguments, launch->environment,
-            launch->flags)
+
+// libc has the function from 2.34 on. With an older one, a program that looks for it still finds
+// Puddle's, which must then work.
+static int next_execveat(const Launch *launch) {
+    if (NEXT(execveat) != NULL) {
+        return NEXT(execveat)(launch->directory, launch->path, launch->arguments,
+                              launch->environment, launch->flags);
+    }
+    errno = (int)-SYSTEM_CALL(SYS_execveat, launch->directory, launch->path, launch->arguments,
+                              launch->environment, launch->flags);
+    return -1;
+}
 
 static int by_path(const char *path, char *const arguments[], char *const environment[]) {
     return launching_exec(&(Launch){AT_FDCWD, path, FIND_BY_PATH, arguments, environment, 0},
@@ -66,10 +77,6 @@ EXPORT int fexecve(int descriptor, char *const arguments[], char *const environm
 
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags) {
-    if (NEXT(execveat) == NULL) {
-        errno = ENOSYS;
-        return -1;
-    }
     return launching_exec(&(Launch){directory, path, FIND_BY_PATH, arguments, environment, flags},
                           next_execveat);
 }

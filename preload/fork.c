@@ -39,9 +39,8 @@ EXPORT pid_t _Fork(void);
 #endif
 
 EXPORT pid_t _Fork(void) {
-    if (NEXT(_Fork) == NULL) {
-        errno = ENOSYS;
-        return -1;
+    if (NEXT(_Fork) == NULL) { // before glibc 2.34, where a program alone would fall back on fork
+        return NEXT(fork)();
     }
     forking_prepare_bare(0);
     pid_t child = NEXT(_Fork)();

@@ -138,8 +138,9 @@ static void by_exec(void) {
     else if (strcmp(call, "fexecve") == 0)
         fexecve(open("/bin/sh", O_RDONLY), words, variables);
     int (*exec_at)(int, const char *, char **, char **, int) = dlsym(RTLD_DEFAULT, "execveat");
-    require(dlsym(dlopen("libc.so.6", RTLD_LAZY), "execveat") != NULL); // Puddle always has one
-    if (strcmp(call, "execveat") == 0)
+    if (strcmp(call, "execveat") == 0 && exec_at == NULL) // alone, before glibc 2.34
+        execve("/bin/sh", words, variables);
+    else if (strcmp(call, "execveat") == 0)
         exec_at(open("/bin", O_PATH), "sh", words, variables, 0);
     abort();
 }
