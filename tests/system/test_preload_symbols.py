@@ -53,5 +53,5 @@ def test_every_system_call_is_in_the_manual():
     sources = [path for path in (SOURCE / "src").glob("*/*.c")
                if path.parent.name != "cli" and path.name not in about_the_programs_calls]
     made = {name for path in sources for name in re.findall(r"\bSYS_(\w+)", path.read_text())}
-    manual = (SOURCE / "docs/limits.md").read_text().partition("## System calls")[2]
+    manual = (SOURCE / "docs/footprint.md").read_text().partition("## System calls")[2]
     assert "mmap" in made and made - set(re.findall(r"`(\w+)`", manual)) == set()

@@ -8,7 +8,8 @@ from support.host import as_without_puddle, assert_loses, both_modes, host, prel
 
 LEAK = (40, 1)
 
-# Bytes of the caller's stack that an allocation may use, and one that logs an error: docs/limits.md
+# Bytes of the caller's stack that an allocation may use, and one that logs an error. See
+# docs/footprint.md.
 ALLOCATION_BUDGET = 3072
 ERROR_BUDGET = 3072
 
