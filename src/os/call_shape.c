@@ -93,3 +93,12 @@ CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]) 
         return (CallShape){0};
     }
 }
+
+bool call_keeps_deadline(long number) {
+#ifdef SYS_poll
+    if (number == SYS_poll) {
+        return true;
+    }
+#endif
+    return number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_futex;
+}

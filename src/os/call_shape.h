@@ -40,6 +40,9 @@ typedef struct {
 // ppoll: the kernel counts their limits down in place, so as system calls they have none.
 CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]);
 
+// True if, when a signal cuts this call short, the kernel keeps its deadline for restart_syscall.
+bool call_keeps_deadline(long number);
+
 static inline bool call_may_block(long number) {
     static const long no_arguments[CALL_ARGUMENT_COUNT];
     return call_shape_of(number, no_arguments).may_block;

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 #include "base/numbers.h"
+#include "os/call_shape.h"
 #include "os/system_call.h"
 
 // More than the frames between a Wait and the kernel take, and less than a signal's frame.
@@ -18,16 +19,6 @@ typedef struct {
 
 // A handler that jumps out of the wait leaves this dangling, so only its value is trusted.
 static THREAD_LOCAL Wait *volatile latest_wait;
-
-// For any other call, restart_syscall might take up some earlier one.
-static bool has_kept_deadline(long number) {
-#ifdef SYS_poll
-    if (number == SYS_poll) {
-        return true;
-    }
-#endif
-    return number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_futex;
-}
 
 // A request for a snapshot may strike the wait, and the signal that stops threads may strike that.
 static bool has_room_for_more_signals(const ucontext_t *context) {
@@ -63,7 +54,8 @@ SLOW_PATH static long wait_out(const ucontext_t *context) {
 }
 
 bool resumed_wait_finish(ucontext_t *context, const KernelCall *call) {
-    if (!has_kept_deadline(call->number) || !system_call_allowed(SYS_restart_syscall) ||
+    // After any other call, restart_syscall might take up some earlier one.
+    if (!call_keeps_deadline(call->number) || !system_call_allowed(SYS_restart_syscall) ||
         !has_room_for_more_signals(context) || may_run_handler(context)) {
         return false;
     }
