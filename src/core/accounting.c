@@ -1,5 +1,6 @@
 #include "core/accounting.h"
 
+#include "core/items.h"
 #include "core/record_extension.h"
 #include "core/sampling.h"
 
@@ -57,6 +58,9 @@ Tally *account_find_release_tally(Thread *thread, Block block) {
     Record record = block_record(block);
     RecordExtension extension = {};
     if (UNLIKELY((record & RECORD_EXTENDED) != 0)) {
+        if (extension_holds_items(record)) {
+            items_note_free(thread, block);
+        }
         record = close_extension(block, record, &extension);
     }
     if (UNLIKELY(record_is_inherited(record))) {

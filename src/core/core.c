@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/foreign.h"
 #include "core/guard.h"
+#include "core/items.h"
 #include "core/large_quarantine.h"
 #include "core/named_pools.h"
 #include "core/presets.h"
@@ -69,6 +70,7 @@ bool core_start(void) {
 
 void core_each_lock(LockAction *action) {
     threads_each_lock(action);
+    items_each_lock(action);
     named_pools_each_lock(action);
     guard_each_lock(action);
     large_quarantine_each_lock(action);
@@ -132,6 +134,9 @@ size_t core_usable_size(const void *pointer) {
 }
 
 bool core_ignore(const void *pointer) {
+    if (items_ignore(pointer)) {
+        return true;
+    }
     Block block;
     if (!block_containing((uintptr_t)pointer, NULL, &block) ||
         !record_is_live(block_record(block))) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "core/items.h"
 #include "heap/locking.h"
 #include "ledger/sites.h"
 #include "os/files.h"
@@ -61,7 +62,13 @@ static bool note_gaps(Snapshot *snapshot, const World *world, size_t closed_pudd
                       "pointers in them were not followed, nor the walls checked in %s",
                       figure_counted(closed_puddles, "puddle").text);
     }
-    return world->missed == 0 && !world->is_uncounted && closed_puddles == 0;
+    bool lacks_items = items_are_incomplete();
+    if (lacks_items) {
+        snapshot_note(snapshot,
+                      "some items could not be recorded, because a signal handler "
+                      "interrupted Puddle, they were nested too deeply, or memory ran out");
+    }
+    return !lacks_items && world->missed == 0 && !world->is_uncounted && closed_puddles == 0;
 }
 
 static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,

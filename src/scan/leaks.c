@@ -15,27 +15,29 @@ FAST_PATH bool is_an_ancestors(const Scanner *scanner, Record record) {
            (record_is_inherited(record) && wills_mention(record_site(record)));
 }
 
-FAST_PATH bool is_kept_by_runtime(const Scanner *scanner, Block block, size_t size) {
-    return cpython_object_is_immortal(scanner->space, block.start, size) ||
-           php_value_is_left_by_cycle(scanner->space, block.start, size);
+FAST_PATH bool is_kept_by_runtime(const Scanner *scanner, ScannedBlock block) {
+    return cpython_object_is_immortal(scanner->space, block.start, block.size) ||
+           php_value_is_left_by_cycle(scanner->space, block.start, block.size);
 }
 
 // The loader keeps pointers where they cannot be seen; a named pool knows its items; another
 // process may answer for the block; a block may be moving; and a runtime drops some on purpose.
-FAST_PATH bool is_root(const Scanner *scanner, Block block) {
-    Record record = block_record(block);
-    const Pool *owner = puddle_owner(block.puddle);
+FAST_PATH bool is_root(const Scanner *scanner, Puddle *puddle, size_t index) {
+    ScannedBlock block = scanner_block(scanner, puddle, index);
+    Record record = block.record;
+    const Pool *owner = puddle_owner(puddle);
     uint32_t flags = ledger_site_at(record_site(record))->flags;
     return (flags & (SITE_IS_LOADERS | SITE_IS_IGNORED)) != 0 ||
            (owner != NULL && owner->label != 0) || extension_is_ignored(record) ||
+           (scanner_is_of_items(scanner, puddle) && scanner->items.list[index].is_ignored) ||
            is_an_ancestors(scanner, record) || record_state(record) == SLOT_RESIZING ||
-           is_kept_by_runtime(scanner, block, block_size(block, record));
+           is_kept_by_runtime(scanner, block);
 }
 
 FAST_PATH void add_if_root(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)context;
     if ((puddle->reach[index] & REACH_STATE) != REACH_REACHABLE &&
-        is_root(scanner, block_at(puddle, index))) {
+        is_root(scanner, puddle, index)) {
         scanner->holder = holders_root(&scanner->holders, ROOT_RUNTIME, 0);
         scanner_add(scanner, puddle, index, REACH_REACHABLE);
     }
@@ -44,7 +46,7 @@ FAST_PATH void add_if_root(Scanner *scanner, Puddle *puddle, size_t index, void 
 static void add_if_possible(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
     (void)context;
     if (puddle->reach[index] == REACH_POSSIBLE) {
-        Record record = block_record(block_at(puddle, index));
+        Record record = scanner_block(scanner, puddle, index).record;
         scanner->holder = holders_elected(&scanner->holders, record_tally(record));
         scanner_add(scanner, puddle, index, REACH_POSSIBLE | REACH_BY_INTERIOR);
     }
@@ -80,16 +82,15 @@ static void end_streak(const Streak *streak) {
 }
 
 FAST_PATH void count_block(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
-    (void)scanner;
     Streak *streak = context;
-    Block block = block_at(puddle, index);
-    Record record = block_record(block);
+    ScannedBlock block = scanner_block(scanner, puddle, index);
+    Record record = block.record;
     LeakKind kind = reach_leak_kind(puddle->reach[index]);
     if (record_tally(record) != streak->tally || kind != streak->kind) {
         end_streak(streak);
         *streak = (Streak){streak->capture, record_tally(record), kind, {0}};
     }
-    amount_add(&streak->amount, (Amount){block_size(block, record), 1});
+    amount_add(&streak->amount, (Amount){block.size, 1});
 }
 
 // Most blocks are reachable, and this saves looking at their records again.
@@ -120,6 +121,7 @@ bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Vi
         scanner_finish(scanner);
     }
     if (scanner->unreached != 0) {
+        scanned_items_spare_containers(&scanner->items);
         losses_sort(scanner, snapshot->arena);
         Streak streak = {.capture = capture};
         scanner_each_doubtful(scanner, count_block, &streak);

@@ -20,9 +20,9 @@ FAST_PATH void lead_if_unreached(Scanner *scanner, Puddle *puddle, size_t index,
 }
 
 static void lead_listed(Scanner *scanner, Ranked listed) {
-    Puddle *puddle = hash_find(listed.value, NULL);
     size_t index;
-    if (puddle != NULL && puddle_slot_containing(puddle, listed.value, &index)) {
+    Puddle *puddle = scanner_find(scanner, listed.value, &index);
+    if (puddle != NULL) {
         lead_if_unreached(scanner, puddle, index, NULL);
     }
 }
@@ -35,14 +35,13 @@ FAST_PATH void unmark(Scanner *scanner, Puddle *puddle, size_t index, void *cont
 }
 
 FAST_PATH void add_to_list(Scanner *scanner, Puddle *puddle, size_t index, void *context) {
-    (void)scanner;
     List *list = context;
     uint8_t reach = puddle->reach[index];
     if (reach == REACH_LOST || (reach == REACH_INDIRECT && !list->is_of_leaders)) {
         if (list->blocks != NULL) {
-            Block block = block_at(puddle, index);
+            ScannedBlock block = scanner_block(scanner, puddle, index);
             list->blocks[list->count] =
-                (Ranked){record_tally(block_record(block)), (uintptr_t)block.start};
+                (Ranked){record_tally(block.record), (uintptr_t)block.start};
         }
         list->count++;
     }

@@ -12,6 +12,7 @@ typedef struct {
 } Member;
 
 struct Owners {
+    const Scanner *scanner;
     Capture *capture;
     Member *members; // in the order of a breadth-first walk; the first is the owner
     size_t count;
@@ -28,7 +29,7 @@ static uint8_t *reach_of(Member member) {
 }
 
 static uint32_t site_of(const Owners *owners, Member member) {
-    Record record = block_record(block_at(member.puddle, member.index));
+    Record record = scanner_block(owners->scanner, member.puddle, member.index).record;
     return capture_site(owners->capture, record_site(record));
 }
 
@@ -127,14 +128,14 @@ static void publish_members(Owners *owners) {
     uint64_t cycle = cycle_id(owners);
     for (size_t i = cycle != 0 ? 0 : 1; i < owners->count; i++) {
         Member member = owners->members[i];
-        Block block = block_at(member.puddle, member.index);
+        ScannedBlock block = scanner_block(owners->scanner, member.puddle, member.index);
         add_ownership(owners, &(SnapshotOwnership){
                                   .owner = owner,
                                   .site = site_of(owners, member),
                                   .kind = reach_leak_kind(*reach_of(member)),
                                   .is_in_cycle = (*reach_of(member) & REACH_IN_CYCLE) != 0,
                                   .cycle = cycle,
-                                  .owned = {block_size(block, block_record(block)), 1},
+                                  .owned = {block.size, 1},
                               });
     }
 }
@@ -162,7 +163,7 @@ void owners_find(Scanner *scanner, Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
     const Amount *leaks = snapshot->process.leaks;
     Owners owners = {
-        capture,
+        scanner, capture,
         .unowned = MIN(leaks[LEAK_INDIRECT].blocks + leaks[LEAK_POSSIBLE].blocks, UINT32_MAX - 1)};
     if (owners.unowned == 0) {
         return;

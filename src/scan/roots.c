@@ -110,12 +110,13 @@ static void read_mappings(const Roots *roots, RootKind wanted) {
     }
 }
 
-// A stack that is a block, or one of Puddle's alternate stacks, lies in a hole.
+// A stack that is a block or an item, or one of Puddle's alternate stacks, is not read as a root.
 static void read_borrowed_stack(Scanner *scanner, const LiveThread *thread) {
-    Block block;
-    if (block_containing(thread->registers.value[REGISTER_SP], NULL, &block)) {
-        scanner_read_words(scanner,
-                           (Range){(uintptr_t)&block.start, (uintptr_t)(&block.start + 1)});
+    size_t index;
+    Puddle *puddle = scanner_find(scanner, thread->registers.value[REGISTER_SP], &index);
+    if (puddle != NULL) {
+        const char *start = scanner_block(scanner, puddle, index).start;
+        scanner_read_words(scanner, (Range){(uintptr_t)&start, (uintptr_t)(&start + 1)});
     }
     Range lent = signal_stack_around(thread->live_from);
     if (lent.end != 0) {
@@ -128,9 +129,7 @@ static void read_registers(Scanner *scanner, const LiveThread *thread) {
     scanner->holder = holders_root(&scanner->holders, ROOT_THREAD, (uintptr_t)thread->id);
     scanner_read_words(scanner, (Range){registers, registers + sizeof thread->registers.value});
     scanner_read_words(scanner, thread->vector_registers);
-    if (thread->stack == NULL) {
-        read_borrowed_stack(scanner, thread);
-    }
+    read_borrowed_stack(scanner, thread);
 }
 
 static void read_region(Range region, void *scanner) {

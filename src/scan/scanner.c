@@ -54,6 +54,19 @@ static void prepare_puddles(Scanner *scanner, bool skips_unwritten) {
     }
 }
 
+static uint64_t prepare_items(Scanner *scanner) {
+    uint64_t own = 0;
+    for (size_t number = 1; number < scanner->items.count; number++) {
+        ScannedBlock item = scanner_block(scanner, &scanner->items.puddle, number);
+        own += record_is_live(item.record) &&
+               record_tally(item.record) >= scanner->first_answered_tally;
+        add_to_sieve(scanner->sieve, (Extent){.base = item.start, .size = item.size});
+        scanner->heap.start = MIN(scanner->heap.start, (uintptr_t)item.start);
+        scanner->heap.end = MAX(scanner->heap.end, (uintptr_t)item.start + item.size + 1);
+    }
+    return own;
+}
+
 bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
                    uint32_t first_answered_tally, Arena *arena) {
     *scanner = (Scanner){.space = space,
@@ -63,18 +76,21 @@ bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_
                          .first_answered_tally = first_answered_tally,
                          .heap = hash_bounds(),
                          .sieve = arena_take(arena, SIEVE_WORDS, sizeof *scanner->sieve)};
-    if (scanner->sieve == NULL) {
+    if (scanner->sieve == NULL || !scanned_items_start(&scanner->items, space, arena)) {
         return false;
     }
+    uint64_t own_items = prepare_items(scanner);
     scanner->address_bits = UINTPTR_MAX >> (63 - floor_log2(scanner->heap.end | USUAL_TOP_BIT));
     // Should one of a fork child's own blocks lie in a puddle that it has not written, the count
     // falls short.
-    bool skips_unwritten =
-        first_answered_tally == ledger.header->first_own_tally && unwritten_begin(space);
+    bool skips_unwritten = scanner->items.count == 0 &&
+                           first_answered_tally == ledger.header->first_own_tally &&
+                           unwritten_begin(space);
     prepare_puddles(scanner, skips_unwritten);
     if (skips_unwritten && scanner->unreached != ledger_totals().live.blocks) {
         prepare_puddles(scanner, false);
     }
+    scanner->unreached += own_items;
     return queue_init(&scanner->queue, arena) &&
            holders_init(&scanner->holders, scanner->unreached, arena);
 }
@@ -99,8 +115,8 @@ FAST_PATH Record record_at(const Puddle *puddle, size_t index) {
 typedef enum { POINTS_PAST, POINTS_INSIDE, POINTS_AT } Aim;
 
 static Aim aim_of_interior(const Scanner *scanner, Puddle *puddle, size_t index, size_t offset) {
-    Block block = block_at(puddle, index);
-    size_t size = block_size(block, record_at(puddle, index));
+    ScannedBlock block = scanner_block(scanner, puddle, index);
+    size_t size = block.size;
     uintptr_t start = (uintptr_t)block.start;
     if (offset > size) {
         return POINTS_PAST;
@@ -108,8 +124,11 @@ static Aim aim_of_interior(const Scanner *scanner, Puddle *puddle, size_t index,
     if (offset < size && scanner->phase != PHASE_REACHABLE) {
         return POINTS_INSIDE; // which is now as good as at it
     }
-    bool is_readable = !scanner->has_closed_pages ||
-                       address_space_can_read(scanner->space, (Range){start, start + size});
+    bool is_readable =
+        scanner_is_of_items(scanner, puddle)
+            ? scanner->items.list[index].can_be_read_whole
+            : !scanner->has_closed_pages ||
+                  address_space_can_read(scanner->space, (Range){start, start + size});
     return is_readable && interior_is_owning(scanner->space, block.start, size, offset) ? POINTS_AT
            : offset < size ? POINTS_INSIDE
                            : POINTS_PAST;
@@ -146,28 +165,27 @@ static bool is_skipped(const Scanner *scanner, uintptr_t place) {
     return words != NULL && place < words->value;
 }
 
-typedef enum { WORD_PLAIN, WORD_DOUBTFUL } WordKind;
+// All but the first are doubtful.
+typedef enum {
+    WORD_PLAIN,
+    WORD_LOOSE,
+    // Tagged or NaN-boxed. Other data could match by chance, so only a block's start counts,
+    // whatever tag it has in its low bits.
+    WORD_TAGGED,
+    // The kernel holds it. In the middle of a small block it is probably a member's address, from
+    // which the program finds the whole. In a large one it is an entry of a table, which does not
+    // lead to the table.
+    WORD_KERNELS,
+} WordKind;
 
-// `place` is where the word lay. A doubtful word can make its target no more than possible.
-FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place, WordKind kind) {
-    size_t index;
-    Puddle *puddle = hash_first_probe((const void *)word);
-    if (UNLIKELY(puddle == NULL || !puddle_slot_containing(puddle, word, &index))) {
-        puddle = hash_find(word, NULL);
-        if (puddle == NULL || !puddle_slot_containing(puddle, word, &index)) {
-            return;
-        }
-    }
-    // Along a list there is nothing else to wait for, so all three misses should overlap.
-    if (scanner->queue.head == scanner->queue.tail) {
-        __builtin_prefetch((const void *)word);
-        __builtin_prefetch((const Record *)puddle->records + index);
-    }
+// A word points `offset` bytes into a block. `place` is where the word lay. A doubtful word can
+// make its target no more than possible.
+FAST_PATH void meet(Scanner *scanner, Puddle *puddle, size_t index, size_t offset,
+                    const void *place, WordKind kind) {
     if ((puddle->reach[index] & REACH_STATE) <= (int)scanner->phase ||
         (UNLIKELY(scanner->skipped_count != 0) && is_skipped(scanner, (uintptr_t)place))) {
         return;
     }
-    size_t offset = word - (uintptr_t)puddle_block(puddle, index);
     Aim aim = offset == 0 ? POINTS_AT : aim_of_interior(scanner, puddle, index, offset);
     if (UNLIKELY(scanner->is_at_globals) && aim != POINTS_PAST) {
         name_global(scanner, place, record_at(puddle, index));
@@ -179,33 +197,52 @@ FAST_PATH void follow(Scanner *scanner, uintptr_t word, const void *place, WordK
     }
 }
 
-SLOW_PATH static void follow_doubtful(Scanner *scanner, uintptr_t word, const void *place) {
-    follow(scanner, word & scanner->address_bits, place, WORD_DOUBTFUL);
+FAST_PATH Puddle *find_slot(uintptr_t address, size_t *index) {
+    Puddle *puddle = hash_first_probe((const void *)address);
+    if (LIKELY(puddle != NULL && puddle_slot_containing(puddle, address, index))) {
+        return puddle;
+    }
+    puddle = hash_find(address, NULL);
+    return puddle != NULL && puddle_slot_containing(puddle, address, index) ? puddle : NULL;
 }
 
-// True of a pointer to a block's start, whatever tag it has in its low bits.
-static bool is_at_start(uintptr_t address, Block block) {
-    return address - (uintptr_t)block.start < LOW_TAG_LIMIT;
+Puddle *scanner_find(Scanner *scanner, uintptr_t address, size_t *index) {
+    *index = scanned_items_find(&scanner->items, address);
+    return *index != 0 ? &scanner->items.puddle : find_slot(address, index);
 }
 
-// A word in the middle of a small block is probably a member's address, from which the program
-// finds the whole. One in a large block is an entry of a table, which does not lead to the table.
+// For a plain word, in a program that has no items.
+FAST_PATH void follow_quickly(Scanner *scanner, uintptr_t word, const void *place) {
+    size_t index;
+    Puddle *puddle = find_slot(word, &index);
+    if (puddle == NULL) {
+        return;
+    }
+    // Along a list there is nothing else to wait for, so all three misses should overlap.
+    if (scanner->queue.head == scanner->queue.tail) {
+        __builtin_prefetch((const void *)word);
+        __builtin_prefetch((const Record *)puddle->records + index);
+    }
+    meet(scanner, puddle, index, word - (uintptr_t)puddle_block(puddle, index), place, WORD_PLAIN);
+}
+
+SLOW_PATH static void follow(Scanner *scanner, uintptr_t address, const void *place,
+                             WordKind kind) {
+    size_t index;
+    Puddle *puddle = scanner_find(scanner, address, &index);
+    if (puddle == NULL) {
+        return;
+    }
+    ScannedBlock block = scanner_block(scanner, puddle, index);
+    size_t offset = address - (uintptr_t)block.start;
+    if (offset < LOW_TAG_LIMIT || kind < WORD_TAGGED ||
+        (kind == WORD_KERNELS && block.size <= LARGEST_STRUCTURE)) {
+        meet(scanner, puddle, index, offset, place, kind);
+    }
+}
+
 void scanner_read_kernel_word(Scanner *scanner, uintptr_t word) {
-    uintptr_t address = word & scanner->address_bits;
-    Block block;
-    if (block_containing(address, NULL, &block) &&
-        (is_at_start(address, block) ||
-         block_size(block, block_record(block)) <= LARGEST_STRUCTURE)) {
-        follow_doubtful(scanner, address, NULL);
-    }
-}
-
-// A tagged or NaN-boxed pointer. Other data could match by chance, so only a block's start counts.
-SLOW_PATH static void follow_tagged(Scanner *scanner, uintptr_t address, const void *place) {
-    Block block;
-    if (block_containing(address, NULL, &block) && is_at_start(address, block)) {
-        follow_doubtful(scanner, address, place);
-    }
+    follow(scanner, word & scanner->address_bits, NULL, WORD_KERNELS);
 }
 
 // One branch for both tests: a collector's heap is full of words that pass only the first.
@@ -219,12 +256,12 @@ SLOW_PATH static void read_loosely(Scanner *scanner, Range range) {
         uintptr_t word;
         memcpy(&word, (const void *)at, sizeof word);
         if (may_be_in_heap(scanner->heap, scanner->sieve, word & scanner->address_bits)) {
-            follow_doubtful(scanner, word, (const void *)at);
+            follow(scanner, word & scanner->address_bits, (const void *)at, WORD_LOOSE);
         }
     }
 }
 
-FAST_PATH void read_words(Scanner *scanner, Range range) {
+FAST_PATH void read_words(Scanner *scanner, Range range, bool has_items) {
     const Range heap = scanner->heap;
     const uintptr_t address_bits = scanner->address_bits;
     const uint64_t *sieve = scanner->sieve;
@@ -234,10 +271,10 @@ FAST_PATH void read_words(Scanner *scanner, Range range) {
         if (!may_be_in_heap(heap, sieve, address)) {
             continue;
         }
-        if (LIKELY(address == *at)) {
-            follow(scanner, address, at, WORD_PLAIN);
+        if (LIKELY(address == *at) && !has_items) {
+            follow_quickly(scanner, address, at);
         } else {
-            follow_tagged(scanner, address, at);
+            follow(scanner, address, at, address == *at ? WORD_PLAIN : WORD_TAGGED);
         }
     }
     if (UNLIKELY(scanner->reads_loosely)) {
@@ -245,8 +282,42 @@ FAST_PATH void read_words(Scanner *scanner, Range range) {
     }
 }
 
+// The words of a released item are stale, but for the links of a pool's free list, which may be the
+// only way to a block whose items are all released.
+static void read_free_list_links(Scanner *scanner, Range range) {
+    const ScannedItems *items = &scanner->items;
+    for (uintptr_t at = round_up(range.start, WORD); at + WORD <= range.end; at += WORD) {
+        uintptr_t word = *(const uintptr_t *)at;
+        if (may_be_in_heap(scanner->heap, scanner->sieve, word) &&
+            items->list[scanned_items_piece(items, word)->value].is_released) {
+            follow(scanner, word, (const void *)at, WORD_PLAIN);
+        }
+    }
+}
+
+// An item's words are read when it is reached, and not as part of the memory that it lies in.
+SLOW_PATH static void read_around_items(Scanner *scanner, Range range) {
+    const ScannedItems *items = &scanner->items;
+    const Ranked *past = items->pieces + items->piece_count;
+    for (const Ranked *piece = scanned_items_piece(items, range.start);
+         piece < past && piece->key < range.end; piece++) {
+        Range part = {MAX(range.start, piece->key),
+                      piece + 1 < past ? MIN(range.end, piece[1].key) : range.end};
+        const ScannedItem *item = &items->list[piece->value];
+        if (piece->value == scanner->in_item || (item->is_released && scanner->is_at_stack)) {
+            read_words(scanner, part, true);
+        } else if (item->is_released && item->container == scanner->in_item) {
+            read_free_list_links(scanner, part);
+        }
+    }
+}
+
 void scanner_read_words(Scanner *scanner, Range words) {
-    read_words(scanner, words);
+    if (UNLIKELY(scanner->items.count != 0)) {
+        read_around_items(scanner, words);
+    } else {
+        read_words(scanner, words, false);
+    }
 }
 
 static void read_part(Range part, void *scanner) {
@@ -256,19 +327,17 @@ static void read_part(Range part, void *scanner) {
 void scanner_read_root(Scanner *scanner, Range range, RootKind root, int thread) {
     scanner->holder = holders_root(&scanner->holders, root, (uintptr_t)thread);
     scanner->is_at_globals = root == ROOT_GLOBAL;
+    scanner->is_at_stack = root == ROOT_THREAD;
     scanner->global_tally = 0;
     // Code that was compiled at run time holds addresses inside its instructions.
     const Mapping *mapping = address_space_after(scanner->space, range.start);
     scanner->reads_loosely |= mapping != NULL && mapping->executable;
     reading_each_part(scanner->space, range, read_part, scanner);
     scanner->reads_loosely = active_options.loose_pointers;
-    scanner->is_at_globals = false;
+    scanner->is_at_globals = scanner->is_at_stack = false;
 }
 
-FAST_PATH void read_block(Scanner *scanner, Reached reached) {
-    Record record = record_at(reached.puddle, reached.index);
-    Block block = {reached.puddle, puddle_block(reached.puddle, reached.index), NULL};
-    size_t size = block_size(block, record);
+FAST_PATH void count_reached(Scanner *scanner, Reached reached, Record record, size_t size) {
     if (scanner->phase == PHASE_REACHABLE) {
         scanner->unreached -= record_tally(record) >= scanner->first_answered_tally;
     }
@@ -276,12 +345,60 @@ FAST_PATH void read_block(Scanner *scanner, Reached reached) {
         scanner->holder =
             holders_count(&scanner->holders, reached.holder, record_tally(record), size);
     }
+}
+
+// Reads only the pages that were touched and can be read.
+static void read_with_care(Scanner *scanner, Puddle *puddle, Range range) {
+    if (!scanner_is_of_items(scanner, puddle)) {
+        size_t capacity = block_capacity((Block){.puddle = puddle});
+        range.end = MIN(range.end, range.start + capacity); // it may be shrinking
+    }
+    reading_each_part(scanner->space, range, read_part, scanner);
+}
+
+// A pool can find its way from an item to the memory around it.
+static void meet_container(Scanner *scanner, const ScannedItem *item) {
+    size_t index = item->container;
+    Puddle *puddle = index != 0 ? &scanner->items.puddle : find_slot(item->start, &index);
+    if (puddle != NULL) {
+        meet(scanner, puddle, index, 0, NULL, WORD_PLAIN);
+    }
+}
+
+SLOW_PATH static void read_block_among_items(Scanner *scanner, Reached reached) {
+    ScannedBlock block = scanner_block(scanner, reached.puddle, reached.index);
+    Range range = {(uintptr_t)block.start, (uintptr_t)block.start + block.size};
+    uint32_t number = scanner_is_of_items(scanner, reached.puddle) ? reached.index : 0;
+    const ScannedItem *item = &scanner->items.list[number];
+    count_reached(scanner, reached, block.record,
+                  block.size - scanned_items_bytes_in(&scanner->items, range, number));
+    scanner->in_item = number;
+    if (number != 0 ? item->can_be_read_whole
+                    : block.size < SPARSE_SIZE && !scanner->has_closed_pages) {
+        read_around_items(scanner, range);
+    } else {
+        read_with_care(scanner, reached.puddle, range);
+    }
+    scanner->in_item = 0;
+    if (number != 0) {
+        meet_container(scanner, item);
+    }
+}
+
+FAST_PATH void read_block(Scanner *scanner, Reached reached) {
+    if (UNLIKELY(scanner->items.count != 0)) {
+        read_block_among_items(scanner, reached);
+        return;
+    }
+    Record record = record_at(reached.puddle, reached.index);
+    Block block = {reached.puddle, puddle_block(reached.puddle, reached.index), NULL};
+    size_t size = block_size(block, record);
+    count_reached(scanner, reached, record, size);
     Range range = {(uintptr_t)block.start, (uintptr_t)block.start + size};
     if (UNLIKELY(size >= SPARSE_SIZE || scanner->has_closed_pages)) {
-        range.end = range.start + MIN(size, block_capacity(block)); // it may be shrinking
-        reading_each_part(scanner->space, range, read_part, scanner);
+        read_with_care(scanner, reached.puddle, range);
     } else {
-        read_words(scanner, range);
+        read_words(scanner, range, false);
     }
 }
 
@@ -308,7 +425,8 @@ static void drain(Scanner *scanner) {
         if (ahead != NULL) {
             __builtin_prefetch(puddle_block(ahead->puddle, ahead->index));
             __builtin_prefetch((const Record *)ahead->puddle->records + ahead->index);
-            if (ahead[-FETCH_AHEAD].puddle->pool != NULL && !scanner->has_closed_pages) {
+            // Neither a large block nor the items' puddle has a span.
+            if (ahead[-FETCH_AHEAD].puddle->span != 0 && !scanner->has_closed_pages) {
                 fetch_marks(&ahead[-FETCH_AHEAD]);
             }
         }

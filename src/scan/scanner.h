@@ -8,6 +8,7 @@
 #include "core/block.h"
 #include "os/mappings.h"
 #include "scan/holders.h"
+#include "scan/items.h"
 #include "scan/queue.h"
 #include "scan/reach.h"
 
@@ -48,7 +49,35 @@ typedef struct {
     uint32_t holder;       // of the words that are being read
     bool is_at_globals;    // each of which gets a link of its own
     uint32_t global_tally; // of the block that the last global pointed to
+    bool is_at_stack;      // where released items may long since have been built over
+
+    uint32_t in_item; // the item whose words are being read, or 0
+    ScannedItems items;
 } Scanner;
+
+// A block or an item. The rest of the scan calls both of them blocks.
+typedef struct {
+    char *start;
+    size_t size;
+    Record record;
+} ScannedBlock;
+
+FAST_PATH bool scanner_is_of_items(const Scanner *scanner, const Puddle *puddle) {
+    return UNLIKELY(puddle == &scanner->items.puddle);
+}
+
+FAST_PATH ScannedBlock scanner_block(const Scanner *scanner, Puddle *puddle, size_t index) {
+    Record record = ((const Record *)puddle->records)[index];
+    if (scanner_is_of_items(scanner, puddle)) {
+        const ScannedItem *item = &scanner->items.list[index];
+        return (ScannedBlock){(char *)item->start, item->size, record};
+    }
+    Block block = {puddle, puddle_block(puddle, index), NULL};
+    return (ScannedBlock){block.start, block_size(block, record), record};
+}
+
+// The live item, or else the slot in any state, that holds the address. NULL if there is neither.
+Puddle *scanner_find(Scanner *scanner, uintptr_t address, size_t *index);
 
 // Starts with every live block unreached. False if memory ran out.
 bool scanner_start(Scanner *scanner, const AddressSpace *space, bool has_closed_pages,
@@ -71,25 +100,32 @@ void scanner_lead(Scanner *scanner, Puddle *puddle, size_t index);
 
 typedef void BlockVisitor(Scanner *scanner, Puddle *puddle, size_t index, void *context);
 
-// Visits the live blocks that are not known to be reachable. It skips the others eight at a time.
-FAST_PATH void scanner_each_doubtful(Scanner *scanner, BlockVisitor *visit, void *context) {
+// Skips the reachable blocks eight at a time.
+FAST_PATH void scanner_each_doubtful_in(Scanner *scanner, Puddle *puddle, BlockVisitor *visit,
+                                        void *context) {
     const uint64_t all_reachable = REACH_REACHABLE * (UINT64_MAX / UINT8_MAX);
-    size_t cursor = 0;
-    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
-        const uint8_t *reach = puddle->reach;
-        size_t count = puddle_used_count(puddle);
-        for (size_t index = 0; index < count;) {
-            uint64_t group = UINT64_MAX;
-            size_t past = MIN(index + sizeof group, count);
-            if (past - index == sizeof group) {
-                memcpy(&group, reach + index, sizeof group);
-            }
-            for (; (group & ~all_reachable) != 0 && index < past; index++) {
-                if (reach[index] > REACH_REACHABLE) {
-                    visit(scanner, puddle, index, context);
-                }
-            }
-            index = past;
+    const uint8_t *reach = puddle->reach;
+    size_t count = puddle_used_count(puddle);
+    for (size_t index = 0; index < count;) {
+        uint64_t group = UINT64_MAX;
+        size_t past = MIN(index + sizeof group, count);
+        if (past - index == sizeof group) {
+            memcpy(&group, reach + index, sizeof group);
         }
+        for (; (group & ~all_reachable) != 0 && index < past; index++) {
+            if (reach[index] > REACH_REACHABLE) {
+                visit(scanner, puddle, index, context);
+            }
+        }
+        index = past;
+    }
+}
+
+// Visits the live blocks that are not known to be reachable.
+FAST_PATH void scanner_each_doubtful(Scanner *scanner, BlockVisitor *visit, void *context) {
+    size_t cursor = 0;
+    Puddle *puddle = scanner->items.count != 0 ? &scanner->items.puddle : puddles_next(&cursor);
+    for (; puddle != NULL; puddle = puddles_next(&cursor)) {
+        scanner_each_doubtful_in(scanner, puddle, visit, context);
     }
 }
