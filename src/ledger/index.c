@@ -14,6 +14,15 @@ static void place(const IndexTable *table, uint64_t entry) {
     STORE_RELEASE(table->entries[at & table->mask], entry);
 }
 
+// Long tables are worth giving back to the system, which empties them.
+static void purge(const IndexTable *table) {
+    if (table != NULL && table->mask >= PURGED_LENGTH) {
+        uintptr_t start = round_up((uintptr_t)table->entries, page_size());
+        uintptr_t end = round_down((uintptr_t)&table->entries[table->mask], page_size());
+        pages_purge((void *)start, end - start);
+    }
+}
+
 // An outgrown table is never reused, because a reader may still be in it. Emptied, it is harmless.
 bool index_make_room(Index *index) {
     const IndexTable *old = index->table;
@@ -34,15 +43,15 @@ bool index_make_room(Index *index) {
         }
     }
     STORE_RELEASE(index->table, table);
-    if (old != NULL && old->mask >= PURGED_LENGTH) {
-        uintptr_t start = round_up((uintptr_t)old->entries, page_size());
-        uintptr_t end = round_down((uintptr_t)&old->entries[old->mask], page_size());
-        pages_purge((void *)start, end - start);
-    }
+    purge(old);
     return true;
 }
 
 void index_add(Index *index, uint64_t hash, uint32_t row) {
     place(index->table, (hash >> 32 << 32) | row);
     index->count++;
+}
+
+void index_give_up(const Index *index) {
+    purge(LOAD_ACQUIRE(index->table));
 }

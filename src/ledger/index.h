@@ -34,3 +34,6 @@ FAST_PATH uint32_t index_find(const Index *index, uint64_t hash,
 // Makes sure of room for one more row. False if memory ran out.
 bool index_make_room(Index *index);
 void index_add(Index *index, uint64_t hash, uint32_t row);
+
+// Frees the memory of a large index, whose rows are then no longer found. It needs no lock.
+void index_give_up(const Index *index);

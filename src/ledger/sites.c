@@ -262,3 +262,7 @@ bool ledger_sites_start(void) {
     }
     return site != 0;
 }
+
+void ledger_sites_stop(void) {
+    index_give_up(&indexes[TABLE_SITES]);
+}

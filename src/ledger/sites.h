@@ -50,3 +50,6 @@ uint32_t ledger_innermost_frame(uint32_t site);
 // At the start, and again in a fork child that counts afresh, which finds none of its parent's
 // sites from then on. False if there was no room for the stackless site.
 bool ledger_sites_start(void);
+
+// Makes room for the last report. A stack that is met after this may get a second site.
+void ledger_sites_stop(void);

@@ -25,7 +25,8 @@ static bool add_chunk(Arena *arena, size_t room) {
     if (chunk == NULL) {
         return false;
     }
-    if (size >= 2 * HUGE_PAGE_SIZE) {
+    // A huge page is committed whole, so a chunk that may be barely used must be a small share.
+    if (needed >= 2 * HUGE_PAGE_SIZE || arena->mapped >= LARGEST_SHARED_CHUNK) {
         pages_prefer_huge(chunk, size);
     }
     *chunk = (ArenaChunk){.next = arena->chunks, .size = size};
