@@ -192,15 +192,18 @@ void damage_inspect_walls(Block block, const Inspection *inspection) {
     }
 }
 
+FAST_PATH Range damage_to_slot_fill(Block block, size_t capacity) {
+    return capacity <= WALL_CHUNKED_CAPACITY && wall_fill_is_intact(block.start, capacity)
+               ? (Range){}
+               : paint_find_freed_damage(block, capacity);
+}
+
 static Range damage_to_fill(Block block) {
     if (block_is_large(block)) {
         return block_is_guarded(block) ? (Range){}
                                        : paint_find_freed_damage(block, block.puddle->large.size);
     }
-    size_t capacity = block.puddle->capacity;
-    return capacity <= WALL_CHUNKED_CAPACITY && wall_fill_is_intact(block.start, capacity)
-               ? (Range){}
-               : paint_find_freed_damage(block, capacity);
+    return damage_to_slot_fill(block, block.puddle->capacity);
 }
 
 static bool has_fill(Record record) {
@@ -242,7 +245,7 @@ FAST_PATH bool slot_is_sound(Block block, Record record) {
     }
     return (!active_options.walls || walls_are_intact(block.start, capacity, 0)) &&
            (!active_options.fill_freed || !has_fill(record) ||
-            range_is_empty(damage_to_fill(block)));
+            range_is_empty(damage_to_slot_fill(block, capacity)));
 }
 
 void damage_inspect_slots(Puddle *puddle, size_t first, size_t past, const Inspection *inspection) {

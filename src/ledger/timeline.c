@@ -135,7 +135,7 @@ void timeline_advance(uint64_t now) {
         add_point(&point);
         // Judged by the work, not the clock, which also runs while this thread is preempted.
         const uint64_t fixed_cost = 10 * MICROSECOND;
-        const uint64_t cost_per_tally = 20;
+        const uint64_t cost_per_tally = 50;
         uint64_t cost = fixed_cost + cost_per_tally * LOAD_RELAXED(ledger.counts[TABLE_TALLIES]);
         STORE_RELAXED(due, now + MAX(interval, cost * COST_ONE_IN));
     }
