@@ -34,6 +34,7 @@ const char *rule_allocator_names(Call call) {
     case CALL_DELETE_ARRAY:
         return DELETE_NAMES("_Zda");
     case CALL_API:
+    case CALL_CLIENT_REQUEST:
     case CALL_FAULT:
         return "";
     default:
