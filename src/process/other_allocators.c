@@ -7,6 +7,7 @@
 #include "ledger/sites.h"
 #include "process/bindings.h"
 #include "process/operators.h"
+#include "process/runtimes.h"
 #include "process/sanitized.h"
 #include "reporting/identity.h"
 #include "trace/exports.h"
@@ -90,6 +91,7 @@ void other_allocators_start(void) {
     bool has_met_malloc = false;
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
         additions_seen++;
+        runtimes_meet(map, RELOCATION_DONE);
         if (!has_met_malloc && !module_is_puddle(map) && exports_address(map, "malloc") != NULL) {
             has_met_malloc = true;
             displace(map);
@@ -117,6 +119,7 @@ static int look_at_additions(struct dl_phdr_info *info, size_t, void *) {
     }
     for (; additions_seen < info->dlpi_adds && map != NULL; additions_seen++, map = map->l_prev) {
         operators_note_plugin(map);
+        runtimes_meet(map, RELOCATION_TO_COME);
     }
     additions_seen = info->dlpi_adds;
     return 1;

@@ -97,7 +97,7 @@ def test_stock_program(work, command):
     assert debug == plain
     assert fast == plain
 
-    behaviour(work.run, *VALGRIND, f"--log-file={work / 'valgrind.txt'}", env={"PUDDLE_RUN": "-"})
+    behaviour(work.run, *VALGRIND, f"--log-file={work / 'valgrind.txt'}", env={"PUDDLE_RUN": "--"})
     expected = valgrind_figures((work / "valgrind.txt").read_text())
     assert {key: summary[key] for key in expected} == expected
     assert summary["errors"] == 0

@@ -7,9 +7,10 @@ VALGRIND = ["valgrind", "--leak-check=full", "--run-libc-freeres=no", "--run-cxx
             "--aspace-minaddr=0x1f0000000"]
 
 # Shells and interpreters copy their environment to the heap, so all runs get the variables that
-# Valgrind and Puddle add. The seeds fix the shapes of hash tables.
+# Valgrind and Puddle add. The seeds fix the shapes of hash tables. Only Puddle would switch off
+# CPython's pools by itself.
 SAME_ENVIRONMENT = {"PERL_HASH_SEED": "0", "PYTHONHASHSEED": "0", "GLIBCPP_FORCE_NEW": "1",
-                    "GLIBCXX_FORCE_NEW": "1"}
+                    "GLIBCXX_FORCE_NEW": "1", "PYTHONMALLOC": "malloc"}
 
 
 def valgrind_figures(report):
