@@ -34,8 +34,7 @@ static bool filter_matches_path(const char *only, const char *path) {
            (options_list_matches(only, path) || options_list_matches(only, path_base_name(path)));
 }
 
-static bool filter_matches_frame(const char *only, const Snapshot *snapshot,
-                                 const SnapshotFrame *frame) {
+bool filter_matches_frame(const char *only, const Snapshot *snapshot, const SnapshotFrame *frame) {
     const char *path = snapshot_text(snapshot, snapshot->modules.rows[frame->module].path);
     bool matches = filter_matches_path(only, path);
     for (size_t i = 0; i < frame->symbol_count && !matches; i++) {

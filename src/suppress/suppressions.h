@@ -31,6 +31,9 @@ void suppressions_apply(const Suppressions *set, Snapshot *snapshot);
 // more the fewer names there are, and the notes on what the rules missed.
 void suppressions_try(const Suppressions *set, Snapshot *snapshot);
 
+// True if one of the patterns matches the frame's module, or a function or source file of it.
+bool filter_matches_frame(const char *only, const Snapshot *snapshot, const SnapshotFrame *frame);
+
 // Writes a rule for each error and each site with lost blocks that is not hidden, in Valgrind's
 // syntax. The rules match the same findings after a rebuild too, unless they need the offsets of a
 // stripped program.

@@ -57,6 +57,14 @@ int descriptor_clear_of_streams(int descriptor) {
     return copy;
 }
 
+int file_in_memory(const char *purpose) {
+    int file = descriptor_clear_of_streams(memfd_create(purpose, MFD_CLOEXEC));
+    if (file < 0) {
+        die("cannot make a file in memory: %m");
+    }
+    return file;
+}
+
 static bool read_stream(Contents *contents, Arena *arena, int file) {
     char *bytes = NULL;
     size_t capacity = 0;

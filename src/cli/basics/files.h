@@ -23,6 +23,9 @@ void stream_give_up(int stream);
 // Moves a descriptor above the standard ones, any of which may have been closed.
 int descriptor_clear_of_streams(int descriptor);
 
+// Opens a new, empty file that has no name, or dies.
+int file_in_memory(const char *purpose);
+
 typedef struct {
     const char *bytes;
     size_t size;

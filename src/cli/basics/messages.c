@@ -12,6 +12,8 @@
 #define MESSAGE_LIMIT 10000 // room for two paths and a sentence
 #define PROGRESS_DELAY (500 * MILLISECOND)
 #define PROGRESS_PERIOD (100 * MILLISECOND)
+#define FULL_BAR "####################"
+#define BAR_WIDTH ((int)sizeof FULL_BAR - 1)
 #define ERASE_LINE "\r\033[K"
 
 static int failure_status = STATUS_TROUBLE;
@@ -85,7 +87,9 @@ void progress_show(const char *activity, size_t done, size_t total) {
     }
     progress_due = now + PROGRESS_PERIOD;
     if (is_capable_terminal(stderr)) {
-        fprintf(stderr, ERASE_LINE "puddle: %s: %zu of %zu", activity, done, total);
+        int filled = (int)((size_t)BAR_WIDTH * MIN(done, total) / MAX(total, 1));
+        fprintf(stderr, ERASE_LINE "puddle: %s: %zu of %zu [%-*.*s]", activity, done, total,
+                BAR_WIDTH, filled, FULL_BAR);
         progress_is_drawn = true;
     }
 }

@@ -11,6 +11,7 @@ typedef struct {
 } Command;
 
 extern const Command RUN_COMMAND;
+extern const Command FAIL_COMMAND;
 extern const Command REPORT_COMMAND;
 extern const Command SNAPSHOT_COMMAND;
 extern const Command DIFF_COMMAND;

@@ -1,11 +1,11 @@
 #include "cli/commands/run_conclusion.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/basics/messages.h"
+#include "cli/basics/shell_word.h"
 #include "cli/records/live.h"
 #include "cli/views/naming.h"
 #include "cli/views/process_table.h"
@@ -46,20 +46,6 @@ void run_gather(const Run *run, Recording *recording) {
     }
 }
 
-// Quoted if need be, so that the line can be pasted into a shell.
-static void append_shell_word(Buffer *out, const char *word) {
-    bool needs_quotes = false;
-    for (const char *at = word; *at != '\0'; at++) {
-        needs_quotes |= !isalnum((unsigned char)*at) && strchr("/._+-", *at) == NULL;
-    }
-    buffer_append_text(out, needs_quotes ? "'" : "");
-    for (char *rest = path_format(out->arena, "%s", word); rest != NULL;) {
-        buffer_append_escaped(out, strsep(&rest, "'"));
-        buffer_append_text(out, rest != NULL ? "'\\''" : "");
-    }
-    buffer_append_text(out, needs_quotes ? "'" : "");
-}
-
 static void show_screen(Run *run, const Recording *recording, Snapshot *whole) {
     TextStyle style = {.colour = colour_wanted(COLOUR_AUTO, stderr),
                        .findings_only = true,
@@ -77,7 +63,7 @@ static void show_screen(Run *run, const Recording *recording, Snapshot *whole) {
     buffer_append_text(&screen, "log: ");
     buffer_append_escaped(&screen, run->archive.log);
     buffer_append_text(&screen, "\nmore: puddle report ");
-    append_shell_word(&screen, run->archive.folder);
+    shell_word_append(&screen, run->archive.folder);
     buffer_append_text(&screen, "\n");
     progress_clear();
     fputs(must(screen.bytes), stderr);

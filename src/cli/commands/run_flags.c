@@ -51,6 +51,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state) {
         request->program = &state->argv[state->next - 1];
         state->next = state->argc;
         return 0;
+    case ARGP_KEY_END:
+        options_agree(&request->options, refuse, state);
+        return 0;
     case ARGP_KEY_NO_ARGS:
         argp_usage(state);
         return 0;
@@ -80,24 +83,46 @@ static struct argp_option *add_flag(struct argp_option *row, Arena *arena, size_
     return row;
 }
 
-const struct argp *run_flags_parser(void) {
+// `first` is a flag to put before those of the options, or NULL.
+static struct argp make_parser(const struct argp_option *first, const char *left_out) {
     static Arena arena;
     static const struct argp_child children[] = {{.argp = &SYMBOLS_FLAGS}, {0}};
-    static struct argp argp = {
-        NULL, parse_flag, "[--] PROGRAM [ARGUMENT...]",
-        "Run a program and all that it starts under Puddle, and end with their findings on "
-        "standard error. Records and the log go to a new temporary folder, or to --output. Flags "
-        "apply on top of PUDDLE_OPTIONS.",
-        .children = children};
     size_t count = 0;
     while (options_info(count) != NULL) {
         count++;
     }
     struct argp_option *row = must(arena_take(&arena, 2 * count + 2, sizeof *row));
-    argp.options = row;
-    *row++ = (struct argp_option){"quiet", 'q', .doc = "leave out the closing screen"};
-    for (size_t i = 0; i < count; i++) {
-        row = add_flag(row, &arena, i);
+    struct argp parser = {row, parse_flag, .children = children};
+    if (first != NULL) {
+        *row++ = *first;
     }
-    return &argp;
+    for (size_t i = 0; i < count; i++) {
+        if (!options_list_matches(left_out, options_info(i)->key)) {
+            row = add_flag(row, &arena, i);
+        }
+    }
+    return parser;
+}
+
+const struct argp *run_flags_parser(void) {
+    static struct argp parser;
+    parser =
+        make_parser(&(struct argp_option){"quiet", 'q', .doc = "leave out the closing screen"}, "");
+    parser.args_doc = "[--] PROGRAM [ARGUMENT...]";
+    parser.doc =
+        "Run a program and all that it starts under Puddle, and end with their findings on "
+        "standard error. Records and the log go to a new temporary folder, or to --output. Flags "
+        "apply on top of PUDDLE_OPTIONS.";
+    return &parser;
+}
+
+struct argp run_flags_without(const char *keys) {
+    return make_parser(NULL, keys);
+}
+
+char *run_describe_options(Arena *arena, const Options *options) {
+    size_t size = 2 * sizeof *options; // quoting at most doubles a text
+    char *text = must(arena_take(arena, size, 1));
+    options_describe(options, text, size);
+    return text;
 }

@@ -15,3 +15,10 @@ typedef struct {
 
 // Its input is a RunRequest, and it needs ARGP_IN_ORDER.
 const struct argp *run_flags_parser(void);
+
+// The same flags for another command to have as a child, but for --quiet and the options whose
+// keys match the patterns.
+struct argp run_flags_without(const char *keys);
+
+// Those that differ from their defaults, as PUDDLE_OPTIONS takes them.
+char *run_describe_options(Arena *arena, const Options *options);

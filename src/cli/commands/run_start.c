@@ -71,11 +71,8 @@ static RunTicket make_ticket(const Run *run) {
 }
 
 static void export_run(const Run *run, const char *library) {
-    const Options *options = &run->request.options;
-    size_t size = 2 * sizeof *options; // quoting at most doubles a text
-    char *text = must(arena_take(run->arena, size, 1));
-    options_describe(options, text, size);
-    setenv("PUDDLE_OPTIONS", text, true);
+    setenv("PUDDLE_OPTIONS", run_describe_options(run->arena, &run->request.options), true);
+    char *text = must(arena_take(run->arena, RUN_TICKET_TEXT_LIMIT, 1));
     run_ticket_write(&run->ticket, text);
     setenv(RUN_VARIABLE, text, true);
     preload_add_library(run->arena, library, run->archive.folder);
@@ -123,14 +120,23 @@ static void announce_program(const Run *run) {
     wire_send(run->collector.connection, named.event, named.payload, named.event.size);
 }
 
-void run_to_end(Run *run) {
+static Supervisor start(Run *run, Supervisor (*start_program)(char *const *argv)) {
     prepare(run);
     run->started_at = clock_since_1970();
-    Supervisor supervisor = supervisor_start(run->request.program);
+    Supervisor supervisor = start_program(run->request.program);
     if (supervisor.start_error != 0) {
         fail_to_start(run->request.program[0], supervisor.start_error);
     }
     run->pid = supervisor.program;
     announce_program(run);
+    return supervisor;
+}
+
+void run_to_end(Run *run) {
+    Supervisor supervisor = start(run, supervisor_start);
     run->status = supervisor_wait(&supervisor);
+}
+
+void run_start_apart(Run *run) {
+    start(run, supervisor_start_apart);
 }

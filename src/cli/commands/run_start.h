@@ -27,3 +27,6 @@ void run_inherit_options(Options *options);
 
 // Returns once the first process has ended, with its status in `run`.
 void run_to_end(Run *run);
+
+// Returns once the program has started, in a session of its own. The caller waits for it.
+void run_start_apart(Run *run);

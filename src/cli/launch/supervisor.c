@@ -78,20 +78,25 @@ static bool witness_saw(const Supervisor *supervisor, int number) {
     return saw_it;
 }
 
-Supervisor supervisor_start(char *const *argv) {
+static Supervisor start(char *const *argv, bool is_apart) {
     sigset_t all;
     sigset_t inherited_mask;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &inherited_mask);
     sighandler_t inherited_action = signal(SIGCHLD, SIG_DFL);
     Supervisor supervisor = {0};
-    start_witness(&supervisor);
+    if (!is_apart) {
+        start_witness(&supervisor);
+    }
     int failure[2];
     if (pipe2(failure, O_CLOEXEC) != 0) {
         die("cannot make a pipe: %m");
     }
     supervisor.program = fork_or_die();
     if (supervisor.program == 0) {
+        if (is_apart) {
+            setsid();
+        }
         signal(SIGCHLD, inherited_action);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         execvp(argv[0], argv);
@@ -105,6 +110,14 @@ Supervisor supervisor_start(char *const *argv) {
     stream_give_up(STDIN_FILENO);
     stream_give_up(STDOUT_FILENO);
     return supervisor;
+}
+
+Supervisor supervisor_start(char *const *argv) {
+    return start(argv, false);
+}
+
+Supervisor supervisor_start_apart(char *const *argv) {
+    return start(argv, true);
 }
 
 // Takes a signal's default action, whatever this process inherited.

@@ -18,6 +18,10 @@ typedef struct {
 // up this process's own standard input and output.
 Supervisor supervisor_start(char *const *argv);
 
+// Starts it in the same way, but in a session of its own, for a caller that waits for it itself.
+// Both calls leave every signal blocked.
+Supervisor supervisor_start_apart(char *const *argv);
+
 // Relays signals until the program ends. Returns its wait status.
 int supervisor_wait(Supervisor *supervisor);
 

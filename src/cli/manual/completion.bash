@@ -21,7 +21,7 @@ _puddle() {
     fi
 
     for ((index = 2; index < COMP_CWORD; index++)); do
-        if [[ ${words[1]} == run && ${COMP_WORDS[index]} == -- ]]; then
+        if [[ ${words[1]} == @(run|fail) && ${COMP_WORDS[index]} == -- ]]; then
             _command_offset $((index + 1))
             return
         fi
@@ -42,7 +42,7 @@ _puddle() {
             _puddle_offer "$(cut -d= -f1 <<<"$flags")"
         elif [[ $prev == -o ]]; then
             _filedir
-        elif [[ ${words[1]} == run && $cur != */* ]]; then
+        elif [[ ${words[1]} == @(run|fail) && $cur != */* ]]; then
             mapfile -t COMPREPLY < <(compgen -c -- "$cur")
         elif [[ ${words[1]} == @(snapshot|top) ]]; then
             _pids

@@ -142,3 +142,11 @@ const char *run_folder_claim(Arena *arena, const char *wanted, const char *progr
     *claim = lock;
     return folder;
 }
+
+void run_folder_remove(Arena *arena, const char *folder) {
+    for (const char **path = run_folder_list(arena, folder); path != NULL && *path != NULL;
+         path++) {
+        unlink(*path);
+    }
+    rmdir(folder);
+}

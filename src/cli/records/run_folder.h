@@ -38,3 +38,6 @@ void run_folder_empty(Arena *arena, const char *folder);
 // Makes `wanted`, or a temporary folder if that is empty, ready for a new run, and holds it against
 // other runs while the descriptor `*claim` is open. Returns its absolute path, or dies saying why.
 const char *run_folder_claim(Arena *arena, const char *wanted, const char *program, int *claim);
+
+// For a temporary folder that no process records into any longer.
+void run_folder_remove(Arena *arena, const char *folder);
