@@ -97,7 +97,7 @@ def test_an_orphan_answers_for_the_blocks_that_its_parent_left_it(work, case, is
     # The run lasts until the last descendant has closed its output.
     summaries = [section.summary for section in
                  work.preload(program("leaks/inherited"), case).log.sections]
-    assert [summary["lost"] for summary in summaries if summary["lost"] != NONE] == (
+    assert sorted(summary["lost"] for summary in summaries if summary["lost"] != NONE) == (
         [(40, 1), (100, 1)] if is_lost else [(40, 1)])
     assert sum(summary["indirect"][0] for summary in summaries) == (30 if is_lost else 0)
 
