@@ -124,9 +124,7 @@ void allocate_fail(Origin origin, size_t size) {
         ledger_count_odd_call(
             (OddCallRow){.oddity = ODD_ABSURD_SIZE, .site = origin.tally->site, .size = size});
     }
-    if (failing_is_on) {
-        failing_withdraw(size);
-    }
+    failing_correct((int64_t)-size);
     errno = ENOMEM;
 }
 

@@ -64,8 +64,10 @@ bool failing_refuses(Thread *thread, const Tally *tally, size_t size, size_t old
     return true;
 }
 
-void failing_withdraw(size_t size) {
-    __atomic_sub_fetch(&granted, size, __ATOMIC_RELAXED);
+void failing_correct(int64_t bytes) {
+    if (failing_is_on) {
+        ATOMIC_ADD(granted, (uint64_t)bytes);
+    }
 }
 
 void failing_expect_repeat(void) {

@@ -17,8 +17,10 @@ void failing_start(bool allowed);
 // `failing_is_on`.
 bool failing_refuses(Thread *thread, const Tally *tally, size_t size, size_t old_size);
 
-// A call that was not refused has failed all the same.
-void failing_withdraw(size_t size);
+// Corrects the live bytes that the limit goes by: down for a call that was not refused but has
+// failed all the same, and up for an item of the program's own pool, which is counted without being
+// asked for.
+void failing_correct(int64_t bytes);
 
 // The request that has just failed is about to be handed to a C++ runtime, which will make it once
 // more before it throws. That attempt fails too, and is neither counted nor listed.

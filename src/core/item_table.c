@@ -1,5 +1,6 @@
 #include "core/item_table.h"
 
+#include "core/failing.h"
 #include "core/record_extension.h"
 
 RangeTable item_tables[ITEM_DEPTHS];
@@ -103,6 +104,7 @@ static void count(Thread *thread, Item item) {
     uint32_t tally = item_tally_or_release_site(item.row);
     if (!tally_is_inherited(tally)) {
         borrow_from_container(thread, item, (int64_t)item.row->size);
+        failing_correct((int64_t)item.row->size);
         tally_add_allocation(tally_like(thread, tally), thread->counts, item.row->size);
         counts_settle_if_far(thread->counts);
     }
