@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "interpose.h"
+#include "mapping_calls.h"
 #include "os/blocking_call.h"
 #include "os/pages.h"
 #include "process/confinement.h"
@@ -19,7 +20,6 @@
 #define LANDLOCK_RESTRICT_SELF 446 // on every architecture; older headers lack it
 #define CLONE3 435                 // likewise
 
-typedef long SystemCall(long number, long a, long b, long c, long d, long e, long f);
 EXPORT SystemCall wrap_syscall __asm__("syscall");
 EXPORT int wrap_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
 
@@ -101,6 +101,10 @@ SLOW_PATH static long call_blocking(long number, long a, long b, long c, long d,
     return blocking_call_make(&call, call_shape_of(number, call.arguments));
 }
 
+SLOW_PATH static long call_mapping(long number, long a, long b, long c, long d, long e, long f) {
+    return mapping_calls_make(next_syscall(), number, (const long[]){a, b, c, d, e, f}, CALLER);
+}
+
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     unsigned long flags;
     if (read_clone_flags(number, a, &flags)) {
@@ -124,6 +128,11 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     case SYS_exit_group:
         a = ending_by_exit((int)a, 0);
         break;
+    case SYS_mmap:
+    case SYS_munmap:
+    case SYS_mremap:
+    case SYS_brk:
+        return call_mapping(number, a, b, c, d, e, f);
     case SYS_mlockall:
         return memory_locks_lock_all((int)a);
     case SYS_munlockall:

@@ -33,6 +33,9 @@ typedef struct {
 #define PAGE_SCAN_ZERO_PAGE (1U << 5)
 #define PAGE_SCAN_GUARD (1U << 8) // from Linux 6.15
 
+#define ENTRY_PRESENT ((uint64_t)1 << 63) // in the page map
+#define ENTRY_SWAPPED ((uint64_t)1 << 62)
+
 // Visits the runs of pages in `*rest` that `scan` selects, and shrinks it as far as that worked.
 static void scan_page_tables(int page_map, PageScan scan, Range *rest,
                              void (*visit)(const PageRegion *region, void *context),
@@ -260,8 +263,7 @@ static void answer_region(const PageRegion *region, void *query) {
     (region->categories == 0 ? answer : answer_by_page)(query, region->start, region->end);
 }
 
-static void read_page_entries(TouchedQuery *query) {
-    const uint64_t present_or_swapped = (uint64_t)3 << 62;
+static void read_page_entries(TouchedQuery *query, uint64_t wanted_bits) {
     size_t page = page_size();
     while (query->page_map >= 0 && query->rest.start < query->rest.end) {
         uint64_t entries[1024] = {0};
@@ -273,7 +275,7 @@ static void read_page_entries(TouchedQuery *query) {
             return;
         }
         for (size_t i = 0; i < wanted; i++) {
-            if ((entries[i] & present_or_swapped) != 0) {
+            if ((entries[i] & wanted_bits) != 0) {
                 answer(query, (first + i) * page, (first + i + 1) * page);
             }
         }
@@ -310,7 +312,35 @@ void address_space_each_filled(const AddressSpace *space, const Mapping *mapping
                             .any_of = PAGE_SCAN_PRESENT | PAGE_SCAN_SWAPPED,
                             .returned = PAGE_SCAN_SWAPPED};
         scan_page_tables(space->page_map, touched, &query.rest, answer_region, &query);
-        read_page_entries(&query);
+        read_page_entries(&query, ENTRY_PRESENT | ENTRY_SWAPPED);
     }
     answer_by_page(&query, query.rest.start, query.rest.end);
+}
+
+// The slower ways take time for every page, so they pass over reservations that allow no access.
+// The last of them also counts a file's pages that only other processes have touched.
+bool address_space_each_resident(const AddressSpace *space, Range range,
+                                 void (*visit)(Range run, void *context), void *context) {
+    TouchedQuery query = {space->page_map, range, visit, context};
+    PageScan present = {.inverted = PAGE_SCAN_ZERO_PAGE,
+                        .required = PAGE_SCAN_ZERO_PAGE | PAGE_SCAN_PRESENT};
+    scan_page_tables(space->page_map, present, &query.rest, answer_region, &query);
+    range = query.rest;
+    if (range.start < range.end && space->list == NULL) {
+        return false;
+    }
+    for (const Mapping *mapping;
+         range.start < range.end && (mapping = address_space_after(space, range.start)) != NULL;
+         range.start = mapping->range.end) {
+        query.rest =
+            (Range){MAX(range.start, mapping->range.start), MIN(range.end, mapping->range.end)};
+        if (mapping->readable) {
+            read_page_entries(&query, ENTRY_PRESENT);
+            if (query.rest.start < query.rest.end &&
+                !pages_each_resident(query.rest, visit, context)) {
+                return false;
+            }
+        }
+    }
+    return true;
 }

@@ -38,6 +38,11 @@ bool address_space_can_read(const AddressSpace *space, Range range);
 void address_space_each_filled(const AddressSpace *space, const Mapping *mapping, Range range,
                                void (*visit)(Range run, void *context), void *context);
 
+// Calls `visit`, in ascending order, for the parts of any range that count in the process's
+// resident size. False if the system would not say.
+bool address_space_each_resident(const AddressSpace *space, Range range,
+                                 void (*visit)(Range run, void *context), void *context);
+
 // Opens the files now, for a process about to lose its way to /proc. A fork child drops them.
 void address_space_keep(void);
 void address_space_drop_kept(void);

@@ -7,6 +7,7 @@
 #include "core/core.h"
 #include "core/failing.h"
 #include "core/host.h"
+#include "core/mapped_ranges.h"
 #include "core/thread.h"
 #include "ledger/sites.h"
 #include "options/active.h"
@@ -71,6 +72,7 @@ static bool start(void) {
     other_allocators_start();
     handlers_start();
     failing_start(!run.is_silent);
+    mapped_ranges_start();
     return core_start();
 }
 
@@ -94,6 +96,10 @@ bool life_has_started(void) {
     return LOAD_ACQUIRE(state) >= LIFE_RUNNING;
 }
 
+bool life_is_starting(void) {
+    return LOAD_ACQUIRE(state) == LIFE_STARTING;
+}
+
 void life_finish_starting(void) {
     thread_leave(thread_enter(CALL_API)); // the main thread needs its signal stack
     run_export();
@@ -115,6 +121,7 @@ void life_begin_child(bool is_heir, int connection) {
     identity_follow_fork(is_heir, connection);
     log_follow_fork();
     core_note_fork(is_heir);
+    mapped_ranges_note_fork(is_heir);
     failing_start(!run.is_silent);
     if (!is_heir) {
         wills_follow_fork();

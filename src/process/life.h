@@ -26,6 +26,9 @@ bool life_move(LifeState from, LifeState to);
 bool life_start(void);
 bool life_has_started(void);
 
+// A call that arrives meanwhile must not wait for the start, which may be what it interrupted.
+bool life_is_starting(void);
+
 // The second step, for the library's constructor.
 void life_finish_starting(void);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/items.h"
+#include "core/mapped_ranges.h"
 #include "heap/locking.h"
 #include "ledger/sites.h"
 #include "os/files.h"
@@ -12,7 +13,9 @@
 #include "reporting/late_errors.h"
 #include "reporting/naming.h"
 #include "scan/leaks.h"
+#include "scan/mapped_residence.h"
 #include "scan/memory_breakdown.h"
+#include "scan/unreferenced.h"
 #include "scan/wills.h"
 #include "snapshot/estimates.h"
 #include "snapshot/figures.h"
@@ -87,6 +90,7 @@ static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,
     } else {
         bool is_whole = note_gaps(snapshot, &pause->world, closed_puddles);
         snapshot->process.scan = is_whole ? SCAN_COMPLETE : SCAN_PARTIAL;
+        unreferenced_find(scanner, &survey->capture, &pause->world, viewpoint, self);
     }
 }
 
@@ -104,7 +108,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
     // Many a fork child allocates nothing before its exec.
     bool has_blocks =
         ledger_totals().allocations != 0 || survey->first_answered_tally < first_own_tally;
-    if (depth != SURVEY_COUNTS && has_blocks) {
+    if (depth != SURVEY_COUNTS && (has_blocks || mapped_ranges_are_own())) {
         heap_pause_begin(&survey->pause, reporter);
     }
     if (!snapshot_init(snapshot, reporter->arena) ||
@@ -140,6 +144,7 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
 
 void survey_add_memory_breakdown(Survey *survey) {
     bool has_reach = survey->pause.is_on && survey->snapshot.process.scan != SCAN_NONE;
+    mapped_residence_add(&survey->capture, survey->pause.is_on ? &survey->pause.space : NULL);
     memory_breakdown_add(&survey->snapshot, survey->resident,
                          survey->capture.is_only_for_text ? BREAKDOWN_TOTALS
                          : has_reach                      ? BREAKDOWN_WITH_LEAKS_MAP

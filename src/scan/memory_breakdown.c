@@ -1,6 +1,7 @@
 #include "scan/memory_breakdown.h"
 
 #include "core/block.h"
+#include "core/ranges.h"
 #include "core/thread.h"
 #include "os/own_memory.h"
 #include "scan/slot_map.h"
@@ -168,7 +169,11 @@ static void balance(Breakdown *breakdown) {
     memory->empty = excess(breakdown->heap_resident, used + memory->caches);
     memory->untouched =
         MIN(memory->untouched + excess(used, breakdown->heap_resident), memory->requested);
-    memory->not_heap = excess(memory->resident, breakdown->heap_resident + memory->metadata);
+    uint64_t rest = excess(memory->resident, breakdown->heap_resident + memory->metadata);
+    SnapshotProcess *process = &breakdown->snapshot->process;
+    bool has_mapped = (process->mappings_known & KNOWS_MAPPED_RESIDENT) != 0;
+    process->resident_in_mappings = has_mapped ? MIN(process->resident_in_mappings, rest) : 0;
+    memory->not_heap = rest - process->resident_in_mappings;
 }
 
 void memory_breakdown_add(Snapshot *snapshot, uint64_t resident, BreakdownDetail detail) {
@@ -179,6 +184,7 @@ void memory_breakdown_add(Snapshot *snapshot, uint64_t resident, BreakdownDetail
     count_threads(&breakdown.memory);
     extents_each_mapping(count_heap_mapping, &breakdown);
     own_each_mapping(count_own_mapping, &breakdown);
+    ranges_each_own_mapping(count_own_mapping, &breakdown);
     balance(&breakdown);
     snapshot->process.memory = breakdown.memory;
 }

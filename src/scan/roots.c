@@ -7,11 +7,15 @@
 #include "os/process.h"
 #include "os/signal_stack.h"
 #include "scan/libc_state.h"
+#include "scan/reading.h"
 #include "scan/root_regions.h"
 #include "trace/module.h"
 
 typedef struct {
-    Scanner *scanner;
+    const AddressSpace *space;
+    Scanner *scanner; // NULL if the roots go to `visit`
+    void (*visit)(Range words, void *context);
+    void *context;
     Arena *arena;
     LiveThread *threads;
     size_t thread_count;
@@ -20,6 +24,7 @@ typedef struct {
     size_t hole_count;
     size_t hole_capacity;
     bool lacks_holes;
+    bool has_dead_stacks;
 } Roots;
 
 static void add_hole(Range hole, void *context) {
@@ -43,7 +48,7 @@ static void add_arena_hole(void *start, size_t size, void *roots) {
 
 // The arguments and the environment outlive a main thread that has ended.
 static void add_ended_main_stack(Roots *roots) {
-    const AddressSpace *space = roots->scanner->space;
+    const AddressSpace *space = roots->space;
     const Mapping *stack = address_space_after(space, process_stack_base());
     if (stack != NULL && roots->thread_of_mapping[stack - space->list] == 0) {
         add_hole((Range){stack->range.start, process_stack_base()}, roots);
@@ -59,7 +64,7 @@ static void add_puddles_own(Roots *roots) {
 static void add_thread(Roots *roots, LiveThread thread) {
     roots->threads[roots->thread_count++] = thread;
     if (thread.stack != NULL) {
-        roots->thread_of_mapping[thread.stack - roots->scanner->space->list] = thread.id;
+        roots->thread_of_mapping[thread.stack - roots->space->list] = thread.id;
         add_hole((Range){thread.stack->range.start, thread.live_from}, roots);
     }
 }
@@ -82,6 +87,10 @@ static RootKind classify(Range *range, int thread) {
 }
 
 static void read_if_kind(const Roots *roots, Range rest, int thread, RootKind wanted) {
+    if (roots->scanner == NULL && rest.start < rest.end) {
+        reading_each_part(roots->space, rest, roots->visit, roots->context);
+        return;
+    }
     while (rest.start < rest.end) {
         Range part = rest;
         if (classify(&part, thread) == wanted) {
@@ -92,7 +101,7 @@ static void read_if_kind(const Roots *roots, Range rest, int thread, RootKind wa
 }
 
 static void read_mappings(const Roots *roots, RootKind wanted) {
-    const AddressSpace *space = roots->scanner->space;
+    const AddressSpace *space = roots->space;
     size_t hole = 0;
     uintptr_t covered = 0; // the holes so far reach up to here
     for (size_t i = 0; i < space->count; i++) {
@@ -124,10 +133,14 @@ static void read_borrowed_stack(Scanner *scanner, const LiveThread *thread) {
     }
 }
 
-static void read_registers(Scanner *scanner, const LiveThread *thread) {
+static Range general_registers(const LiveThread *thread) {
     uintptr_t registers = (uintptr_t)thread->registers.value;
+    return (Range){registers, registers + sizeof thread->registers.value};
+}
+
+static void read_registers(Scanner *scanner, const LiveThread *thread) {
     scanner->holder = holders_root(&scanner->holders, ROOT_THREAD, (uintptr_t)thread->id);
-    scanner_read_words(scanner, (Range){registers, registers + sizeof thread->registers.value});
+    scanner_read_words(scanner, general_registers(thread));
     scanner_read_words(scanner, thread->vector_registers);
     read_borrowed_stack(scanner, thread);
 }
@@ -140,32 +153,55 @@ static void read_kernel_word(uintptr_t word, void *scanner) {
     scanner_read_kernel_word(scanner, word);
 }
 
-bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
-                Arena *arena) {
-    const AddressSpace *space = scanner->space;
-    Roots roots = {.scanner = scanner,
-                   .arena = arena,
-                   .threads = arena_take(arena, world->count + 1, sizeof(LiveThread)),
-                   .thread_of_mapping = arena_take(arena, space->count, sizeof(int))};
-    if (roots.threads == NULL || roots.thread_of_mapping == NULL) {
+// Finds the threads and the holes. False if memory ran out.
+static bool survey_roots(Roots *roots, const World *world, const Viewpoint *viewpoint, int self) {
+    const AddressSpace *space = roots->space;
+    roots->threads = arena_take(roots->arena, world->count + 1, sizeof(LiveThread));
+    roots->thread_of_mapping = arena_take(roots->arena, space->count, sizeof(int));
+    if (roots->threads == NULL || roots->thread_of_mapping == NULL) {
         return false;
     }
-    add_thread(&roots, live_thread_self(space, viewpoint, self != 0 ? self : -1));
+    add_thread(roots, live_thread_self(space, viewpoint, self != 0 ? self : -1));
     for (size_t i = 0; i < world->count; i++) {
         if (world->threads[i].context != NULL) {
-            add_thread(&roots, live_thread_stopped(space, &world->threads[i]));
+            add_thread(roots, live_thread_stopped(space, &world->threads[i]));
         }
     }
-    scanner->reads_dead_stacks = !libc_state_each_dead_stack(space, add_hole, &roots);
-    libc_state_skip_dropped(scanner, viewpoint, arena);
+    roots->has_dead_stacks = !libc_state_each_dead_stack(space, add_hole, roots);
     if (world->main_has_ended) {
-        add_ended_main_stack(&roots);
+        add_ended_main_stack(roots);
     }
-    add_puddles_own(&roots);
-    if (roots.lacks_holes) {
+    add_puddles_own(roots);
+    sort_ascending(roots->holes, roots->hole_count);
+    return !roots->lacks_holes;
+}
+
+bool roots_each(const AddressSpace *space, const World *world, const Viewpoint *viewpoint, int self,
+                Arena *arena, void (*visit)(Range words, void *context), void *context) {
+    Roots roots = {.space = space, .visit = visit, .context = context, .arena = arena};
+    if (!survey_roots(&roots, world, viewpoint, self)) {
         return false;
     }
-    sort_ascending(roots.holes, roots.hole_count);
+    read_mappings(&roots, ROOT_NONE);
+    for (const LiveThread *thread = roots.threads; thread < roots.threads + roots.thread_count;
+         thread++) {
+        visit(general_registers(thread), context);
+        visit(thread->vector_registers, context);
+        visit((Range){thread->live_from, signal_stack_around(thread->live_from).end}, context);
+        visit((Range){(uintptr_t)&thread->signal_stack, (uintptr_t)(&thread->signal_stack + 1)},
+              context);
+    }
+    return true;
+}
+
+bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
+                Arena *arena) {
+    Roots roots = {.space = scanner->space, .scanner = scanner, .arena = arena};
+    libc_state_skip_dropped(scanner, viewpoint, arena);
+    if (!survey_roots(&roots, world, viewpoint, self)) {
+        return false;
+    }
+    scanner->reads_dead_stacks = roots.has_dead_stacks;
 
     read_mappings(&roots, ROOT_GLOBAL);
     scanner_finish(scanner);

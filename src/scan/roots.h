@@ -9,3 +9,7 @@
 // memory ran out.
 bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint, int self,
                 Arena *arena);
+
+// Hands the words of the same roots to `visit` in place of a scanner, in runs that can be read.
+bool roots_each(const AddressSpace *space, const World *world, const Viewpoint *viewpoint, int self,
+                Arena *arena, void (*visit)(Range words, void *context), void *context);

@@ -22,10 +22,11 @@ static void add_unchecked(Snapshot *snapshot, Measure measure) {
 
 void budget_check(Snapshot *snapshot, const Budget *budget) {
     const SnapshotProcess *process = &snapshot->process;
-    for (Measure measure = 0; measure < MEASURE_KINDS && process->unmeasured_reason == 0;
-         measure++) {
+    for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
         uint64_t spent = measure_of_process(snapshot, measure);
-        if ((budget->measures >> measure & 1) == 0 || spent <= budget->limits[measure]) {
+        bool has_no_verdict_already = spent == UNMEASURED && process->unmeasured_reason != 0;
+        if ((budget->measures >> measure & 1) == 0 || spent <= budget->limits[measure] ||
+            has_no_verdict_already) {
             continue;
         }
         SnapshotOverrun *row = spent != UNMEASURED ? snapshot_add_overruns(snapshot, 1) : NULL;

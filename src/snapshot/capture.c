@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "ledger/counts.h"
 #include "ledger/odd_calls.h"
+#include "snapshot/capture_mapped.h"
 #include "snapshot/capture_sites.h"
 #include "snapshot/capture_trends.h"
 
@@ -217,6 +218,7 @@ void capture_everything(Capture *capture) {
     } else {
         process->temporary = process->remote_frees = UNMEASURED;
     }
+    capture_mapped(capture);
     copy_errors(capture);
     capture_trends(capture);
 }

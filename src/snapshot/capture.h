@@ -12,6 +12,7 @@ typedef struct {
     uint32_t *site_rows;            // by ledger site; 0 for one that the snapshot has no use for
     bool is_only_for_text;          // so minor sites may be left out: snapshot/capture_choice.h
     size_t keep_sites;              // with more than this, minor sites share rows; 0 for no limit
+    uint32_t stackless_mapped;      // the row of the mappings that have no stack, or 0
 } Capture;
 
 static inline bool capture_has_row(const Capture *capture, LedgerTable table, size_t index) {

@@ -1,6 +1,7 @@
 #include "snapshot/capture_trends.h"
 
 #include "base/sort.h"
+#include "snapshot/measure.h"
 
 static void copy_timeline(Capture *capture) {
     const LedgerHeader *header = capture->view->header;
@@ -37,17 +38,17 @@ static void add_last_point(Snapshot *snapshot, uint64_t stirred_at) {
     }
 }
 
-// A rise counts if it lasted into the final quarter of the time in which the heap was in use.
-static void copy_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
+void capture_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
+    uint64_t held = site_holding(site).bytes;
     uint8_t last_stretch = rise_stretch_at(stirred_at);
-    rise_follow(&rise, site->live.bytes, last_stretch);
+    rise_follow(&rise, held, last_stretch);
     uint64_t base = rise_unpack(rise.base, RISE_SIZE_BITS);
     uint64_t rose_at = rise.latest >= last_stretch ? stirred_at : rise_stretch_start(rise.latest);
-    if (rose_at >= stirred_at - stirred_at / 4 && site->live.bytes > base) {
+    if (rose_at >= stirred_at - stirred_at / 4 && held > base) {
         site->rose_at = rose_at;
         site->rising_time =
             rise.first < rise.latest ? rose_at - MIN(rise_stretch_start(rise.first), rose_at) : 0;
-        site->gained = site->live.bytes - base;
+        site->gained = held - base;
     }
 }
 
@@ -76,7 +77,7 @@ void capture_trends(Capture *capture) {
         if (header->version == 1) {
             site->rising_time = trend.rising_milliseconds * MILLISECOND;
         } else {
-            copy_rise(site, trend.rise, stirred_at);
+            capture_rise(site, trend.rise, stirred_at);
         }
     }
 }

@@ -74,10 +74,14 @@ Figure figure_bytes(uint64_t bytes) {
 }
 
 Figure figure_amount(Amount amount) {
+    return figure_amount_of(amount, "block");
+}
+
+Figure figure_amount_of(Amount amount, const char *noun) {
     Figure figure = figure_bytes(amount.bytes);
     if (amount.bytes != UNMEASURED) {
         put(&figure, " in ");
-        put(&figure, figure_counted(amount.blocks, "block").text);
+        put(&figure, figure_counted(amount.blocks, noun).text);
     }
     return figure;
 }

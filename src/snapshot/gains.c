@@ -1,5 +1,7 @@
 #include "snapshot/gains.h"
 
+#include "snapshot/measure.h"
+
 // Any program's heap rises while it starts up, so a shorter run shows nothing.
 #define SHORTEST_RUN SECOND
 #define SHORTEST_RISE_ONE_IN 5       // of the time up to its end
@@ -45,7 +47,7 @@ static Gain gain_of_headline(const Headlines *headlines, uint32_t number) {
         if (gain.bytes != 0) {
             sum = (Gain){sum.bytes + gain.bytes, MIN(sum.since, gain.since),
                          MAX(sum.until, gain.until)};
-            steps += site->live.blocks + site->grows;
+            steps += site_holding(site).blocks + site->grows + site->mappings.remaps;
             site_count++;
             has_long_rise |= is_long(gain);
         }

@@ -4,7 +4,7 @@
 
 #include "snapshot/headlines.h"
 
-// Live bytes that were added between two times.
+// Live or mapped bytes that were added between two times.
 typedef struct {
     uint64_t bytes;
     uint64_t since;

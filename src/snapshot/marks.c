@@ -10,7 +10,7 @@ static size_t order_by_mark(const Snapshot *snapshot, Ranked *order) {
     size_t count = 0;
     for (size_t i = 0; i < snapshot->sites.count; i++) {
         const SnapshotSite *site = &snapshot->sites.rows[i];
-        if (site->allocations != 0 || site->live.blocks != 0) {
+        if (site_has_figures(site)) {
             order[count++] = (Ranked){hash_text(0, snapshot_text(snapshot, site->mark)), i};
         }
     }

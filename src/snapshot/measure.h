@@ -70,6 +70,14 @@ static inline Amount site_holding(const SnapshotSite *site) {
     return site->mappings.mapped.blocks != 0 ? site->mappings.mapped : site->live;
 }
 
+static inline const char *site_verb(const SnapshotSite *site) {
+    return site->mappings.mapped.blocks != 0 ? "mapped" : "allocated";
+}
+
+static inline bool has_mappings(const Snapshot *snapshot) {
+    return snapshot->process.mappings.mapped.blocks != 0;
+}
+
 // False of a site that is only a stack, as an error's is.
 static inline bool site_has_figures(const SnapshotSite *site) {
     return site->allocations != 0 || site_holding(site).blocks != 0;

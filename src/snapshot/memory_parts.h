@@ -10,9 +10,9 @@ typedef struct {
     bool is_subtracted; // from the sum that gives the resident size
 } MemoryPart;
 
-#define MEMORY_PARTS 9
+#define MEMORY_PARTS 10
 
-void memory_parts_list(const SnapshotMemory *memory, MemoryPart parts[MEMORY_PARTS]);
+void memory_parts_list(const Snapshot *snapshot, MemoryPart parts[MEMORY_PARTS]);
 
 // What only a checking allocator spends: walls, quarantine and metadata. May be UNMEASURED.
 uint64_t memory_parts_overhead(const SnapshotMemory *memory);

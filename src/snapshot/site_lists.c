@@ -3,9 +3,9 @@
 #include "base/numbers.h"
 
 static const uint8_t USUAL_LIMITS[LIST_KINDS] = {
-    [LIST_LOST] = 20,   [LIST_INDIRECT] = 5,  [LIST_POSSIBLE] = 3,
-    [LIST_GROWING] = 5, [LIST_UNSCANNED] = 5, [LIST_HELD] = 3,
-    [LIST_PEAK] = 8,    [LIST_BUSY] = 8,      [LIST_REALLOC] = 3,
+    [LIST_LOST] = 20,     [LIST_INDIRECT] = 5, [LIST_POSSIBLE] = 3,     [LIST_GROWING] = 5,
+    [LIST_UNSCANNED] = 5, [LIST_HELD] = 3,     [LIST_UNREFERENCED] = 5, [LIST_MAPPED] = 5,
+    [LIST_PEAK] = 8,      [LIST_BUSY] = 8,     [LIST_REALLOC] = 3,
 };
 
 // In a merged run, some processes may have been scanned and others not.
@@ -27,7 +27,7 @@ static Amount growth(const SnapshotProcess *process, const SnapshotSite *site, u
     Amount kept = site_leaks(site, LEAK_POSSIBLE);
     amount_add(&kept, site->leaks[LEAK_REACHABLE]);
     amount_add(&kept, unscanned(process, site));
-    kept = process->scan != SCAN_NONE ? kept : site->live;
+    kept = process->scan != SCAN_NONE && site->live.blocks != 0 ? kept : site_holding(site);
     return (Amount){MIN(gained, kept.bytes), kept.blocks};
 }
 
@@ -52,6 +52,10 @@ FAST_PATH Amount amount_in(const SiteLists *chosen, uint32_t index, ListKind lis
         return process->scan != SCAN_COMPLETE && gained == 0 ? unscanned(process, site) : none;
     case LIST_HELD:
         return has_scan && gained == 0 ? site->leaks[LEAK_REACHABLE] : none;
+    case LIST_UNREFERENCED:
+        return site->mappings.unreferenced;
+    case LIST_MAPPED:
+        return site->mappings.unreferenced.blocks == 0 ? site->mappings.mapped : none;
     case LIST_PEAK:
         return (Amount){site->at_peak, site->at_peak != 0};
     case LIST_BUSY:
@@ -77,9 +81,12 @@ bool site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena
         chosen->lists[list] = ranking_open(arena, headlines->count, list >= LIST_BUSY);
     }
     bool has_sites = measure_missing_reason(snapshot, MEASURE_LIVE) == NULL;
-    for (uint32_t site = 0; has_sites && site < snapshot->sites.count; site++) {
+    for (uint32_t site = 0; site < snapshot->sites.count; site++) {
+        if (!has_sites && snapshot->sites.rows[site].mappings.mapped.blocks == 0) {
+            continue;
+        }
         uint64_t gained = gains_share(headlines, chosen->gains, site);
-#pragma GCC unroll 9
+#pragma GCC unroll 11
         for (ListKind list = 0; list < LIST_KINDS; list++) {
             ranking_add(&chosen->lists[list], headlines->numbers[site], site,
                         amount_in(chosen, site, list, gained));

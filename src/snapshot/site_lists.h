@@ -9,9 +9,12 @@ typedef enum {
     LIST_LOST,     // sites with directly lost blocks, with the indirect ones that those hold
     LIST_INDIRECT, // sites whose lost blocks are all held by other lost blocks
     LIST_POSSIBLE,
-    LIST_GROWING,   // its amounts are bytes gained, and live blocks. The others leave its sites out
-    LIST_UNSCANNED, // the other live sites of processes that had no scan
-    LIST_HELD,      // the other reachable sites
+    LIST_GROWING, // its amounts are bytes gained, and what is held. The heap's other lists omit its
+                  // sites
+    LIST_UNSCANNED,    // the other live sites of processes that had no scan
+    LIST_HELD,         // the other reachable sites
+    LIST_UNREFERENCED, // sites with mappings that nothing points to. Blocks here are mappings
+    LIST_MAPPED,       // the other sites that have mappings
     LIST_PEAK,
     LIST_BUSY,    // its amounts count calls as blocks
     LIST_REALLOC, // its amounts are bytes copied, and steps

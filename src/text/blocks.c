@@ -94,13 +94,21 @@ void text_holders(Buffer *out, const Snapshot *snapshot, const SnapshotSite *sit
     text_blocks_holders(&(Page){.out = out, .snapshot = snapshot, .style = style}, site);
 }
 
+static bool is_of_mappings(ListKind kind) {
+    return kind == LIST_UNREFERENCED || kind == LIST_MAPPED;
+}
+
+static const char *noun_of(ListKind kind) {
+    return is_of_mappings(kind) ? "mapping" : "block";
+}
+
 // "41,773 bytes (19,968 direct) in 312 blocks", where some of them are lost only indirectly.
-static void put_credited(Page *page, Amount amount, uint64_t direct) {
+static void put_credited(Page *page, ListKind kind, Amount amount, uint64_t direct) {
     page_put(page, figure_bytes(amount.bytes).text);
     if (direct != amount.bytes) {
         buffer_format(page->out, " (%s direct)", figure_bytes(direct).text);
     }
-    buffer_format(page->out, " in %s", figure_counted(amount.blocks, "block").text);
+    buffer_format(page->out, " in %s", figure_counted(amount.blocks, noun_of(kind)).text);
 }
 
 // The figures of an entry that its amount does not give.
@@ -108,6 +116,7 @@ typedef struct {
     Amount live;
     uint64_t lost;
     uint64_t possible;
+    SnapshotMappings mappings;
 } EntrySums;
 
 static EntrySums sum_entry(const SiteLists *chosen, ListKind kind, const RankingRow *row) {
@@ -116,6 +125,7 @@ static EntrySums sum_entry(const SiteLists *chosen, ListKind kind, const Ranking
         const SnapshotSite *site = &chosen->headlines.snapshot->sites.rows[index];
         if (site_lists_amount(chosen, index, kind).blocks != 0) {
             amount_add(&sums.live, site->live);
+            mappings_add(&sums.mappings, &site->mappings);
             sums.lost += site_leaks(site, LEAK_LOST).bytes;
             sums.possible += site_leaks(site, LEAK_POSSIBLE).bytes;
         }
@@ -126,25 +136,38 @@ static EntrySums sum_entry(const SiteLists *chosen, ListKind kind, const Ranking
 static void put_gain(Page *page, const SiteLists *chosen, const RankingRow *row, EntrySums sums) {
     Gain gain = chosen->gains[chosen->headlines.numbers[row->heaviest]];
     uint64_t milliseconds = MAX((gain.until - gain.since) / MILLISECOND, 1);
-    buffer_format(
-        page->out, "  growing since %s, by %s a second; now %s\n", figure_time(gain.since).text,
-        figure_size(row->amount.bytes * 1000 / milliseconds).text, figure_amount(sums.live).text);
+    Amount mapped = sums.mappings.mapped;
+    buffer_format(page->out, "  growing since %s, by %s a second; now %s%s%s\n",
+                  figure_time(gain.since).text,
+                  figure_size(row->amount.bytes * 1000 / milliseconds).text,
+                  sums.live.blocks != 0 ? figure_amount(sums.live).text : "",
+                  sums.live.blocks != 0 && mapped.blocks != 0 ? " and " : "",
+                  mapped.blocks != 0 ? figure_amount_of(mapped, "mapping").text : "");
     if (sums.possible != 0) {
         buffer_format(page->out, "  of which possibly lost: %s\n",
                       figure_bytes(sums.possible).text);
     }
 }
 
+static void put_residence(Page *page, const RankingRow *row, EntrySums sums) {
+    SnapshotMappings known = mappings_as_known(page->snapshot, &sums.mappings);
+    page_put(page, "  ");
+    if (known.mapped.blocks != row->amount.blocks) {
+        buffer_format(page->out, "of %s in all; ", figure_amount_of(known.mapped, "mapping").text);
+    }
+    buffer_format(page->out, "resident: %s\n", figure_bytes(known.resident).text);
+}
+
 static void put_entry_heading(Page *page, const SiteLists *chosen, ListKind kind,
                               const RankingRow *row) {
-    bool needs_sums = kind == LIST_LOST || kind == LIST_GROWING;
+    bool needs_sums = kind == LIST_LOST || kind == LIST_GROWING || is_of_mappings(kind);
     EntrySums sums = needs_sums ? sum_entry(chosen, kind, row) : (EntrySums){0};
     page_put(page, "\n  ");
     page_ink(page, INK_BOLD);
     if (kind == LIST_GROWING) {
         buffer_format(page->out, "+%s", figure_bytes(row->amount.bytes).text);
     } else {
-        put_credited(page, row->amount, kind == LIST_LOST ? sums.lost : row->amount.bytes);
+        put_credited(page, kind, row->amount, kind == LIST_LOST ? sums.lost : row->amount.bytes);
     }
     page_put(page, " from ");
     page_row_headline(page, &chosen->headlines, row);
@@ -155,6 +178,8 @@ static void put_entry_heading(Page *page, const SiteLists *chosen, ListKind kind
     page_put(page, "\n");
     if (kind == LIST_GROWING) {
         put_gain(page, chosen, row, sums);
+    } else if (is_of_mappings(kind)) {
+        put_residence(page, row, sums);
     } else if (kind == LIST_LOST &&
                chosen->gains[chosen->headlines.numbers[row->heaviest]].bytes != 0) {
         page_put(page, "  still growing at the end\n");
@@ -174,7 +199,8 @@ static void put_callers(Page *page, SiteLists *chosen, ListKind kind, const Rank
 static void put_stack(Page *page, const SiteLists *chosen, ListKind kind, uint32_t index) {
     const SnapshotSite *site = &page->snapshot->sites.rows[index];
     // Blocks that are merely in use get the whole stack only when the user sets the lists' length.
-    page_site(page, "allocated", site, kind >= LIST_UNSCANNED && page->style->site_limit == 0);
+    page_site(page, site_verb(site), site,
+              kind >= LIST_UNSCANNED && kind != LIST_UNREFERENCED && page->style->site_limit == 0);
     if (kind == LIST_LOST) {
         text_owned(page, chosen, index);
     } else if (kind != LIST_INDIRECT) {
@@ -201,7 +227,7 @@ static void put_entry(Page *page, SiteLists *chosen, ListKind kind, const Rankin
         Amount amount = site_lists_amount(chosen, site, kind);
         buffer_format(page->out, "  stack %zu of %s: ", rank + 1,
                       figure_count(row->site_count).text);
-        put_credited(page, amount,
+        put_credited(page, kind, amount,
                      kind == LIST_LOST ? page->snapshot->sites.rows[site].leaks[LEAK_LOST].bytes
                                        : amount.bytes);
         page_put(page, "\n");
@@ -221,6 +247,10 @@ static const char *list_title(const SnapshotProcess *process, ListKind kind) {
         return "Still growing at the end";
     case LIST_HELD:
         return "Still reachable";
+    case LIST_UNREFERENCED:
+        return "Mapped, with no pointer left (not a finding)";
+    case LIST_MAPPED:
+        return "Mapped by the program";
     default:
         return process->ending == ENDING_UNFINISHED ? "Live when the process died"
                                                     : "Live (not scanned for leaks)";
@@ -237,7 +267,8 @@ static void put_list_heading(Page *page, ListKind kind, Amount total) {
     }
     Ink ink = kind <= LIST_INDIRECT ? INK_BAD : INK_DOUBTFUL;
     page_heading(page, kind >= LIST_UNSCANNED ? INK_BOLD : ink, list_title(process, kind),
-                 kind == LIST_GROWING ? figure_bytes(total.bytes).text : figure_amount(total).text);
+                 kind == LIST_GROWING ? figure_bytes(total.bytes).text
+                                      : figure_amount_of(total, noun_of(kind)).text);
     if (indirect.blocks != 0) {
         buffer_format(page->out, "  With them, %s more, lost indirectly.\n",
                       figure_amount(indirect).text);
@@ -246,7 +277,7 @@ static void put_list_heading(Page *page, ListKind kind, Amount total) {
 
 // One screen has room for one chain of holders, and for little after the sites that grew.
 static size_t entries_that_fit(const Page *page, const SiteLists *chosen, ListKind kind) {
-    bool is_tight = kind == LIST_HELD ||
+    bool is_tight = kind == LIST_HELD || is_of_mappings(kind) ||
                     (kind == LIST_GROWING && page->snapshot->process.scan != SCAN_NONE) ||
                     (kind == LIST_UNSCANNED && chosen->lists[LIST_GROWING].site_count != 0);
     size_t count = chosen->lists[kind].order.count;
@@ -259,7 +290,10 @@ void text_blocks_list(Page *page, SiteLists *chosen, ListKind kind) {
         return;
     }
     put_list_heading(page, kind, list->total);
-    if (kind != LIST_GROWING && kind >= LIST_POSSIBLE &&
+    if (kind == LIST_MAPPED && chosen->lists[LIST_UNREFERENCED].site_count != 0) {
+        page_put(page, "  Sites in the list above are not counted here.\n");
+    }
+    if (kind != LIST_GROWING && kind >= LIST_POSSIBLE && !is_of_mappings(kind) &&
         chosen->lists[LIST_GROWING].site_count != 0) {
         page_put(page, "  Sites that are still growing are not counted here.\n");
     }
@@ -274,7 +308,7 @@ void text_blocks_list(Page *page, SiteLists *chosen, ListKind kind) {
     if (other_sites != 0) {
         buffer_format(page->out, "\n  ... and %s from %s\n",
                       kind == LIST_GROWING ? figure_bytes(rest.bytes).text
-                                           : figure_amount(rest).text,
+                                           : figure_amount_of(rest, noun_of(kind)).text,
                       figure_counted(other_sites, "more site").text);
     }
 }
@@ -285,6 +319,9 @@ static void put_mark_cells(Page *page, const uint64_t measures[MEASURE_KINDS]) {
                figure_size(measures[MEASURE_LIVE]).text, figure_size(measures[MEASURE_PEAK]).text,
                figure_count(measures[MEASURE_CALLS]).text,
                figure_size(measures[MEASURE_ALLOCATED]).text);
+    if (has_mappings(page->snapshot)) {
+        PAGE_CELLS(page, figure_size(measures[MEASURE_MAPPED]).text);
+    }
 }
 
 void text_blocks_by_mark(Page *page) {
@@ -295,6 +332,9 @@ void text_blocks_by_mark(Page *page) {
     }
     page_table(page, "By mark");
     PAGE_CELLS(page, "lost", "live", "at peak", "calls", "allocated");
+    if (has_mappings(page->snapshot)) {
+        PAGE_CELLS(page, "mapped");
+    }
     page_put(page, "\n");
     size_t shown = MIN(count, page_limit(page, USUAL_ROW_LIMIT));
     for (size_t i = 0; i < shown; i++) {

@@ -92,7 +92,7 @@ static void put_memory(Page *page) {
     const SnapshotMemory *memory = &page->snapshot->process.memory;
     page_heading(page, INK_BOLD, "Resident memory", figure_size(memory->resident).text);
     MemoryPart parts[MEMORY_PARTS];
-    memory_parts_list(memory, parts);
+    memory_parts_list(page->snapshot, parts);
     for (const MemoryPart *part = parts; part < parts + MEMORY_PARTS; part++) {
         if (part->bytes != 0) {
             PAGE_CELLS(page, figure_size(part->bytes).text);

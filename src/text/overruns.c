@@ -37,7 +37,7 @@ static void put_spenders(Page *page, const Headlines *headlines, Measure measure
         page_put(page, "\n");
     }
     if (ranking.order.count != 0) {
-        page_site(page, "most was allocated",
+        page_site(page, measure == MEASURE_MAPPED ? "most was mapped" : "most was allocated",
                   &snapshot->sites.rows[ranking_at(&ranking, 0)->heaviest], true);
     }
 }

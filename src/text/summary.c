@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "snapshot/measure.h"
 #include "snapshot/vocabulary_names.h"
 
 #define PROGRAM_LIMIT 255
@@ -19,6 +20,16 @@ static void put_amount(Page *page, const char *key, Amount amount) {
     put_number(page, key, amount.bytes);
     if (amount.bytes != UNMEASURED && page->snapshot->process.unmeasured_reason == 0) {
         buffer_format(page->out, "/%" PRIu64, amount.blocks);
+    }
+}
+
+// A program with its own malloc has this figure, and no other.
+static void put_mapped(Page *page) {
+    Amount mapped = mappings_as_known(page->snapshot, &page->snapshot->process.mappings).mapped;
+    if (mapped.bytes == UNMEASURED) {
+        put_amount(page, "mapped", mapped);
+    } else {
+        buffer_format(page->out, " mapped=%" PRIu64 "/%" PRIu64, mapped.bytes, mapped.blocks);
     }
 }
 
@@ -87,6 +98,7 @@ void text_summary(Page *page) {
     put_number(page, "frees", process->frees);
     put_number(page, "allocated", process->allocated);
     put_number(page, "peak", process->peak);
+    put_mapped(page);
     put_qualifiers(page);
     page_put(page, "\n");
 }

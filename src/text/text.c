@@ -91,10 +91,15 @@ static void put_advice(Page *page, const Headlines *headlines) {
     }
 }
 
+// If not, only its mappings can be shown.
+static bool is_measured(const Page *page) {
+    return page->snapshot->process.unmeasured_reason == 0;
+}
+
 static void put_blocks(Page *page, SiteLists *chosen) {
     const SnapshotProcess *process = &page->snapshot->process;
     bool is_whole = !page->style->findings_only;
-    if (page->style->group_by_mark && process->mode != MODE_FAST) {
+    if (page->style->group_by_mark && process->mode != MODE_FAST && is_measured(page)) {
         text_blocks_by_mark(page);
     }
     text_blocks_list(page, chosen, LIST_LOST);
@@ -109,7 +114,11 @@ static void put_blocks(Page *page, SiteLists *chosen) {
     if (is_whole || process->ending == ENDING_RUNNING) {
         text_blocks_list(page, chosen, LIST_HELD);
     }
-    if (is_whole) {
+    text_blocks_list(page, chosen, LIST_UNREFERENCED);
+    if (is_whole || process->ending == ENDING_RUNNING || !is_measured(page)) {
+        text_blocks_list(page, chosen, LIST_MAPPED);
+    }
+    if (is_whole && is_measured(page)) {
         text_blocks_hidden(page);
     }
 }
@@ -128,8 +137,8 @@ static void want_ranked_sites(Page *page) {
         const SnapshotSite *site = &snapshot->sites.rows[i];
         bool is_kept =
             site->live.blocks != 0 && (shows_live || gain_of_site(snapshot, site).bytes != 0);
-        if (is_kept || measure_of_site(site, MEASURE_LOST) != 0 ||
-            site->leaks[LEAK_LOST].blocks != 0 ||
+        if (is_kept || site->mappings.mapped.blocks != 0 ||
+            measure_of_site(site, MEASURE_LOST) != 0 || site->leaks[LEAK_LOST].blocks != 0 ||
             ((!page->style->findings_only || snapshot->overruns.count != 0) &&
              site->allocations != 0)) {
             page_only_wants(page, site);
@@ -146,8 +155,10 @@ static void want_ranked_sites(Page *page) {
 }
 
 static void put_body(Page *page) {
-    text_errors(page);
-    text_odd_calls(page);
+    if (is_measured(page)) {
+        text_errors(page);
+        text_odd_calls(page);
+    }
     if (page->wanted_frames != NULL) {
         want_ranked_sites(page);
         return;
@@ -163,6 +174,11 @@ static void put_body(Page *page) {
         page_put(page, "\n");
         return;
     }
+    if (!is_measured(page)) {
+        page_put(page, "\n");
+        page_modules(page);
+        return;
+    }
     text_statistics(page, &chosen);
     text_heap(page);
     put_advice(page, &chosen.headlines);
@@ -173,18 +189,17 @@ static void put_body(Page *page) {
 
 static void put_section(Page *page) {
     const TextStyle *style = page->style;
-    bool is_measured = page->snapshot->process.unmeasured_reason == 0;
     if (!style->findings_only) {
         put_title(page);
     }
-    if (!is_measured || !(style->brief || style->findings_only)) {
+    if (!is_measured(page) || !(style->brief || style->findings_only)) {
         put_options_and_verdict(page);
     }
     if (!style->brief) {
         text_crashes(page);
     }
     put_notes(page);
-    if (is_measured && !style->brief) {
+    if ((is_measured(page) || has_mappings(page->snapshot)) && !style->brief) {
         put_body(page);
     }
     text_summary(page);

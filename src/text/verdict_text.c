@@ -70,6 +70,7 @@ static void append_findings(Buffer *out, const Snapshot *snapshot) {
         buffer_append_text(out, "not measured: ");
         buffer_append_shortened(out, snapshot_text(snapshot, process->unmeasured_reason),
                                 NOTE_BYTES);
+        text_overruns_phrase(out, snapshot);
         return;
     }
     if (process->scan != SCAN_NONE) {

@@ -6,7 +6,7 @@
 #include "cli/basics/files.h"
 #include "options/values.h"
 
-#define MEASURES "live|lost|peak|calls|temporary|allocated"
+#define MEASURES "live|lost|peak|calls|temporary|allocated|mapped"
 #define COLOURS "auto|always|never"
 
 enum { KEY_SYMBOLS = FIRST_LONG_KEY, KEY_MEASURE, KEY_BY_MARK, KEY_FULL_NAMES, KEY_COLOUR };

@@ -47,9 +47,8 @@ static const struct argp *parser(void) {
     static const struct argp argp = {
         flags, parse_flag, "PID",
         "Watch the sites of a process that has Puddle loaded, and of its descendants. The keys l, "
-        "g and r sort by live "
-        "bytes, growth and rate of calls; z counts growth from now; the arrows choose a site; q "
-        "quits.",
+        "g, r and m sort by live bytes, growth, rate of calls and mapped bytes; z counts growth "
+        "from now; the arrows choose a site; q quits.",
         .children = children};
     return &argp;
 }
@@ -97,6 +96,9 @@ static bool take_key(TopView *view, int key) {
         break;
     case 'r':
         sort_by(view, ORDER_RATE);
+        break;
+    case 'm':
+        sort_by(view, ORDER_MAPPED);
         break;
     case 'z':
         view->baseline = view->latest;

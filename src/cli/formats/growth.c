@@ -36,7 +36,7 @@ static bool list_sites(SiteList *list, Arena *arena, const Snapshot *snapshot) {
     }
     for (size_t index = 1; index < snapshot->sites.count; index++) {
         const SnapshotSite *site = &snapshot->sites.rows[index];
-        if (site->allocations != 0 || site->live.blocks != 0) {
+        if (site_has_figures(site)) {
             list->sites[list->count++] = (Ranked){site->id, index};
         }
     }

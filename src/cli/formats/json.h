@@ -65,6 +65,11 @@ static inline json_t *value_site(const Snapshot *snapshot, uint32_t site) {
         AMOUNT_FIELDS("possible", (leaks)[LEAK_POSSIBLE]),                                         \
         AMOUNT_FIELDS("reachable", (leaks)[LEAK_REACHABLE])
 
+// Takes what mappings_as_known gives.
+#define MAPPING_FIELDS(known)                                                                      \
+    AMOUNT_FIELDS("mapped", (known).mapped), {"mapped_resident", value_figure((known).resident)},  \
+        AMOUNT_FIELDS("unreferenced", (known).unreferenced)
+
 static inline Amount amount_if_scanned(const Snapshot *snapshot, Amount amount) {
     bool is_scanned = measure_of_process(snapshot, MEASURE_LOST) != UNMEASURED;
     return is_scanned ? amount : (Amount){UNMEASURED, UNMEASURED};

@@ -49,7 +49,9 @@ static bool is_as_in_whole(const SiteFacts *facts, uint32_t index, const SiteFac
                            uint32_t same) {
     const SnapshotSite *site = &facts->headlines.snapshot->sites.rows[index];
     const SnapshotSite *merged = &whole->headlines.snapshot->sites.rows[same];
-    return site->allocations == merged->allocations && site->at_peak == merged->at_peak &&
+    return site->allocations == merged->allocations &&
+           site->mappings.mapped.blocks == merged->mappings.mapped.blocks &&
+           site->at_peak == merged->at_peak &&
            (facts->headlines.snapshot->process.scan != SCAN_NONE) ==
                (whole->headlines.snapshot->process.scan != SCAN_NONE) &&
            gains_share(&facts->headlines, facts->gains, index) ==

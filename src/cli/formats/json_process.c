@@ -30,12 +30,15 @@ static json_t *identity_of(JsonStream *stream, const Snapshot *snapshot) {
         {"duration", value_figure(process->duration)}));
 }
 
-// An unmeasured process keeps the keys, so that a script finds null where it looks.
+// An unmeasured process keeps the keys, so that a script finds null where it looks. Its mappings
+// may be known all the same.
 static json_t *figures_of(const Snapshot *snapshot, json_t *figures) {
     for (void *at = json_object_iter(figures); at != NULL && !is_measured(snapshot);
          at = json_object_iter_next(figures, at)) {
         json_object_iter_set_new(figures, at, json_null());
     }
+    SnapshotMappings known = mappings_as_known(snapshot, &snapshot->process.mappings);
+    json_object_update_new(figures, value_object(JSON_FIELDS(MAPPING_FIELDS(known))));
     return figures;
 }
 
@@ -101,7 +104,7 @@ static json_t *notes_of(JsonStream *stream, const Snapshot *snapshot) {
 
 static void write_memory(JsonStream *stream, const Snapshot *snapshot) {
     MemoryPart parts[MEMORY_PARTS];
-    memory_parts_list(&snapshot->process.memory, parts);
+    memory_parts_list(snapshot, parts);
     stream_open(stream, "memory", '[');
     for (const MemoryPart *part = parts; part < parts + MEMORY_PARTS; part++) {
         uint64_t bytes = is_measured(snapshot) ? part->bytes : UNMEASURED;

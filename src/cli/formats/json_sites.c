@@ -114,28 +114,29 @@ void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteD
     }
     Amount credited = amount_if_scanned(snapshot, credits_of(&facts->credits, index));
     uint64_t gained = gains_share(&facts->headlines, facts->gains, index);
+    SnapshotMappings mappings = mappings_as_known(snapshot, &site->mappings);
     bool has_allocated = site->allocations != 0;
     bool knows_threads = snapshot->process.remote_frees != UNMEASURED;
     JsonField row[SITE_FIELD_LIMIT] = {{"id", value_site_id(site->id)}};
     size_t count = detail == SITE_IN_FULL ? add_identity(row, 1, stream, facts, index) : 1;
     count = add_fields(
         row, count,
-        JSON_FIELDS({"holder", value_index(site->holder)},
-                    {"is_hidden", json_boolean(site->is_hidden)},
-                    {"is_estimate", json_boolean(site->basis == BASIS_ESTIMATE)},
-                    {"is_growing", json_boolean(gained != 0)}, {"gained", value_figure(gained)},
-                    {"allocations", value_figure(site->allocations)},
-                    {"allocated", value_figure(site->allocated)}, AMOUNT_FIELDS("live", site->live),
-                    {"peak", site_figure(snapshot, site, MEASURE_PEAK)},
-                    {"smallest", value_figure(has_allocated ? site->smallest : UNMEASURED)},
-                    {"largest", value_figure(has_allocated ? site->largest : UNMEASURED)},
-                    {"temporary", site_figure(snapshot, site, MEASURE_TEMPORARY)},
-                    {"remote_frees", value_figure(knows_threads ? site->remote_frees : UNMEASURED)},
-                    {"mean_lifetime", value_figure(site->mean_lifetime)},
-                    {"grows", value_figure(site->grows)}, {"moves", value_figure(site->moves)},
-                    {"copied", value_figure(site->copied)},
-                    {"leaked", site_figure(snapshot, site, MEASURE_LOST)},
-                    AMOUNT_FIELDS("credited", credited), LEAK_FIELDS(leaks)));
+        JSON_FIELDS(
+            {"holder", value_index(site->holder)}, {"is_hidden", json_boolean(site->is_hidden)},
+            {"is_estimate", json_boolean(site->basis == BASIS_ESTIMATE)},
+            {"is_growing", json_boolean(gained != 0)}, {"gained", value_figure(gained)},
+            {"allocations", value_figure(site->allocations)},
+            {"allocated", value_figure(site->allocated)}, AMOUNT_FIELDS("live", site->live),
+            {"peak", site_figure(snapshot, site, MEASURE_PEAK)},
+            {"smallest", value_figure(has_allocated ? site->smallest : UNMEASURED)},
+            {"largest", value_figure(has_allocated ? site->largest : UNMEASURED)},
+            {"temporary", site_figure(snapshot, site, MEASURE_TEMPORARY)},
+            {"remote_frees", value_figure(knows_threads ? site->remote_frees : UNMEASURED)},
+            {"mean_lifetime", value_figure(site->mean_lifetime)},
+            {"grows", value_figure(site->grows)}, {"moves", value_figure(site->moves)},
+            {"copied", value_figure(site->copied)},
+            {"leaked", site_figure(snapshot, site, MEASURE_LOST)},
+            AMOUNT_FIELDS("credited", credited), LEAK_FIELDS(leaks), MAPPING_FIELDS(mappings)));
     stream_row(stream, row, count);
 }
 
@@ -235,6 +236,7 @@ static json_t *mark_figure(const Snapshot *snapshot, const MarkTotal *total, Mea
     {"site_count", json_integer((total)->site_count)},                                             \
         {"leaked", mark_figure(snapshot, total, MEASURE_LOST)},                                    \
         {"live_bytes", mark_figure(snapshot, total, MEASURE_LIVE)},                                \
+        {"mapped_bytes", mark_figure(snapshot, total, MEASURE_MAPPED)},                            \
         {"peak", mark_figure(snapshot, total, MEASURE_PEAK)},                                      \
         {"allocations", mark_figure(snapshot, total, MEASURE_CALLS)},                              \
         {"temporary", mark_figure(snapshot, total, MEASURE_TEMPORARY)}, {                          \
@@ -259,7 +261,7 @@ static void write_headline(JsonStream *stream, const SiteFacts *facts, uint32_t 
     Amount credited = {0};
     EACH_SITE_OF_HEADLINE(index, &facts->headlines, number) {
         const SnapshotSite *site = &snapshot->sites.rows[index];
-        total.site_count += site->allocations != 0;
+        total.site_count += site_has_figures(site);
         amount_add(&credited, credits_of(&facts->credits, index));
         for (Measure measure = 0; measure < MEASURE_KINDS; measure++) {
             total.measures[measure] += measure_of_site(site, measure);

@@ -182,6 +182,12 @@ static size_t list_locations(Writer *writer, const Source *source, const Snapsho
     return count;
 }
 
+// A profile of a program with its own malloc has its mappings, and no zeros for the usual types.
+static bool has_heap(const FormatInput *input) {
+    return measure_missing_reason(input->snapshot, MEASURE_LIVE) == NULL &&
+           (input->before == NULL || measure_missing_reason(input->before, MEASURE_LIVE) == NULL);
+}
+
 static void add_sample(Writer *writer, const SiteGrowth *growth) {
     const FormatInput *input = writer->input;
     int64_t values[TYPE_LIMIT] = {[TYPE_LIVE_BLOCKS] = growth->blocks};
@@ -207,7 +213,7 @@ static void add_sample(Writer *writer, const SiteGrowth *growth) {
     sample.n_location_id = list_locations(writer, source, site, locations);
     sample.location_id = locations;
     sample.n_value = writer->type_count;
-    sample.value = values;
+    sample.value = values + (has_heap(input) ? 0 : TYPE_ASKED);
     Pprof__Label basis = PPROF__LABEL__INIT;
     Pprof__Label *labels[2];
     sample.label = labels;
@@ -240,10 +246,12 @@ static void add_header(Writer *writer) {
     Measure measure = writer->input->measure;
     add_string(writer, "");
     writer->mark_key = add_string(writer, "mark");
-    add_type(writer, TYPES[MEASURE_CALLS].name, false);
-    add_type(writer, TYPES[MEASURE_ALLOCATED].name, true);
-    add_type(writer, "inuse_objects", false);
-    add_type(writer, TYPES[MEASURE_LIVE].name, true);
+    if (has_heap(writer->input)) {
+        add_type(writer, TYPES[MEASURE_CALLS].name, false);
+        add_type(writer, TYPES[MEASURE_ALLOCATED].name, true);
+        add_type(writer, "inuse_objects", false);
+        add_type(writer, TYPES[MEASURE_LIVE].name, true);
+    }
     if (TYPES[measure].position == TYPE_ASKED) {
         add_type(writer, TYPES[measure].name, measure_is_bytes(measure));
     }

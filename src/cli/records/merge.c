@@ -61,6 +61,25 @@ static void add_totals(SnapshotProcess *sum, const SnapshotProcess *more) {
     sum->guarded += more->guarded;
     sum->guard_fallbacks += more->guard_fallbacks;
     add_memory(&sum->memory, &more->memory);
+    sum->resident_in_mappings += more->resident_in_mappings;
+}
+
+// Like the heap's figures, these leave out a process that was not measured at all, and what nothing
+// points to is listed even if only some processes were scanned.
+static void merge_mappings(SnapshotProcess *whole, Parts parts) {
+    uint64_t of_all = KNOWS_MAPPED | KNOWS_MAPPED_RESIDENT | KNOWS_UNREFERENCED;
+    uint64_t of_any = 0;
+    bool has_scan = false;
+    for (size_t i = 0; i < parts.count; i++) {
+        const SnapshotProcess *part = &parts.rows[i]->process;
+        if (is_measured(parts.rows[i]) || part->mappings_known != 0) {
+            of_all &= part->mappings_known;
+            of_any |= part->mappings_known;
+            has_scan |= part->mappings.unreferenced.blocks != 0;
+            mappings_add(&whole->mappings, &part->mappings);
+        }
+    }
+    whole->mappings_known = (of_all & of_any) | (has_scan ? KNOWS_UNREFERENCED : 0);
 }
 
 // The whole goes by the name and the ending of the last program that the first process ran.
@@ -222,11 +241,14 @@ Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count) {
         progress_show("merging processes", i, count);
         if (is_measured(rows[i])) {
             add_totals(&whole->process, &rows[i]->process);
+        }
+        if (is_measured(rows[i]) || has_mappings(rows[i])) {
             row_merger_add(&merger, rows[i], rows[i] == highest);
         }
         merge_incidents(&merger, rows[i]);
     }
     whole->process.crash_site = merged_site(&merger, first, first->process.crash_site);
+    merge_mappings(&whole->process, parts);
     set_coverage(whole, parts, first);
     merge_notes(&merger, parts);
     merge_threads(whole, parts);

@@ -183,6 +183,15 @@ static uint32_t import_site(const Import *import, const SnapshotSite *from) {
     return *row;
 }
 
+// Of a program with its own malloc, nothing else counts.
+static void import_mapping_sites(const Import *import) {
+    for (size_t i = 1; i < import->part->sites.count; i++) {
+        if (import->part->sites.rows[i].mappings.mapped.blocks != 0) {
+            import_site(import, &import->part->sites.rows[i]);
+        }
+    }
+}
+
 static void import_holder(const Import *import, SnapshotHolder holder) {
     holder.parent += holder.parent != 0 ? import->holder_shift : 0;
     holder.site = import->sites[holder.site];
@@ -300,6 +309,16 @@ void row_merger_add(RowMerger *merger, const Snapshot *part, bool has_peak) {
     for (size_t i = 1; i < part->frames.count; i++) {
         import.frames[i] = import_frame(&import, &part->frames.rows[i]);
     }
+    for (size_t i = 0; i < part->overruns.count; i++) {
+        SnapshotOverrun overrun = part->overruns.rows[i];
+        overrun.program = import_text(&import, overrun.program);
+        *(SnapshotOverrun *)must(snapshot_add_overruns(merger->whole, 1)) = overrun;
+    }
+    if (part->process.unmeasured_reason != 0) {
+        import_mapping_sites(&import);
+        arena_release(&maps);
+        return;
+    }
     for (size_t i = 0; i < part->pools.count; i++) {
         import.pools[i + 1] = import_pool(&import, &part->pools.rows[i]);
     }
@@ -317,11 +336,6 @@ void row_merger_add(RowMerger *merger, const Snapshot *part, bool has_peak) {
     }
     for (size_t i = 0; i < part->odd_calls.count; i++) {
         import_odd_call(&import, part->odd_calls.rows[i]);
-    }
-    for (size_t i = 0; i < part->overruns.count; i++) {
-        SnapshotOverrun overrun = part->overruns.rows[i];
-        overrun.program = import_text(&import, overrun.program);
-        *(SnapshotOverrun *)must(snapshot_add_overruns(merger->whole, 1)) = overrun;
     }
     for (size_t i = 0; i < part->rules.count; i++) {
         import_rule(&import, &part->rules.rows[i]);

@@ -22,6 +22,7 @@ typedef struct {
     int64_t blocks;
     Amount was;
     uint64_t lost;
+    uint64_t resident;      // of the later side's mappings
     size_t site_count;      // that changed
     const SiteGrowth *most; // the one that grew most
     const SiteGrowth *least;
@@ -123,6 +124,8 @@ static Changes sum_changes(Comparison *comparison, const Change *within) {
                                   growth->measure));
         change->lost += measure_of_site(&comparison->after.page.snapshot->sites.rows[site->after],
                                         MEASURE_LOST);
+        change->resident +=
+            comparison->after.page.snapshot->sites.rows[site->after].mappings.resident;
         change->site_count++;
         change->least = site;
     }
@@ -140,8 +143,18 @@ static void put_side(Page *page, const char *title) {
     const SnapshotProcess *process = &page->snapshot->process;
     page_put(page, title);
     page_put_text(page, process->program);
-    buffer_format(page->out, ", pid %" PRIu32 ", at %s: %s live\n", process->pid,
-                  figure_time(process->duration).text, figure_amount(process->live).text);
+    buffer_format(page->out, ", pid %" PRIu32 ", at %s: ", process->pid,
+                  figure_time(process->duration).text);
+    if (process->unmeasured_reason == 0) {
+        buffer_format(page->out, "%s live", figure_amount(process->live).text);
+    } else {
+        page_put(page, "the heap was not measured");
+    }
+    if (has_mappings(page->snapshot)) {
+        buffer_format(page->out, "; %s",
+                      figure_amount_of(process->mappings.mapped, "mapping").text);
+    }
+    page_put(page, "\n");
     for (size_t i = 0; i < page->snapshot->notes.count; i++) {
         page_put(page, "  note: ");
         page_put_text(page, page->snapshot->notes.rows[i]);
@@ -162,17 +175,21 @@ static bool shows_blocks(Measure measure) {
     return measure_is_bytes(measure) && measure != MEASURE_PEAK;
 }
 
+static const char *noun_of(Measure measure) {
+    return measure == MEASURE_MAPPED ? "mapping" : "block";
+}
+
 static Figure amount_figure(Measure measure, Amount amount) {
     return shows_blocks(measure)
-               ? figure_amount(amount)
+               ? figure_amount_of(amount, noun_of(measure))
                : measure_figure(measure, measure_is_bytes(measure) ? amount.bytes : amount.blocks);
 }
 
 static void put_change(Page *page, Measure measure, int64_t bytes, int64_t blocks) {
     page_put(page, measure_change(measure, measure_is_bytes(measure) ? bytes : blocks).text);
     if (shows_blocks(measure)) {
-        buffer_format(page->out, " in %s block%s", figure_change(blocks, figure_count).text,
-                      blocks == 1 || blocks == -1 ? "" : "s");
+        buffer_format(page->out, " in %s %s%s", figure_change(blocks, figure_count).text,
+                      noun_of(measure), blocks == 1 || blocks == -1 ? "" : "s");
     }
 }
 
@@ -193,6 +210,11 @@ static void put_totals(Comparison *comparison) {
         }
         page_ink(page, INK_PLAIN);
         page_put(page, "\n");
+    }
+    uint64_t mapped = measure_of_process(page->snapshot, MEASURE_MAPPED);
+    if (comparison->growth->measure == MEASURE_LIVE && mapped != UNMEASURED &&
+        mapped > measure_of_process(before, MEASURE_MAPPED)) {
+        page_put(page, "  The program mapped more memory itself; --measure mapped shows where.\n");
     }
 }
 
@@ -241,13 +263,17 @@ static void put_grown(Comparison *comparison, const Change *change) {
         buffer_format(page->out, "  of which no pointer is left to %s\n",
                       figure_bytes(change->lost).text);
     }
+    if (measure == MEASURE_MAPPED &&
+        (comparison->after.page.snapshot->process.mappings_known & KNOWS_MAPPED_RESIDENT) != 0) {
+        buffer_format(page->out, "  resident: %s\n", figure_bytes(change->resident).text);
+    }
     if (change->site_count > 1) {
         put_callers(comparison, change);
         buffer_format(page->out, "  stack 1 of %s: ", figure_count(change->site_count).text);
         put_change(page, measure, change->most->bytes, change->most->blocks);
         page_put(page, "\n");
     }
-    page_site(page, "allocated", site, false);
+    page_site(page, site_verb(site), site, false);
     if (measure == MEASURE_LIVE) {
         text_holders(page->out, page->snapshot, site, page->style);
     }
@@ -340,8 +366,12 @@ void growth_text_append(Buffer *out, Namer *namer, Snapshot *before, Snapshot *a
         grown += direction(site->change, site->blocks) > 0;
         shrunk += direction(site->change, site->blocks) < 0;
     }
-    buffer_format(out, "growth: bytes=%" PRId64 " blocks=%" PRId64 " grew=%zu shrank=%zu", bytes,
-                  blocks, grown, shrunk);
+    if (before->process.unmeasured_reason == 0 && after->process.unmeasured_reason == 0) {
+        buffer_format(out, "growth: bytes=%" PRId64 " blocks=%" PRId64, bytes, blocks);
+    } else {
+        buffer_append_text(out, "growth: bytes=unmeasured blocks=unmeasured");
+    }
+    buffer_format(out, " grew=%zu shrank=%zu", grown, shrunk);
     if (growth->measure != MEASURE_LIVE) {
         buffer_format(out, " measure=%s change=%" PRId64, measure_name(growth->measure), change);
     }

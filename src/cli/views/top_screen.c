@@ -18,8 +18,9 @@ typedef struct {
     uint32_t site; // the one that comes first in the chosen order; 0 if there is none
     uint32_t site_count;
     Amount live;
-    int64_t growth;
-    int64_t calls; // since the previous look
+    SnapshotMappings mappings;
+    int64_t growth; // of live and mapped bytes
+    int64_t calls;  // since the previous look
 } Row;
 
 typedef struct {
@@ -45,6 +46,8 @@ static uint64_t sort_key(const Table *table, const Row *row) {
         return (uint64_t)row->growth + (uint64_t)INT64_MAX;
     case ORDER_RATE:
         return (uint64_t)MAX(row->calls, 0) + 1;
+    case ORDER_MAPPED:
+        return row->mappings.mapped.bytes + 1;
     default:
         return row->live.bytes + 1;
     }
@@ -59,6 +62,7 @@ static void add_to_row(const Table *table, Row *row, const Row *site) {
         row->site = site->site;
     }
     amount_add(&row->live, site->live);
+    mappings_add(&row->mappings, &site->mappings);
     row->growth += site->growth;
     row->calls += site->calls;
 }
@@ -85,13 +89,16 @@ static void rank_headlines(Table *table, size_t needed) {
     table->rows = arena_take(table->arena, table->headlines.count, sizeof(Row));
     must_be_whole(table->arena);
     for (size_t i = 0; i < since_baseline.count; i++) {
-        table->sites[since_baseline.sites[i].after].growth = since_baseline.sites[i].bytes;
+        const SiteGrowth *change = &since_baseline.sites[i];
+        table->sites[change->after].growth =
+            change->bytes + growth_of_measure(change, view->baseline, view->latest, MEASURE_MAPPED);
     }
     for (size_t i = 0; i < since_previous.count; i++) {
         const SiteGrowth *change = &since_previous.sites[i];
         Row *site = &table->sites[change->after];
         site->site = change->after;
         site->live = view->latest->sites.rows[change->after].live;
+        site->mappings = view->latest->sites.rows[change->after].mappings;
         site->calls = growth_of_measure(change, view->previous, view->latest, MEASURE_CALLS);
         add_to_row(table, &table->rows[table->headlines.numbers[change->after]], site);
     }
@@ -110,6 +117,26 @@ static void draw_line(int y, int attributes, const char *text) {
     }
 }
 
+// The column is left out for a program that maps nothing.
+static const char *mapped_cell(const TopView *view, Arena *arena, const char *text) {
+    return has_mappings(view->latest) ? path_format(arena, "%9s  ", text) : "";
+}
+
+static const char *mapped_total(const TopView *view, Arena *arena) {
+    const Snapshot *now = view->latest;
+    SnapshotMappings known = mappings_as_known(now, &now->process.mappings);
+    return path_format(arena, "mapped %s", figure_bytes(known.mapped.bytes).text);
+}
+
+static void draw_titles(const TopView *view, Arena *arena) {
+    draw_line(
+        3, A_REVERSE,
+        path_format(arena, ROW_FORMAT "%sSITE", view->order == ORDER_LIVE ? "*LIVE" : "LIVE",
+                    "BLOCKS", view->order == ORDER_GROWTH ? "*GROWTH" : "GROWTH",
+                    view->order == ORDER_RATE ? "*CALLS/S" : "CALLS/S",
+                    mapped_cell(view, arena, view->order == ORDER_MAPPED ? "*MAPPED" : "MAPPED")));
+}
+
 static void draw_header(const TopView *view, Arena *arena) {
     const SnapshotProcess *now = &view->latest->process;
     Buffer title = {.arena = arena};
@@ -121,6 +148,8 @@ static void draw_header(const TopView *view, Arena *arena) {
         Buffer verdict = {.arena = arena};
         text_verdict(&verdict, view->latest);
         draw_line(1, A_NORMAL, must(verdict.bytes));
+        draw_line(2, A_NORMAL, mapped_total(view, arena));
+        draw_titles(view, arena);
         return;
     }
     const SnapshotProcess *base = &view->baseline->process;
@@ -133,19 +162,18 @@ static void draw_header(const TopView *view, Arena *arena) {
                     figure_counted(now->error_total, "error").text));
     const char *lack = measure_missing_reason(view->latest, MEASURE_LIVE);
     draw_line(2, A_NORMAL,
-              path_format(arena, "calls a second: %s%s%s",
-                          figure_count(per_second(view, calls)).text,
+              path_format(arena, "calls a second: %s; %s%s%s",
+                          figure_count(per_second(view, calls)).text, mapped_total(view, arena),
                           lack != NULL ? "; no sites: " : "", lack != NULL ? lack : ""));
-    draw_line(3, A_REVERSE,
-              path_format(arena, ROW_FORMAT "SITE", view->order == ORDER_LIVE ? "*LIVE" : "LIVE",
-                          "BLOCKS", view->order == ORDER_GROWTH ? "*GROWTH" : "GROWTH",
-                          view->order == ORDER_RATE ? "*CALLS/S" : "CALLS/S"));
+    draw_titles(view, arena);
 }
 
 static void append_figures(Buffer *line, const Table *table, const Row *row) {
     buffer_format(line, ROW_FORMAT, figure_size(row->live.bytes).text,
                   figure_count(row->live.blocks).text, figure_change(row->growth, figure_size).text,
                   figure_count(per_second(table->view, row->calls)).text);
+    buffer_append_text(
+        line, mapped_cell(table->view, table->arena, figure_size(row->mappings.mapped.bytes).text));
 }
 
 static void draw_row(const Table *table, const Row *row, int y, bool is_chosen) {
@@ -224,7 +252,7 @@ void top_screen_draw(TopView *view, Namer *namer) {
         draw_details(&table, (uint32_t)order[view->chosen].value, HEADER_LINES + (int)height);
     }
     draw_line(LINES - 1, A_BOLD,
-              "sort by: l live  g growth  r rate    z zero growth    up/down choose    q quit");
+              "sort by: l live  g growth  r rate  m mapped   z zero growth  up/down  q quit");
     refresh();
     arena_release(&arena);
 }

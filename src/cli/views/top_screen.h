@@ -4,7 +4,7 @@
 
 #include "cli/names/namer.h"
 
-typedef enum { ORDER_LIVE, ORDER_GROWTH, ORDER_RATE } TopOrder;
+typedef enum { ORDER_LIVE, ORDER_GROWTH, ORDER_RATE, ORDER_MAPPED } TopOrder;
 
 typedef struct {
     const Snapshot *baseline; // growth counts from this one

@@ -69,6 +69,7 @@ Test(json, without_a_scan_leaks_are_null_and_the_run_is_not_clean) {
 
 Test(json, an_unmeasured_process_has_no_figure) {
     example.process.unmeasured_reason = snapshot_save_text(&example, "it is static");
+    example.process.mappings_known = 0;
     parse(example_input());
     expect_at("outcome", "\"unmeasured\"");
     expect_at("sizes", "null");

@@ -45,7 +45,8 @@ Test(text, the_summary_line_is_exact) {
     example.process.frees = 7;
     cr_assert_str_eq(strstr(example_text(PLAIN), "summary:"),
                      "summary: pid=412 program=app lost=40/1 indirect=0/0 possible=0/0 "
-                     "reachable=172/3 errors=0 allocations=4 frees=7 allocated=212 peak=212\n");
+                     "reachable=172/3 errors=0 allocations=4 frees=7 allocated=212 peak=212 "
+                     "mapped=0/0\n");
 }
 
 Test(text, what_was_not_measured_is_never_zero_or_clean) {
@@ -61,6 +62,7 @@ Test(text, what_was_not_measured_is_never_zero_or_clean) {
     EXPECT_LACKS(example_text(PLAIN), "\nLost");
 
     example.process.unmeasured_reason = snapshot_save_text(&example, "it has its own malloc");
+    example.process.mappings_known = 0;
     const char *text = example_text((TextStyle){.brief = true});
     EXPECT_IN_ORDER(text, "not measured: it has its own malloc", "errors=unmeasured", "peak=unm");
     EXPECT_LACKS(example_text(PLAIN), "=0");

@@ -5,7 +5,8 @@ function sectionsOf(report, sites, explorer, address) {
     const side = (...cards) => html('div', {class: 'pair'}, cards);
     const verdict = verdictSection(report, sites, address);
     if (report.outcome === 'unmeasured') {
-        return [verdict, processesSection(report, address)];
+        return [verdict, processesSection(report, address),
+            explorer && explorerSections(report, explorer)];
     }
     return [
         verdict,
@@ -27,7 +28,8 @@ function sectionsOf(report, sites, explorer, address) {
 function layOut(report, address) {
     const main = document.querySelector('main');
     const sites = report.allocationSites();
-    const explorer = report.missing.live ? null : new Explorer(report, sites, address);
+    const hasSites = !report.missing.live || sites.some(site => site.mapped_blocks > 0);
+    const explorer = hasSites ? new Explorer(report, sites, address) : null;
     document.title = `${report.label ?? report.process.program}: Puddle report`;
     fill(main, sectionsOf(report, sites, explorer, address),
         html('footer', {}, `Puddle ${report.whole.puddle_version}`));

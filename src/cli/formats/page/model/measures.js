@@ -14,11 +14,14 @@ const MEASURES = [
         meaning: 'blocks freed before their thread allocated again'},
     {name: 'allocated', title: 'Allocated', key: 'allocated', format: bytes, hue: 185,
         meaning: 'bytes allocated over the whole run'},
+    {name: 'mapped', title: 'Mapped', key: 'mapped_bytes', format: bytes, hue: 290,
+        meaning: 'bytes that the program has mapped itself and not unmapped'},
 ].map(measure => ({value: site => figure(site, measure.key), ...measure}));
 
 // Lost blocks are findings of their own, and are left out of a site's growth.
+const heldBytes = site => site.mapped_bytes || site.live_bytes - site.leaked;
 const GAINED = {name: 'gained', title: 'Growing', key: 'gained', format: bytes, hue: 30,
-    value: site => (site.gained > 0 ? Math.min(site.gained, site.live_bytes - site.leaked) : 0),
+    value: site => (site.gained > 0 ? Math.min(site.gained, heldBytes(site)) : 0),
     meaning: 'bytes gained by what is still growing at the end'};
 
 // What a difference compares: `value` is a site's change in it.

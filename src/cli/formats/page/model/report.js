@@ -104,12 +104,12 @@ class Report {
         return this.functionsByFrame[frameIndex];
     }
 
-    // The sites that allocated. In a difference each has its `change`, and those that exist only
-    // on the earlier side are there too, with no other figures.
+    // The sites that allocated or mapped. In a difference each has its `change`, and those that
+    // exist only on the earlier side are there too, with no other figures.
     allocationSites() {
         const shared = (this.sites_of_whole ?? []).map(index => this.whole.sites[index]);
         const sites = this.sites.concat(shared)
-            .filter(site => site.allocations > 0 || site.live_blocks > 0);
+            .filter(site => site.allocations > 0 || site.live_blocks > 0 || site.mapped_blocks > 0);
         for (const change of this.growth || []) {
             if (change.is_gone) {
                 const earlier = this.before.site(change.site);

@@ -32,7 +32,8 @@ function marksTable(report) {
 function openingMeasure(report, measures, sites) {
     const isCutOff = ['running', 'unfinished'].includes(report.process.ending);
     const preferred =
-        ['grew', 'shrank', 'lost', 'gained', ...(isCutOff ? ['live'] : []), 'peak', 'calls']
+        ['grew', 'shrank', 'lost', 'gained', ...(isCutOff ? ['live'] : []), 'peak', 'calls',
+            'mapped']
         .map(name => measures.find(measure => measure.name === name))
         .filter(measure => measure && !measure.missing);
     // A difference opens on the change in its measure, rather than on the later side's figures.

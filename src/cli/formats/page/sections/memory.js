@@ -2,7 +2,8 @@
 
 const MEMORY_COLOURS = {
     requested: 'live', rounding: 'series-1', walls: 'series-2', quarantine: 'series-3',
-    caches: 'series-4', empty: 'series-5', metadata: 'neutral', not_heap: 'rest',
+    caches: 'series-4', empty: 'series-5', metadata: 'neutral', mapped: 'mapped',
+    not_heap: 'rest',
 };
 
 function memoryBreakdown({memory, totals}) {

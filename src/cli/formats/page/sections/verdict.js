@@ -44,7 +44,9 @@ function tiles({process, totals, before}) {
         tile('Peak', bytes(totals.peak),
             totals.peak_time !== null && `at ${duration(totals.peak_time)}${peakError}`),
         tile('Allocations', count(totals.allocations),
-            totals.allocated !== null && `${bytes(totals.allocated)} in all`));
+            totals.allocated !== null && `${bytes(totals.allocated)} in all`),
+        totals.mapped_blocks > 0 && tile('Mapped', bytes(totals.mapped_bytes),
+            totals.mapped_resident !== null && `${bytes(totals.mapped_resident)} resident`));
 }
 
 function growthText(report) {
@@ -91,6 +93,7 @@ function leads(report, sites, address) {
         .sort((a, b) => b.total(valueOf) - a.total(valueOf));
     const credited = site => site.credited_bytes;
     const indirect = site => site.indirect_bytes;
+    const unreferenced = site => site.unreferenced_bytes;
     const isCycle = site => report.ownedBy(site).some(row => row.cycle !== null);
     const compared = report.growth && comparedMeasure(report);
     const changed = report.growth ? sites.filter(site => site.change) : [];
@@ -109,6 +112,9 @@ function leads(report, sites, address) {
             group => amount(group.total(indirect), sum(group.sites, site => site.indirect_blocks))),
         groupLeads(report.before ? [] : rankedHeadlines(sites, GAINED.value), SHOWN_OTHERS,
             () => 'growing', 'possible', GAINED.value, group => gainText(report, group)),
+        groupLeads(report.before ? [] : rankedHeadlines(sites, unreferenced), SHOWN_OTHERS,
+            () => 'mapped', 'neutral', unreferenced,
+            group => `no pointer left to ${bytes(group.total(unreferenced))}`),
     ];
 }
 

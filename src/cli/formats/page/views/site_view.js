@@ -67,7 +67,22 @@ function holderChain(site) {
     return html('ol', {class: 'chain'}, links.reverse());
 }
 
+const mappings = (size, number) => `${bytes(size)} in ${plural(number, 'mapping')}`;
+
+function mappingFacts(site) {
+    return [
+        ['mapped', mappings(site.mapped_bytes, site.mapped_blocks)],
+        ['resident', bytes(site.mapped_resident)],
+        site.gained > 0 && ['gained', bytes(site.gained)],
+        site.unreferenced_blocks > 0 &&
+            ['no pointer left', mappings(site.unreferenced_bytes, site.unreferenced_blocks)],
+    ];
+}
+
 function siteFacts(site) {
+    if (site.mapped_blocks > 0) {
+        return mappingFacts(site);
+    }
     const leaks = ['lost', 'indirect', 'possible', 'reachable']
         .filter(kind => site[`${kind}_blocks`] > 0)
         .map(kind => [kind, amount(site[`${kind}_bytes`], site[`${kind}_blocks`])]);
@@ -108,7 +123,8 @@ function siteDetails(site) {
     const facts = [...(isGone ? [] : siteFacts(site)), ['site', html('code', {}, site.id)]];
     return html('div', {class: 'site'},
         html('div', {},
-            html('h4', {}, `Allocated by ${site.call}`), stackView(site),
+            html('h4', {}, `${site.mapped_blocks > 0 ? 'Mapped' : 'Allocated'} by ${site.call}`),
+            stackView(site),
             !isGone && ownedView(site),
             !isGone && site.holder !== null && [html('h4', {}, 'Held through'), holderChain(site)]),
         html('dl', {}, facts.filter(Boolean).map(([name, value]) =>
