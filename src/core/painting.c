@@ -27,12 +27,12 @@ void paint_new_range(Block block, size_t from, size_t size) {
     }
 }
 
-void paint_resized_range(Block block, size_t old_size, size_t size) {
+void paint_resized_range(Puddle *puddle, char *start, size_t old_size, size_t size) {
     // If the block grows again, not all of what it gives up here will be filled.
     if (size < old_size) {
-        paint_over_stale(block.start + size, old_size - size);
+        paint_over_stale(start + size, old_size - size);
     }
-    paint_new_range(block, old_size, size);
+    paint_new_range((Block){puddle, start, NULL}, old_size, size);
 }
 
 // A large block's absent pages are known from the system. A slot is freed too often for a system

@@ -68,7 +68,9 @@ FAST_PATH bool repaints_inline(SizedBlock old, size_t size) {
                                               : old.capacity <= FULLY_FILLED_SIZE);
 }
 
-void paint_resized_range(Block block, size_t old_size, size_t size);
+// A Block would be passed in memory. Clang then no longer ends the caller with a jump, which the
+// wiping of its frame needs: os/residue.h.
+void paint_resized_range(Puddle *puddle, char *start, size_t old_size, size_t size);
 
 // For a block that changes its size where it lies.
 FAST_PATH void paint_resized(Policy policy, SizedBlock old, size_t size) {
@@ -83,7 +85,7 @@ FAST_PATH void paint_resized(Policy policy, SizedBlock old, size_t size) {
             wall_move(old.at.start, old.capacity, size);
         }
     } else {
-        paint_resized_range(old.at, old.size, size);
+        paint_resized_range(old.at.puddle, old.at.start, old.size, size);
     }
 }
 
