@@ -129,8 +129,24 @@ SLOW_PATH static size_t usable_size(const void *pointer) {
     return size;
 }
 
-size_t core_usable_size(const void *pointer) {
+SLOW_PATH static size_t usable_size_slowly(const void *pointer) {
     return (size_t)WITHOUT_RESIDUE((void *)usable_size(pointer));
+}
+
+FAST_PATH size_t usable_size_by(Policy policy, Thread *thread, const void *pointer) {
+    SizedBlock block;
+    if (thread == NULL || !release_find(quickly(policy), thread, (void *)pointer, &block) ||
+        !record_is_live(block.record)) {
+        return usable_size_slowly(pointer);
+    }
+    thread->counts->other_lookups++;
+    return (size_t)residue_wipe_own_frame((void *)block.size);
+}
+
+// Some runtimes, such as Ruby's, ask this of every block.
+size_t core_usable_size(const void *pointer) {
+    return is_checking() ? usable_size_by(debug_mode(), debug_mode_thread, pointer)
+                         : usable_size_by(FAST_MODE, fast_mode_thread, pointer);
 }
 
 bool core_ignore(const void *pointer) {
