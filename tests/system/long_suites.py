@@ -51,9 +51,9 @@ def compare(name, argv, results_of, always_asks_valgrind):
                 warnings.warn(f"{name} differed once in {mode}: {set(first[1]) ^ set(plain[1])}")
             assert name in HAS_ERRORS or log.errors == [], mode
             if mode == "debug":
-                lost = loss(last_summary(log, behaviour.pid))
+                debug_log, lost = log, loss(last_summary(log, behaviour.pid))
         if (lost != 0 or always_asks_valgrind) and name not in LOSSES_DIFFER:
-            assert lost == stage.valgrind_loss(argv, follows_exec=False, timeout=limit)
+            assert lost == stage.valgrind_loss(argv, debug_log, follows_exec=False, timeout=limit)
 
 
 @pytest.mark.parametrize("description", GLIB, ids=lambda path: path.stem)

@@ -24,6 +24,9 @@ INPUTS = SOURCE / "tests/system/inputs"
 NOBODY = 65534
 TIME_LIMIT = 600
 
+# Without this variable the plain run has CPython's pools, and Puddle must switch them off itself.
+ENVIRONMENT = {name: value for name, value in SAME_ENVIRONMENT.items() if name != "PYTHONMALLOC"}
+
 # What an indented line of jobs.txt may say. Text after a colon is the detail, or the reason.
 NOTES = {
     "quick": "it is in the sample that scripts/test runs",
@@ -87,7 +90,7 @@ class Stage:
         self._reset(user)
         how = {"user": user, "group": user, "extra_groups": []} if user else {}
         # No program is to find the machine's own message bus.
-        env = {**SAME_ENVIRONMENT, "PWD": self.folder, "TMPDIR": self.path / "tmp",
+        env = {**ENVIRONMENT, "PWD": self.folder, "TMPDIR": self.path / "tmp",
                "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={self.path}/none", **(env or {})}
         with Workspace(self.folder).start(*argv, env=env, **how) as process:
             if "client" in notes:
@@ -115,12 +118,17 @@ class Stage:
         return self.run([self.command, "run", "--quiet", "--log", self.records / "puddle.log", "--",
                          *argv], **how)
 
-    def valgrind_loss(self, argv, follows_exec=True, **how):
-        """The bytes that the first process loses, directly or not; None if it could not finish."""
+    def valgrind_loss(self, argv, log, follows_exec=True, **how):
+        """The bytes that the first process loses, directly or not; None if it could not finish.
+
+        The runtimes that Puddle's `log` says it switched to malloc are switched for Valgrind too.
+        """
+        switches = dict(re.findall(r"switched to malloc, as with (\w+)=([\w-]+)", log.text))
         run = self.run([*VALGRIND, "--vgdb=no",
                         f"--trace-children={'yes' if follows_exec else 'no'}",
                         f"--log-file={self.records}/%p.valgrind", *argv],
-                       {"PUDDLE_RUN": "-", "PUDDLE_OPTIONS": self._options("debug")}, **how)
+                       {"PUDDLE_RUN": "-", "PUDDLE_OPTIONS": self._options("debug"), **switches},
+                       **how)
         report = (self.records / f"{run.pid}.valgrind").read_text(errors="replace")
         is_whole = "HEAP SUMMARY" in report and "Process terminating with default" not in report
         return loss(valgrind_figures(report)) if is_whole else None
@@ -178,14 +186,19 @@ def check_job(job):
         if plain.status != int(notes.get("status", 0)):
             pytest.skip(f"alone it ends with {plain.status}: {plain.stderr[-300:]}")
         assert stage.supervise(argv, notes=notes) == plain
-        summaries = {}
+        logs, summaries = {}, {}
         for mode in MODES:
             behaviour, log = stage.preload(argv, mode, notes=notes)
             assert behaviour == plain, mode
             assert "errors" in notes or log.errors == [], mode
+            logs[mode] = log
             summaries[mode] = last_summary(log, behaviour.pid)
         summary = summaries["debug"]
         is_measured = summary is not None and summary["lost"] != "unmeasured"
         assert is_measured == ("unmeasured" not in notes)
         if is_measured and not {"no valgrind", "losses differ"} & set(notes):
-            assert loss(summary) == stage.valgrind_loss(argv, notes=notes)
+            # Watch mode leaves pools alone, and has no walls to keep a pointer off the next block.
+            assert loss(summaries["watch"]) <= loss(summary)
+            if stage.run([*VALGRIND, "--vgdb=no", "true"]).status != 0:
+                pytest.skip("it behaves as it does alone, but Valgrind cannot run on this glibc")
+            assert loss(summary) == stage.valgrind_loss(argv, logs["debug"], notes=notes)
