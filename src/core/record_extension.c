@@ -46,6 +46,9 @@ Record extension_attach(Record record) {
 Record extension_detach(Record record) {
     RecordExtension *extension = extension_of(record);
     Record bare = record_with_extra(record & ~RECORD_EXTENDED, extension->serial);
+    if (extension->release_count != NULL) {
+        ATOMIC_ADD(*extension->release_count, 1);
+    }
     lock_acquire(&lock);
     extension->serial = spare;
     spare = record_extra(record);

@@ -6,7 +6,8 @@
 
 typedef struct {
     uint64_t born;
-    uint32_t weight;  // how many blocks its lifetime stands for; 0 if it was not sampled
+    uint32_t *release_count; // to be advanced when the block is released; or NULL
+    uint32_t weight;         // how many blocks its lifetime stands for; 0 if it was not sampled
     uint32_t serial;  // displaced from the record. While the extension is spare, the next spare one
     bool is_ignored;  // by the leak scan, at the program's request
     bool holds_items; // so core/items.h must hear of its release

@@ -5,12 +5,16 @@
 #include "core/block.h"
 #include "core/guard.h"
 #include "core/marks.h"
+#include "core/python_stacks.h"
 #include "ledger/sites.h"
 #include "trace/module.h"
 #include "trace/rules.h"
 #include "trace/unwind.h"
 
 #define EPOCH_STEP ((uint64_t)1 << 40)
+// What sets a trail's tag apart, besides its call.
+#define TAG_SAMPLED CALL_KINDS
+#define TAG_PYTHON (2 * CALL_KINDS)
 #define KNOWN_MODULE_LIMIT 4096
 
 typedef struct {
@@ -43,6 +47,7 @@ static uint32_t learn_module(const Module *module) {
     if (known_count < KNOWN_MODULE_LIMIT) {
         known[known_count++] = (KnownModule){module->map, row};
     }
+    python_stacks_meet(module->map, row);
     if (module_is_libc(module->map)) {
         STORE_RELAXED(libc_row, row);
     } else if (module_is_loader(module->map)) {
@@ -112,21 +117,20 @@ static bool walk_to_caller(Walk *walk, Caller caller) {
     return walk->frame_count != 0 && !stack_sampling_takes_caller(walk->frames[0]);
 }
 
-SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller,
-                                        StackChoice choice) {
-    Walk *walk = &thread->walk;
-    if (choice != STACK_CALLER) {
-        walk_stack(walk, caller, active_options.depth);
-    } else if (!walk_to_caller(walk, caller)) {
-        return 0;
-    }
+static uint32_t site_of_walk(Thread *thread, uint32_t pool, StackChoice choice) {
+    const Walk *walk = &thread->walk;
     SiteKey key = key_of_walk(thread);
     key.flags |= (is_called_by_loader(walk) ? SITE_IS_LOADERS : 0U) |
                  (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U) |
                  (choice != STACK_WHOLE ? SITE_IS_SAMPLED : 0U);
     key.mark = marks_text(&thread->marks);
     key.pool = pool;
-    uint32_t tally = tally_for_site(&thread->tallies, ledger_site(&key, &thread->tallies));
+    return ledger_site(&key, &thread->tallies);
+}
+
+static uint32_t tally_of_walk(Thread *thread, uint32_t site) {
+    const Walk *walk = &thread->walk;
+    uint32_t tally = tally_for_site(&thread->tallies, site);
     // The blocks of a guarded site can be told from the rest of its caller's only by their stacks.
     if (is_watching() && active_options.guard.site_count != 0 && tally_at(tally)->may_be_guarded &&
         walk->frame_count != 0 && stack_sampling_keep_caller(walk->frames[0])) {
@@ -135,38 +139,102 @@ SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller ca
     return tally;
 }
 
+SLOW_PATH static uint32_t walk_to_tally(Thread *thread, uint32_t pool, Caller caller,
+                                        StackChoice choice) {
+    if (choice != STACK_CALLER) {
+        walk_stack(&thread->walk, caller, active_options.depth);
+    } else if (!walk_to_caller(&thread->walk, caller)) {
+        return 0;
+    }
+    return tally_of_walk(thread, site_of_walk(thread, pool, choice));
+}
+
+FAST_PATH uint64_t tag_of(const Thread *thread, uint32_t pool, StackChoice choice) {
+    return allocation_tag(thread, thread->call, pool) + (choice == STACK_SAMPLED ? TAG_SAMPLED : 0);
+}
+
+FAST_PATH uint32_t tally_of_trail(Thread *thread, Trail *trail) {
+    if (tally_is_shared(tally_at(trail->result))) {
+        trail->result = tally_instead_of_shared(&thread->tallies, trail->result);
+    }
+    return trail->result;
+}
+
+// Many a site is used only once, and its trail would only crowd out others.
+FAST_PATH bool deserves_trail(uint32_t tally) {
+    return tally != 0 && LOAD_RELAXED(tally_at(tally)->allocations) != 0;
+}
+
 // 0 if the choice is the caller alone, and that will not do.
 FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
-    uint64_t tag =
-        allocation_tag(thread, thread->call, pool) + (choice == STACK_SAMPLED ? CALL_KINDS : 0);
+    uint64_t tag = tag_of(thread, pool, choice);
     // The trail of a caller alone is kept as that of a stack at address 0 with no words.
     Caller start = choice == STACK_CALLER ? (Caller){.pc = caller.pc} : caller;
     TrailEnd end;
     Trail *trail = trail_search(&thread->allocation_trails, start, tag, &end);
     if (LIKELY(trail != NULL)) {
-        if (tally_is_shared(tally_at(trail->result))) {
-            trail->result = tally_instead_of_shared(&thread->tallies, trail->result);
-        }
+        uint32_t tally = tally_of_trail(thread, trail);
         if (choice == STACK_CALLER) {
             uint64_t key = recent_caller_key(caller.pc, tag);
-            *recent_caller_at(&thread->callers, key) =
-                (RecentCaller){key, tally_at(trail->result), trail->result};
+            *recent_caller_at(&thread->callers, key) = (RecentCaller){key, tally_at(tally), tally};
         }
-        return trail->result;
+        return tally;
     }
     uint32_t tally = walk_to_tally(thread, pool, caller, choice);
-    // Many a site is used only once, and its trail would only crowd out others.
-    if (tally != 0 && LOAD_RELAXED(tally_at(tally)->allocations) != 0) {
+    if (deserves_trail(tally)) {
         trail_remember(&thread->allocation_trails, end, start, tag, &thread->walk, tally);
     }
     return tally;
 }
 
+// `python_end` is NULL if the native frames have a trail as ones that run Python code.
+SLOW_PATH static uint32_t walk_to_python_tally(Thread *thread, uint32_t pool, Caller caller,
+                                               StackChoice choice, const TrailEnd *python_end) {
+    TrailCache *trails = &thread->allocation_trails;
+    uint64_t tag = tag_of(thread, pool, choice);
+    TrailEnd end;
+    Trail *trail = trail_search(trails, caller, tag, &end);
+    if (trail != NULL) {
+        return tally_of_trail(thread, trail);
+    }
+    Walk *walk = &thread->walk;
+    walk_stack(walk, caller, active_options.depth);
+    uint32_t digest = python_stacks_digest(walk);
+    PythonFrames frames = python_stacks_weave(walk);
+    uint32_t site = site_of_walk(thread, pool, choice);
+    uint32_t tally = tally_of_walk(thread, site);
+    if (python_end != NULL && frames != PYTHON_NO_FRAMES) {
+        trail_remember(trails, *python_end, caller, tag + TAG_PYTHON, walk, digest);
+    } else if (python_end != NULL && deserves_trail(tally)) {
+        trail_remember(trails, end, caller, tag, walk, tally);
+    }
+    if (frames == PYTHON_FRAMES && walk->is_repeatable) {
+        python_stacks_remember(caller, tag, digest, site);
+    }
+    return tally;
+}
+
+// In a process that has CPython. Stacks with Python frames have trails under a tag of their own, so
+// the quick instances never find them, and need know nothing of Python.
+SLOW_PATH static uint32_t find_python_tally(Thread *thread, uint32_t pool, Caller caller,
+                                            StackChoice choice) {
+    uint64_t tag = tag_of(thread, pool, choice);
+    TrailEnd end;
+    const Trail *trail = trail_search(&thread->allocation_trails, caller, tag + TAG_PYTHON, &end);
+    uint32_t site = trail != NULL ? python_stacks_recall(caller, tag, trail->result) : 0;
+    return LIKELY(site != 0)
+               ? tally_for_site(&thread->tallies, site)
+               : walk_to_python_tally(thread, pool, caller, choice, trail == NULL ? &end : NULL);
+}
+
 uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
     uint32_t callers = choice != STACK_WHOLE ? find_tally(thread, pool, caller, STACK_CALLER) : 0;
-    return callers != 0 && choice == STACK_CALLER
-               ? callers
-               : find_tally(thread, pool, caller, callers != 0 ? STACK_SAMPLED : STACK_WHOLE);
+    if (callers != 0 && choice == STACK_CALLER) {
+        return callers;
+    }
+    choice = callers != 0 ? STACK_SAMPLED : STACK_WHOLE;
+    return UNLIKELY(cpython_is_present()) ? find_python_tally(thread, pool, caller, choice)
+                                          : find_tally(thread, pool, caller, choice);
 }
 
 SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
@@ -203,6 +271,7 @@ SLOW_PATH uint32_t stacks_site_here(Thread *thread) {
         forget_modules(); // fast mode does not see them being unloaded
     }
     walk_stack(&thread->walk, CALLER, active_options.depth);
+    python_stacks_weave(&thread->walk);
     SiteKey key = key_of_walk(thread);
     key.mark = marks_text(&thread->marks);
     return ledger_site(&key, NULL);
@@ -211,12 +280,16 @@ SLOW_PATH uint32_t stacks_site_here(Thread *thread) {
 uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context) {
     uintptr_t addresses[DEPTH_LIMIT];
     Walk *walk = &thread->walk;
-    size_t count = unwind_from_signal(context, addresses, active_options.depth, &walk->is_cut);
+    size_t count = unwind_from_signal(context, addresses, walk->stack_pointers,
+                                      active_options.depth, &walk->is_cut);
+    walk->crosses_signal = true;
     walk->frame_count = 0;
     for (size_t i = 0; i < count; i++) {
         walk->frames[walk->frame_count] = name_frame(addresses[i]);
+        walk->stack_pointers[walk->frame_count] = walk->stack_pointers[i];
         walk->frame_count += walk->frames[walk->frame_count] != 0;
     }
+    python_stacks_weave(walk);
     SiteKey key = key_of_walk(thread);
     key.mark = marks_text(&thread->marks);
     return ledger_site(&key, NULL);
@@ -241,6 +314,7 @@ void stacks_note_loader_free(const void *block) {
     }
     lock_release(&lock);
     if (may_be_module) {
+        cpython_forget(block);
         rules_forget();
         stacks_forget_trails();
     }

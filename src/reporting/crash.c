@@ -2,27 +2,67 @@
 
 #include "options/active.h"
 #include "scan/own_frames.h"
+#include "trace/cpython_code.h"
+#include "trace/cpython_stack.h"
 #include "trace/unwind.h"
 #include "walls/patterns.h"
 
 #define FIELD_REACH 0x10000 // from a pointer to the field that was used
 
+static void add_frame(Snapshot *snapshot, SnapshotSite *site, uint32_t frame) {
+    uint32_t *place = frame != 0 ? snapshot_add_stacks(snapshot, 1) : NULL;
+    if (place != NULL) {
+        *place = frame;
+        site->frame_count++;
+    }
+}
+
+// The ledger is out of reach here, since the crash may have come while it was locked.
+static uint32_t describe_python_frame(Snapshot *snapshot, const CpythonStack *stack,
+                                      CpythonStep step) {
+    CpythonNames *names =
+        cpython_code_is_whole(&stack->cursor, step) && cpython_code_has_begun(step)
+            ? arena_take(snapshot->arena, 1, sizeof *names)
+            : NULL;
+    SnapshotSymbol *symbol = names != NULL ? snapshot_add_symbols(snapshot, 1) : NULL;
+    SnapshotFrame *frame = symbol != NULL ? snapshot_add_frames(snapshot, 1) : NULL;
+    if (frame == NULL) {
+        return 0;
+    }
+    cpython_code_names(step.code, names);
+    *symbol = (SnapshotSymbol){.name = snapshot_save_text(snapshot, names->function),
+                               .file = snapshot_save_text(snapshot, names->file),
+                               .line = cpython_code_line(step)};
+    *frame = (SnapshotFrame){.first_symbol = (uint32_t)(symbol - snapshot->symbols.rows),
+                             .symbol_count = 1,
+                             .kind = FRAME_PYTHON};
+    return (uint32_t)(frame - snapshot->frames.rows);
+}
+
 static void add_stack(Snapshot *snapshot, const ucontext_t *context) {
     uintptr_t addresses[DEPTH_LIMIT];
+    uintptr_t stack_pointers[DEPTH_LIMIT];
     bool is_cut;
-    size_t count = unwind_from_signal(context, addresses, active_options.depth, &is_cut);
+    size_t depth = active_options.depth;
+    size_t count = unwind_from_signal(context, addresses, stack_pointers, depth, &is_cut);
     SnapshotSite site = {.first_frame = (uint32_t)snapshot->stacks.count,
                          .call = CALL_FAULT,
-                         .is_cut = is_cut,
                          .mean_lifetime = UNMEASURED};
-    for (size_t i = 0; i < count; i++) {
-        uint32_t frame = own_frames_add(snapshot, addresses[i], false);
-        uint32_t *place = frame != 0 ? snapshot_add_stacks(snapshot, 1) : NULL;
-        if (place != NULL) {
-            *place = frame;
-            site.frame_count++;
+    CpythonStack python;
+    bool has_python =
+        cpython_is_present() && count != 0 &&
+        cpython_stack_open(&python, (Range){stack_pointers[0], stack_pointers[count - 1]}, true);
+    size_t taken = 0;
+    while (taken < count && site.frame_count < depth) {
+        add_frame(snapshot, &site, own_frames_add(snapshot, addresses[taken++], false));
+        for (CpythonStep step;
+             has_python && taken < count && site.frame_count < depth &&
+             cpython_stack_next(&python, (Range){stack_pointers[taken - 1], stack_pointers[taken]},
+                                &step);) {
+            add_frame(snapshot, &site, describe_python_frame(snapshot, &python, step));
         }
     }
+    site.is_cut = is_cut || taken < count;
     SnapshotSite *row = snapshot_add_sites(snapshot, 1);
     if (row != NULL) {
         *row = site;

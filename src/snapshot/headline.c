@@ -19,7 +19,8 @@ const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFr
 
 bool headline_skip_wrappers(const Snapshot *snapshot, const SnapshotFrame *frame, size_t *inlined) {
     if (frame->kind != FRAME_NATIVE) {
-        return *inlined == 0; // the names of wrappers are those of C, C++ and Rust
+        TextId file = snapshot->symbols.rows[frame->first_symbol].file;
+        return *inlined == 0 && !wrapper_is_importer(snapshot_text(snapshot, file));
     }
     if (wrapper_is_module(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path))) {
         return false;
@@ -34,13 +35,29 @@ bool headline_skip_wrappers(const Snapshot *snapshot, const SnapshotFrame *frame
     return false;
 }
 
+bool headline_is_interpreters(const Snapshot *snapshot, const SnapshotFrame *frame) {
+    return wrapper_is_interpreter(
+        snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
+}
+
+bool headline_has_python(const Snapshot *snapshot, const SnapshotSite *site) {
+    for (size_t depth = 0; depth < site->frame_count; depth++) {
+        if (snapshot_frame(snapshot, site, depth)->kind == FRAME_PYTHON) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site) {
     size_t depth_limit = headline_stack_depth(snapshot, site);
     Headline wrapper = {.frame = depth_limit != 0 ? snapshot_frame(snapshot, site, 0) : NULL};
+    bool has_python = headline_has_python(snapshot, site);
     for (size_t depth = 0; depth < depth_limit; depth++) {
         const SnapshotFrame *frame = snapshot_frame(snapshot, site, depth);
         size_t inlined = 0;
-        if (headline_skip_wrappers(snapshot, frame, &inlined)) {
+        if (!(has_python && headline_is_interpreters(snapshot, frame)) &&
+            headline_skip_wrappers(snapshot, frame, &inlined)) {
             return (Headline){frame, headline_symbol(snapshot, frame, inlined), depth,
                               wrapper.symbol};
         }

@@ -7,7 +7,8 @@ typedef enum { ROLE_UNKNOWN, ROLE_CALLER, ROLE_WRAPPER, ROLE_START_UP } Role;
 // Judging a name is slow, and a frame may be in a million stacks.
 struct FrameFacts {
     uint64_t function; // that of `inner`
-    uint32_t role;
+    uint16_t role;
+    bool is_interpreters;
     uint32_t inner; // the number of its innermost call that is no wrapper's
     uint32_t outer; // that of the next such call from another function, inlined here; or 0
 };
@@ -41,6 +42,9 @@ static uint32_t number_of(Headlines *headlines, const SnapshotFrame *frame, size
         uint64_t function = at.symbol != NULL
                                 ? hash_text(0, snapshot_text(snapshot, at.symbol->name))
                                 : hash_step(frame->module, function_offset(frame));
+        if (frame->kind == FRAME_PYTHON && at.symbol != NULL) { // many a file has its own __init__
+            function = hash_text(function, snapshot_text(snapshot, at.symbol->file));
+        }
         headlines->entries[headlines->count] =
             (HeadlineEntry){.at = at, .key = key, .function = function};
         headlines->slots[slot] = (uint32_t)headlines->count++;
@@ -59,6 +63,7 @@ SLOW_PATH static void learn_frame(Headlines *headlines, uint32_t index) {
     if (facts->role != ROLE_CALLER) {
         return;
     }
+    facts->is_interpreters = headline_is_interpreters(snapshot, frame);
     facts->inner = number_of(headlines, frame, inlined);
     facts->function = headlines->entries[facts->inner].function;
     for (inlined++; facts->outer == 0 && headline_skip_wrappers(snapshot, frame, &inlined);
@@ -78,6 +83,16 @@ FAST_PATH FrameFacts *facts_of(Headlines *headlines, uint32_t frame) {
     return &headlines->frames[frame];
 }
 
+// Whether a frame with these facts counts as a caller in the site's stack. `*has_python` starts out
+// negative, since most stacks never raise the question.
+FAST_PATH bool is_caller_in(const Snapshot *snapshot, const SnapshotSite *site,
+                            const FrameFacts *facts, int *has_python) {
+    if (UNLIKELY(facts->is_interpreters) && *has_python < 0) {
+        *has_python = headline_has_python(snapshot, site);
+    }
+    return facts->role == ROLE_CALLER && !(facts->is_interpreters && *has_python > 0);
+}
+
 // Agrees with headline_find.
 static uint32_t number_site(Headlines *headlines, const SnapshotSite *site) {
     const Snapshot *snapshot = headlines->snapshot;
@@ -86,9 +101,10 @@ static uint32_t number_site(Headlines *headlines, const SnapshotSite *site) {
     }
     const uint32_t *stack = snapshot->stacks.rows + site->first_frame;
     uint32_t wrapper = stack[0];
+    int has_python = -1;
     for (size_t depth = 0; depth < site->frame_count; depth++) {
         const FrameFacts *facts = facts_of(headlines, stack[depth]);
-        if (facts->role == ROLE_CALLER) {
+        if (is_caller_in(snapshot, site, facts, &has_python)) {
             return facts->inner;
         }
         if (facts->role == ROLE_START_UP) {
@@ -158,6 +174,7 @@ static uint32_t find_caller(Headlines *headlines, uint32_t index) {
     const SnapshotSite *site = &headlines->snapshot->sites.rows[index];
     const uint32_t *stack = headlines->snapshot->stacks.rows + site->first_frame;
     uint64_t callee = headlines->entries[headlines->numbers[index]].function;
+    int has_python = -1;
     for (size_t depth = 0; depth < site->frame_count; depth++) {
         const FrameFacts *facts = &headlines->frames[stack[depth]];
         if (facts->function == callee && facts->outer == 0) {
@@ -167,7 +184,7 @@ static uint32_t find_caller(Headlines *headlines, uint32_t index) {
         if (facts->role == ROLE_START_UP) {
             break;
         }
-        if (facts->role == ROLE_CALLER) {
+        if (is_caller_in(headlines->snapshot, site, facts, &has_python)) {
             if (facts->function != callee) {
                 return facts->inner;
             }

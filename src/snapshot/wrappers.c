@@ -46,6 +46,9 @@ static const char GROWTH_METHODS[] =
 static const char RUNTIME_MODULES[] = "libc.so libc-2. ld-linux ld-2. libstdc++.so libc++.so "
                                       "libc++abi.so libstd- libglib-2.0.so libgobject-2.0.so ";
 
+static const char INTERPRETER_MODULES[] =
+    "python python3 python3.* libpython3.* libffi.so* libffi-* _cffi_backend.* ";
+
 // No wrapper's own name is longer.
 #define WORD_LIMIT 48
 
@@ -176,6 +179,19 @@ bool wrapper_grows_container(const char *name) {
 bool wrapper_is_module(const char *path) {
     Span name = span_of(path_base_name(path));
     return take_any(&name, RUNTIME_MODULES);
+}
+
+bool wrapper_is_interpreter(const char *path) {
+    return matches_any(span_of(path_base_name(path)), INTERPRETER_MODULES) ||
+           strstr(path, "/lib-dynload/") != NULL;
+}
+
+bool wrapper_is_importer(const char *file) {
+    return pattern_matches(span_of("<frozen importlib.*"), span_of(file));
+}
+
+bool wrapper_is_python_library(const char *file) {
+    return contains_any(file, "<frozen /lib/python3 /lib64/python3 ");
 }
 
 bool wrapper_is_system_library(const char *path) {

@@ -104,6 +104,17 @@ static void add_offset(Writer *writer, const SnapshotFrame *frame) {
     writer->is_specific = true;
 }
 
+// Valgrind sees no such frame in Python, and one without a name in generated code.
+static void add_named_frame(Writer *writer, const SnapshotFrame *frame) {
+    const Snapshot *snapshot = writer->snapshot;
+    start_step(writer, "...\n   " RULE_PUDDLE_ONLY "fun:");
+    append_pattern(
+        &writer->steps,
+        span_of(snapshot_text(snapshot, snapshot->symbols.rows[frame->first_symbol].name)));
+    buffer_append_text(&writer->steps, "\n");
+    writer->is_specific = true;
+}
+
 // Valgrind knows an inlined call by its name in the source, and a function by the linker's.
 static const char *name_in_valgrind(const Snapshot *snapshot, const SnapshotFrame *frame,
                                     size_t inlined) {
@@ -202,7 +213,9 @@ static void gather_steps(Writer *writer, const SnapshotSite *site, bool is_only_
     for (size_t depth = 0; depth < depth_limit && writer->step_count + 2 <= RULE_STEP_LIMIT;
          depth++) {
         const SnapshotFrame *frame = snapshot_frame(snapshot, site, depth);
-        if (own_limit == 0 || !is_glibcs(snapshot, frame)) {
+        if (frame->kind != FRAME_NATIVE) {
+            add_named_frame(writer, frame);
+        } else if (own_limit == 0 || !is_glibcs(snapshot, frame)) {
             add_frame(writer, site, depth, depth_limit);
         } else if (!is_glibcs(snapshot, snapshot_frame(snapshot, site, depth + 1))) {
             start_step(writer, "...\n");

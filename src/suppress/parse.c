@@ -61,7 +61,7 @@ static bool take_puddle_only(Span *line) {
         return false;
     }
     Span value = rest;
-    bool is_known = span_choose(span_trim(span_take_until(&value, ':')), "at limit", ' ') >= 0;
+    bool is_known = span_choose(span_trim(span_take_until(&value, ':')), "at fun limit", ' ') >= 0;
     *line = is_known ? span_trim(rest) : *line;
     return is_known;
 }
@@ -249,8 +249,9 @@ static bool parse_body_line(Parser *parser, Suppression *rule, size_t *capacity)
                               "... or }");
     }
     if (parser->is_puddle_only && rule->step_count != 0) {
-        rule->step_count--; // the offset replaces the line above, which is Valgrind's nearest
+        rule->step_count--; // this replaces the line above, which is Valgrind's nearest
     }
+    step.is_exact = parser->is_puddle_only && step.kind == STEP_FUNCTION;
     step.is_optional = may_be_signal_return(rule, &step);
     if (rule->step_count == RULE_STEP_LIMIT || value.size > RULE_LINE_LIMIT) {
         return refuse(parser, "a rule takes at most 500 frames of 8192 bytes each");

@@ -176,6 +176,7 @@ static void set_state(Matcher *matcher, size_t state) {
     matcher->reach = MAX(matcher->reach, state + 1);
 }
 
+// Valgrind's rules know nothing of named frames, so a rule need not list those.
 static void feed(Matcher *matcher, const Entry *entry, bool is_optional) {
     size_t state = matcher->reach;
     matcher->reach = 0;
@@ -189,7 +190,8 @@ static void feed(Matcher *matcher, const Entry *entry, bool is_optional) {
         if (!stays && step_matches(step, entry)) {
             set_state(matcher, state + 1);
         }
-        if (stays || is_optional) {
+        bool is_named = entry->frame != NULL && entry->frame->kind != FRAME_NATIVE;
+        if (stays || (is_named ? !step->is_exact : is_optional)) {
             set_state(matcher, state);
         }
     }

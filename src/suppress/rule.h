@@ -28,6 +28,7 @@ typedef struct {
     Span pattern;
     uint64_t number;  // STEP_SOURCE: the line, or 0 for any. STEP_ADDRESS: the offset
     bool is_optional; // it may be the frame that returns from a signal handler, which Puddle omits
+    bool is_exact;    // no named frame may come before it unlisted: it is from a `#puddle` line
 } Step;
 
 struct Suppression {

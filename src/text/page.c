@@ -161,13 +161,21 @@ static void put_frame(Page *page, uint32_t frame, size_t number) {
     }
 }
 
+static bool is_in_library(const Snapshot *snapshot, const SnapshotFrame *frame) {
+    if (frame->kind == FRAME_PYTHON) {
+        return wrapper_is_python_library(
+            snapshot_text(snapshot, snapshot->symbols.rows[frame->first_symbol].file));
+    }
+    const char *path = snapshot_text(snapshot, snapshot->modules.rows[frame->module].path);
+    return wrapper_is_system_library(path) || wrapper_is_interpreter(path);
+}
+
 // The first frame from `depth` on that the user can change, or `whole`.
 static size_t find_own_frame(const Snapshot *snapshot, const SnapshotSite *site, size_t depth,
                              size_t whole) {
     for (; depth < whole; depth++) {
         const SnapshotFrame *frame = snapshot_frame(snapshot, site, depth);
-        if (!wrapper_is_system_library(
-                snapshot_text(snapshot, snapshot->modules.rows[frame->module].path)) &&
+        if (!is_in_library(snapshot, frame) &&
             headline_skip_wrappers(snapshot, frame, &(size_t){0})) {
             break;
         }

@@ -78,14 +78,15 @@ uintptr_t unwind_to_cfa(StackReader *reader, uintptr_t sp) {
     return unwinder.registers.value[REGISTER_SP];
 }
 
-size_t unwind_from_signal(const ucontext_t *context, uintptr_t *addresses, size_t depth,
-                          bool *is_cut) {
+size_t unwind_from_signal(const ucontext_t *context, uintptr_t *addresses,
+                          uintptr_t *stack_pointers, size_t depth, bool *is_cut) {
     StackReader reader = {0};
     Unwinder unwinder;
     unwinder_start_at_signal(&unwinder, &reader, context);
     UnwindResult result = UNWIND_STEPPED;
     size_t count = 0;
     for (; result == UNWIND_STEPPED && count < depth; result = unwinder_step(&unwinder)) {
+        stack_pointers[count] = unwinder.registers.value[REGISTER_SP];
         addresses[count++] = unwinder_address(&unwinder);
     }
     *is_cut = result != UNWIND_OUTERMOST;

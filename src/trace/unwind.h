@@ -35,6 +35,7 @@ UnwindResult unwinder_step(Unwinder *unwinder);
 // for a frame that only the value of some callee-saved register can lead out of.
 uintptr_t unwind_to_cfa(StackReader *reader, uintptr_t sp);
 
-// Stores up to `depth` addresses of the stack at a signal, and returns how many.
-size_t unwind_from_signal(const ucontext_t *context, uintptr_t *addresses, size_t depth,
-                          bool *is_cut);
+// Stores the addresses and stack pointers of up to `depth` frames of the stack at a signal, and
+// returns how many.
+size_t unwind_from_signal(const ucontext_t *context, uintptr_t *addresses,
+                          uintptr_t *stack_pointers, size_t depth, bool *is_cut);

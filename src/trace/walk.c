@@ -65,17 +65,20 @@ FAST_PATH bool step(Walk *walk, Position *position, Rule rule) {
     return true;
 }
 
-FAST_PATH void add_frame(Walk *walk, uint32_t frame) {
+FAST_PATH void add_frame(Walk *walk, uint32_t frame, uintptr_t sp) {
     walk->frames[walk->frame_count] = frame;
+    walk->stack_pointers[walk->frame_count] = sp;
     walk->frame_count += frame != 0;
 }
 
 // The interrupted frame may be at any instruction, which takes the full unwinder to leave.
 SLOW_PATH static bool step_through_signal(Walk *walk, Caller *frame) {
     walk->is_repeatable = false;
+    walk->crosses_signal = true;
     Unwinder unwinder;
     unwinder_start_at_signal(&unwinder, &walk->reader, arch_signal_context(frame->sp));
-    add_frame(walk, rules_name_frame(unwinder_address(&unwinder)));
+    add_frame(walk, rules_name_frame(unwinder_address(&unwinder)),
+              unwinder.registers.value[REGISTER_SP]);
     if (unwinder_step(&unwinder) != UNWIND_STEPPED) {
         return false;
     }
@@ -87,12 +90,12 @@ SLOW_PATH static bool step_through_signal(Walk *walk, Caller *frame) {
 void walk_stack(Walk *walk, Caller caller, size_t depth) {
     walk->frame_count = walk->witness_count = 0;
     walk->is_repeatable = walk->is_cut = true;
-    walk->depends_on_fp = false;
+    walk->depends_on_fp = walk->crosses_signal = false;
     Position position = {.frame = caller, .base = caller.sp};
     while (walk->frame_count < depth) {
         uintptr_t pc = arch_plain_code_address(position.frame.pc);
         Rule rule = pc != 0 ? rules_find(pc) : (Rule){.kind = RULE_OUTERMOST};
-        add_frame(walk, rule.frame);
+        add_frame(walk, rule.frame, position.frame.sp);
         if (UNLIKELY(rule.kind >= RULE_SIGNAL)) {
             Caller interrupted = position.frame;
             if (rule.kind != RULE_SIGNAL || !step_through_signal(walk, &interrupted)) {

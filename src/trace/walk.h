@@ -33,8 +33,10 @@ typedef struct {
     bool is_cut;        // more frames lay beyond, or could not be followed
     bool is_repeatable; // the witnesses settle the outcome
     bool depends_on_fp; // and so does the caller's frame pointer
+    bool crosses_signal;
     size_t witness_count;
     uint32_t frames[DEPTH_LIMIT];
+    uintptr_t stack_pointers[DEPTH_LIMIT]; // where each frame's part of the stack begins
     Witness witnesses[WITNESS_LIMIT];
     StackReader reader;
 } Walk;

@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import beside_memray
 import parts
 from peers import all_peers
 from runner import Runner
@@ -35,12 +36,13 @@ def print_machine(rounds: int) -> None:
 def main() -> int:
     build = Path(os.environ["PUDDLE_BUILD"]).resolve()
     workloads = all_workloads()
-    names = [*PARTS, *(workload.name for workload in workloads), *parts.PATTERNS]
+    names = [*PARTS, "memray", *(workload.name for workload in workloads), *parts.PATTERNS]
     peer_names = [peer.name for peer in all_peers(Path(), Path())]
 
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", default=PARTS,
-                        help=f"parts, programs or patterns (default: all): {' '.join(names)}")
+                        help="parts, programs or patterns (default: all but memray): "
+                        + " ".join(names))
     parser.add_argument("--peers", type=lambda text: text.split(","), default=peer_names,
                         help=f"some of {','.join(peer_names)}; glibc is always run")
     parser.add_argument("--rounds", type=positive, default=3, help="default: 3")
@@ -48,11 +50,14 @@ def main() -> int:
                         default=[1, 2, 4 * CORES], help="for patterns (default: 1,2,4 x cores)")
     parser.add_argument("--library", type=Path, default=build / "libpuddle.so",
                         help="another build's libpuddle.so")
+    parser.add_argument("--python", type=Path, help="for memray: an interpreter that has it")
     parser.add_argument("--into", type=Path, metavar="FILE",
                         help="also replace the tables under the same headings in a Markdown file")
     chosen = parser.parse_args()
     if chosen.into and not chosen.into.is_file():
         parser.error(f"no such file: {chosen.into}")
+    if "memray" in chosen.names and not (chosen.python and chosen.python.is_file()):
+        parser.error("memray needs --python, with the path of an interpreter that has it")
     for unknown in (set(chosen.names) - set(names)) | (set(chosen.peers) - set(peer_names)):
         parser.error(f"unknown name: {unknown}")
 
@@ -70,6 +75,8 @@ def main() -> int:
     for name, part in WHOLE_PARTS.items():
         if name in chosen.names:
             part(runner, peers)
+    if "memray" in chosen.names:
+        beside_memray.time_scripts(runner, peers, chosen.python)
     if chosen.into:
         for title in paste_tables(chosen.into):
             print(f"{chosen.into} has no heading '### {title}'", file=sys.stderr)

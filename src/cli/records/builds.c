@@ -40,6 +40,10 @@ static uint64_t hash_frame(uint64_t hash, const Snapshot *snapshot, const Snapsh
     if (frame->symbol_count == 0) {
         return hash_step(hash_step(hash, hash_build(snapshot, frame->module)), frame->offset);
     }
+    if (frame->kind == FRAME_PYTHON) { // its function's name says nothing of its class or module
+        TextId file = snapshot->symbols.rows[frame->first_symbol].file;
+        hash = hash_text(hash, basename(snapshot_text(snapshot, file)));
+    }
     for (size_t i = 0; i < frame->symbol_count; i++) {
         hash = hash_step(hash, name_hashes[frame->first_symbol + i]);
     }
