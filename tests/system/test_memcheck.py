@@ -92,6 +92,18 @@ def test_a_program_that_was_not_checked_is_no_success(work):
     assert run.status == 9 and "ERROR SUMMARY" not in run.stderr
 
 
+def test_a_process_that_was_killed_has_no_summary_of_errors(work):
+    text = work.run(MEMCHECK, "sh", "-c", "kill -KILL $$").stderr
+    assert "was not checked" in text and "ERROR SUMMARY" not in text
+
+
+def test_a_fault_counts_as_an_error(work):
+    ours, theirs = (work.run(tool, program("debugger/blocks"), "crash")
+                    for tool in [MEMCHECK, "valgrind"])
+    assert ours.status == theirs.status
+    assert sentences(ours.stderr, "ERROR SUM") == sentences(theirs.stderr, "ERROR SUM") != []
+
+
 def test_a_passed_budget_is_an_error(work):
     over = {"PUDDLE_OPTIONS": "budget=calls/0"}
     run = work.run(MEMCHECK, *FULL, MISTAKES, "clean", env=over)

@@ -148,7 +148,9 @@ void valgrind_text_append(Buffer *out, const ValgrindReport *report) {
     if (has_summaries && style->leak_check != LEAK_CHECK_NO && process->scan != SCAN_NONE) {
         put_leak_summary(&writer, report, in_use);
     }
-    if (has_summaries) {
+    // Scripts take "0 errors" for a pass, so a process that gave no verdict does without the line.
+    bool is_judged = verdict_of(snapshot).incidents[INCIDENT_NO_VERDICT] == 0;
+    if (has_summaries && (is_judged || report->errors != 0)) {
         PUT_LINE(&writer,
                  "ERROR SUMMARY: %" PRIu64 " errors from %" PRIu64 " contexts (suppressed: %" PRIu64
                  " from %zu)",
