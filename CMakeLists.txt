@@ -42,8 +42,9 @@ if(BUILD_TESTING AND CMAKE_C_COMPILER_ID STREQUAL Clang)
   target_compile_options(puddle_settings INTERFACE -gdwarf-4)
 endif()
 if(PUDDLE_FUZZ)
-  target_compile_options(puddle_settings INTERFACE
-    -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  # The stack's depth varies with where it was placed, so counting it would make runs differ.
+  target_compile_options(puddle_settings INTERFACE -fsanitize=fuzzer-no-link,address,undefined
+    -fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth)
   target_link_options(puddle_settings INTERFACE -fsanitize=address,undefined)
 endif()
 

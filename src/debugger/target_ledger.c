@@ -27,12 +27,13 @@ static void copy_table(const Target *target, LedgerView *view, LedgerTable table
 
 bool target_capture_begin(const Target *target, Capture *capture, Snapshot *snapshot) {
     LedgerView *view = arena_take(snapshot->arena, 1, sizeof *view);
-    LedgerHeader *header = arena_take(snapshot->arena, 1, sizeof *header);
-    if (view == NULL || header == NULL || !TARGET_FETCH(target, target->anchor.ledger, view) ||
-        !TARGET_FETCH(target, view->header, header) || !capture_is_ledger(header, sizeof *header)) {
+    static LedgerHeader header; // an arena would not align it
+    if (view == NULL || !TARGET_FETCH(target, target->anchor.ledger, view) ||
+        !TARGET_FETCH(target, view->header, &header) ||
+        !capture_is_ledger(&header, sizeof header)) {
         return false;
     }
-    view->header = header;
+    view->header = &header;
     size_t budget = LEDGER_CHUNK_LIMIT;
     for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
         copy_table(target, view, table, &budget, snapshot->arena);

@@ -47,8 +47,8 @@ static bool locate_chunks(LedgerView *view, const char *image, size_t size) {
 bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, const char **problem) {
     *problem = "there is not enough memory to read it";
     LedgerView *view = arena_take(snapshot->arena, 1, sizeof *view);
-    LedgerHeader *header = arena_take(snapshot->arena, 1, sizeof *header);
-    if (view == NULL || header == NULL) {
+    LedgerHeader *header = &(LedgerHeader){}; // an arena would not align it
+    if (view == NULL) {
         return false;
     }
     if (!capture_is_ledger(image, size) || size < LEDGER_CHUNK_SIZE) {

@@ -23,14 +23,14 @@ static bool map_file(SymbolFile *file, const char *path) {
     return true;
 }
 
-static bool holds(const SymbolFile *file, size_t offset, size_t size) {
-    return offset <= file->size && size <= file->size - offset;
+static bool holds(const SymbolFile *file, size_t offset, size_t size, size_t alignment) {
+    return offset <= file->size && size <= file->size - offset && offset % alignment == 0;
 }
 
 static bool find_symbols(SymbolFile *file, const char *build_id) {
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)file->bytes;
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        !holds(file, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr)))) {
+        !holds(file, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr)), alignof(ElfW(Shdr)))) {
         return false;
     }
     const ElfW(Shdr) *sections = (const ElfW(Shdr) *)(file->bytes + header->e_shoff);
@@ -38,7 +38,8 @@ static bool find_symbols(SymbolFile *file, const char *build_id) {
     BuildId id = {""};
     for (const ElfW(Shdr) *section = sections; section < sections + header->e_shnum; section++) {
         uintptr_t start = (uintptr_t)file->bytes + section->sh_offset;
-        if (!holds(file, section->sh_offset, section->sh_size)) {
+        size_t alignment = section->sh_type == SHT_NOTE ? alignof(ElfW(Nhdr)) : alignof(ElfW(Sym));
+        if (!holds(file, section->sh_offset, section->sh_size, alignment)) {
             continue;
         }
         if (section->sh_type == SHT_NOTE) {
@@ -53,7 +54,7 @@ static bool find_symbols(SymbolFile *file, const char *build_id) {
         return false;
     }
     const ElfW(Shdr) *names = &sections[table->sh_link];
-    if (names->sh_size == 0 || !holds(file, names->sh_offset, names->sh_size)) {
+    if (names->sh_size == 0 || !holds(file, names->sh_offset, names->sh_size, 1)) {
         return false;
     }
     file->symbols = (const ElfW(Sym) *)(file->bytes + table->sh_offset);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "input.h"
 #include "snapshot/saved_form.h"
 #include "suppress/suppressions.h"
 #include "text/text.h"
@@ -34,25 +35,6 @@ static void show(Arena *arena, const void *file, size_t size) {
     suppressions_generate(&rules, &snapshot);
     suppressions_parse(&set, "generated", rules.bytes, rules.size, never, NULL);
     suppressions_apply(&set, &snapshot);
-}
-
-typedef struct {
-    const uint8_t *next;
-    const uint8_t *end;
-} Input;
-
-static uint8_t take(Input *input) {
-    return input->next < input->end ? *input->next++ : 0;
-}
-
-// One input byte makes each 32-bit word, so that small indexes and extreme figures are both common.
-static void fill(Input *input, void *rows, size_t count, size_t row_size) {
-    size_t unit = row_size == 1 ? 1 : sizeof(int32_t);
-    for (size_t at = 0; at < count * row_size; at += unit) {
-        int32_t word = take(input);
-        word = word < 128 ? word : word - 256;
-        memcpy((char *)rows + at, &word, unit);
-    }
 }
 
 // Checksums turn away nearly every mutated file, so the input is also made into a sound one.
