@@ -12,7 +12,7 @@ foreach(source IN LISTS sources)
   get_filename_component(target ${source} NAME_WE)
   string(REGEX REPLACE "_fuzz$" "" name ${target})
   add_executable(${target} EXCLUDE_FROM_ALL ${source})
-  target_link_libraries(${target} PRIVATE puddle_text puddle_suppress puddle_trace puddle_debugger
+  target_link_libraries(${target} PRIVATE puddle_text puddle_suppress puddle_core puddle_debugger
                         $<TARGET_NAME_IF_EXISTS:puddle_cli>
                         $<TARGET_NAME_IF_EXISTS:puddle_formats>)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
