@@ -27,7 +27,9 @@ def own_file(folder: str, name: str) -> Path:
 
 
 def evaluate_as_c(expression: str) -> int:
-    return int(gdb.execute(f"with language c -- output/x {expression}", to_string=True), 16)
+    # In a frame of another language, gdb adds a line that warns of the difference.
+    output = gdb.execute(f'with language c -- printf "%lu\\n", {expression}', to_string=True)
+    return next(int(line) for line in output.splitlines() if line.isdigit())
 
 
 def find_anchor() -> int:
