@@ -3,7 +3,6 @@ import os
 import pty
 import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -30,8 +29,8 @@ def results(run):
     return {key: count for key, count in Log(run.stdout).summary.items() if count != 0}
 
 
-def repeat_of(run):
-    return re.search(r"(?m)^  repeat: (.*)", run.stdout)[1]
+def repeat_of(report):
+    return re.search(r"(?m)^  repeat: (.*)", report)[1]
 
 
 def assert_daemons_are_gone(work):
@@ -87,13 +86,14 @@ def test_unmeasured_allow_accepts_it(work):
 def test_the_command_repeats_the_failure_whatever_its_words(work):
     words = ["", "it's", "a  b", "$HOME `x` \\n", "line\nbreak\x1b1", "caf\udce9", "é*"]
     (work / "in put").write_text("secret")
+    flags = ["--depth", "2", "--from", "crashes", "--programs", "c* x+car*"]
     with open(work / "in put") as text:
-        with work.start(COMMAND, "fail", "--depth", "2", "--from", "crashes", "--programs", "c* x+car*",
-                        CARELESS, "reads_input", *words, stdin=text) as process:
-            run = subprocess.CompletedProcess([], 0, process.communicate(timeout=TIME_LIMIT)[0])
-    again = work.run("bash", "-c", repeat_of(run), env={"TMPDIR": work.path})
+        with work.start(COMMAND, "fail", *flags, CARELESS, "reads_input", *words,
+                        stdin=text) as process:
+            repeat = repeat_of(process.communicate(timeout=TIME_LIMIT)[0])
+    again = work.run("bash", "-c", repeat, env={"TMPDIR": work.path})
     assert "killed by SIGSEGV" in again.stderr and "failed: chosen count=1" in again.stderr
-    echoed = work.run("bash", "-c", "printf '%s\\0' " + repeat_of(run).split("reads_input")[1])
+    echoed = work.run("bash", "-c", "printf '%s\\0' " + repeat.split("reads_input")[1])
     assert echoed.stdout.split("\0")[:-1] == words
 
 
@@ -101,7 +101,7 @@ def test_a_secret_in_the_command_is_masked(work):
     run = fail(work, "crashes", "--password", "hunter2")
     assert "hunter2" not in run.stdout and "--password '***' # fill in" in run.stdout
     run = fail(work, "crashes", "--password", "hunter2", flags=["--show-data"])
-    assert repeat_of(run).endswith("--password hunter2")
+    assert repeat_of(run.stdout).endswith("--password hunter2")
 
 
 def test_every_run_gets_the_input_of_a_pipe_that_is_never_closed(work):

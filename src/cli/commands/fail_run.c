@@ -109,9 +109,10 @@ static void isolate(Keeping *keeping, const FailPlan *plan, pid_t command) {
 
 static void start_program(Keeping *keeping, const FailPlan *plan, uint32_t site) {
     Run *run = &keeping->run;
-    *run = (Run){.arena = plan->arena,
-                 .request = {.program = plan->request.program,
-                             .namer = {plan->arena, plan->request.namer.search}}};
+    *run =
+        (Run){.arena = plan->arena,
+              .request = {.program = plan->request.program,
+                          .namer = {.arena = plan->arena, .search = plan->request.namer.search}}};
     Options *options = &run->request.options;
     options_set_defaults(options);
     options_parse(options, run_describe_options(plan->arena, &plan->request.options),

@@ -19,6 +19,7 @@ function sectionsOf(report, sites, explorer, address) {
         memorySection(report),
         side(threadsSection(report), poolsSection(report)),
         errorsSection(report),
+        failuresSection(report),
         puddlesSection(report),
         suppressionsSection(report),
     ];

@@ -19,7 +19,7 @@ function rowsOf(lists, report) {
 
 const TABLES = ['memory', 'timeline', 'threads', 'pools', 'puddles', 'rules', 'errors', 'advice',
     'marks', 'sites', 'holders', 'frames', 'modules', 'growth', 'headlines', 'growing',
-    'ownerships', 'incidents'];
+    'ownerships', 'incidents', 'odd_calls'];
 
 // What a site is, whatever its figures.
 const IDENTITY_KEYS = ['headline', 'headline_index', 'caller_index', 'call', 'stack', 'is_cut',
