@@ -5,6 +5,7 @@
 
 #include "core/foreign.h"
 #include "ledger/sites.h"
+#include "process/additions.h"
 #include "process/bindings.h"
 #include "process/operators.h"
 #include "process/runtimes.h"
@@ -12,9 +13,6 @@
 #include "reporting/identity.h"
 #include "trace/exports.h"
 #include "trace/module.h"
-
-// The loader defines it. Weak, so that libc stays the only library that Puddle names as needed.
-#pragma weak _r_debug
 
 static const Redirection MALLOC_FAMILY[] = {
     {.name = "malloc"},          {.name = "calloc"},
@@ -36,8 +34,12 @@ static const Redirections STANDARD_CALLS = {MALLOC_FAMILY, COUNT_OF(MALLOC_FAMIL
 
 Range loader_code;
 
-// How many modules the loader had ever added when Puddle last looked. Under the loader's lock.
-static unsigned long long additions_seen;
+static void meet_plugin(const struct link_map *map) {
+    operators_note_plugin(map);
+    runtimes_meet(map, RELOCATION_TO_COME);
+}
+
+static Additions plugins = {.meet = meet_plugin};
 
 // The reason is dropped if a malloc does arrive, since the other one was then only a wrapper.
 static void mark_as_unmeasured(const struct link_map *overrider) {
@@ -90,7 +92,7 @@ void other_allocators_start(void) {
     }
     bool has_met_malloc = false;
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
-        additions_seen++;
+        plugins.seen++;
         runtimes_meet(map, RELOCATION_DONE);
         if (!has_met_malloc && !module_is_puddle(map) && exports_address(map, "malloc") != NULL) {
             has_met_malloc = true;
@@ -110,25 +112,6 @@ bool malloc_is_ours(void) {
     return exports_overrider("malloc") == NULL;
 }
 
-// New modules are at the end of the list. Some that were counted may have gone again, or gone to
-// another namespace, in which case a few old ones are looked at a second time.
-static int look_at_additions(struct dl_phdr_info *info, size_t, void *) {
-    const struct link_map *map = modules_first();
-    while (map->l_next != NULL) {
-        map = map->l_next;
-    }
-    for (; additions_seen < info->dlpi_adds && map != NULL; additions_seen++, map = map->l_prev) {
-        operators_note_plugin(map);
-        runtimes_meet(map, RELOCATION_TO_COME);
-    }
-    additions_seen = info->dlpi_adds;
-    return 1;
-}
-
-// dl_iterate_phdr is here for its lock, which keeps the list still: the caller may not be dlopen,
-// but a thread that is making another's TLS meanwhile.
 void other_allocators_look_at_plugins(void) {
-    if (_r_debug.r_state == RT_ADD) {
-        dl_iterate_phdr(look_at_additions, NULL);
-    }
+    additions_look(&plugins);
 }
