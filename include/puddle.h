@@ -1,4 +1,5 @@
-/* Puddle's calls for programs: named pools, marks, reserved growth, and checks on demand.
+/* Puddle's calls for programs: named pools, their own pools, marks, reserved growth, and checks on
+ * demand.
  *
  * Link with -lpuddle. Or define PUDDLE_OPTIONAL before including this file and link nothing: the
  * program then uses Puddle when it is preloaded, and plain malloc when it is not. The second half
@@ -47,6 +48,19 @@ PUDDLE_API void puddle_pool_each(puddle_pool *pool, void (*visit)(void *item, vo
 /* Releases every item at once. No other thread may be using the pool or its items. */
 PUDDLE_API void puddle_pool_destroy(puddle_pool *pool);
 
+/* For a pool of the program's own: says that a range of a heap block, a mapping or a global is now
+ * an item. It is then counted, and reported if it leaks, like a block. NULL is ignored. */
+PUDDLE_API void puddle_item_add(const void *start, size_t size);
+
+/* Says that the item at `start` has grown or shrunk where it lies. */
+PUDDLE_API void puddle_item_resize(const void *start, size_t size);
+
+/* Says that the item at `start` is free. Pointers that are left in it no longer count. */
+PUDDLE_API void puddle_item_release(const void *start);
+
+/* The same for every item that lies wholly in the range, as when an arena is reset. */
+PUDDLE_API void puddle_item_release_all(const void *start, size_t size);
+
 /* Blocks that this thread allocates until the matching pop carry the mark [class_name/method].
  * Marks nest. The strings are copied. */
 PUDDLE_API void puddle_mark_push(const char *class_name, const char *method);
@@ -66,7 +80,8 @@ PUDDLE_API long puddle_check_leaks(void);
 /* Saves a snapshot, with a leak scan, for `puddle report`. Returns 0, or -1 with errno set. */
 PUDDLE_API int puddle_snapshot(const char *path);
 
-/* The block that `pointer` points into, and all that it holds, is never reported as a leak. */
+/* The block or item that `pointer` points into, and all that it holds, is never reported as a leak.
+ */
 PUDDLE_API void puddle_ignore(const void *pointer);
 
 /* Stands for a figure that this run does not measure. */
@@ -127,6 +142,22 @@ static __inline__ void puddle_absent_pool_each(puddle_pool *pool, void (*visit)(
 /* Items that were not freed stay allocated. */
 static __inline__ void puddle_absent_pool_destroy(puddle_pool *pool) {
     free(pool);
+}
+
+static __inline__ void puddle_absent_item_add(const void *start, size_t size) {
+    (void)start, (void)size;
+}
+
+static __inline__ void puddle_absent_item_resize(const void *start, size_t size) {
+    (void)start, (void)size;
+}
+
+static __inline__ void puddle_absent_item_release(const void *start) {
+    (void)start;
+}
+
+static __inline__ void puddle_absent_item_release_all(const void *start, size_t size) {
+    (void)start, (void)size;
 }
 
 static __inline__ void puddle_absent_mark_push(const char *class_name, const char *method) {
@@ -196,6 +227,10 @@ PUDDLE_FINDER(pool_create)
 PUDDLE_FINDER(pool_alloc)
 PUDDLE_FINDER(pool_each)
 PUDDLE_FINDER(pool_destroy)
+PUDDLE_FINDER(item_add)
+PUDDLE_FINDER(item_resize)
+PUDDLE_FINDER(item_release)
+PUDDLE_FINDER(item_release_all)
 PUDDLE_FINDER(mark_push)
 PUDDLE_FINDER(mark_pop)
 PUDDLE_FINDER(reserve)
@@ -210,6 +245,10 @@ PUDDLE_FINDER(get_stats)
 #define puddle_pool_alloc puddle_find_pool_alloc()
 #define puddle_pool_each puddle_find_pool_each()
 #define puddle_pool_destroy puddle_find_pool_destroy()
+#define puddle_item_add puddle_find_item_add()
+#define puddle_item_resize puddle_find_item_resize()
+#define puddle_item_release puddle_find_item_release()
+#define puddle_item_release_all puddle_find_item_release_all()
 #define puddle_mark_push puddle_find_mark_push()
 #define puddle_mark_pop puddle_find_mark_pop()
 #define puddle_reserve puddle_find_reserve()

@@ -7,6 +7,7 @@
 #include "core/allocate.h"
 #include "core/core.h"
 #include "core/errors.h"
+#include "core/items.h"
 #include "core/marks.h"
 #include "core/named_pools.h"
 #include "ledger/errors.h"
@@ -32,6 +33,40 @@ void puddle_pool_each(puddle_pool *pool, void (*visit)(void *item, void *context
 
 void puddle_pool_destroy(puddle_pool *pool) {
     named_pool_destroy(pool, CALLER);
+}
+
+SLOW_PATH static void *call_items(ItemsAction action, const void *start, size_t size, uintptr_t pc,
+                                  uintptr_t sp, uintptr_t fp) {
+    bool is_release = action == ITEMS_RELEASE || action == ITEMS_RELEASE_ALL;
+    ItemsCall call = {.call = is_release ? CALL_ITEM_RELEASE : CALL_ITEM_ADD,
+                      .action = action,
+                      .start = (uintptr_t)start,
+                      .new_start = (uintptr_t)start,
+                      .size = size};
+    if (start != NULL && life_start()) {
+        items_call(&call, (Caller){pc, sp, fp});
+    }
+    return NULL;
+}
+
+// The wipe covers the copies of `start` in the frames above those that items_call wipes itself.
+#define CALL_ITEMS(action, start, size)                                                            \
+    arch_wipe_stack(call_items(action, start, size, CALLER.pc, CALLER.sp, CALLER.fp), RESIDUE_LEAST)
+
+void puddle_item_add(const void *start, size_t size) {
+    CALL_ITEMS(ITEMS_ADD, start, size);
+}
+
+void puddle_item_resize(const void *start, size_t size) {
+    CALL_ITEMS(ITEMS_CHANGE, start, size);
+}
+
+void puddle_item_release(const void *start) {
+    CALL_ITEMS(ITEMS_RELEASE, start, 0);
+}
+
+void puddle_item_release_all(const void *start, size_t size) {
+    CALL_ITEMS(ITEMS_RELEASE_ALL, start, size);
 }
 
 void puddle_mark_push(const char *class_name, const char *method) {

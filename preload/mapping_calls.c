@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/items.h"
 #include "core/mapped_ranges.h"
 #include "interpose.h"
 #include "os/system_call.h"
@@ -57,6 +58,16 @@ static MappingChange change_of(const MappingCall *made) {
     return change;
 }
 
+// Only a mapping that is resized where it lies keeps what it held.
+static void end_items(const MappingChange *change) {
+    if (change->removed.start == change->added.start) {
+        items_note_unmapped((Range){change->added.end, change->removed.end});
+    } else {
+        items_note_unmapped(change->removed);
+        items_note_unmapped(change->added);
+    }
+}
+
 // A program may count on finding the addresses that it has unmapped still free, so whatever memory
 // Puddle needs for the record is taken from elsewhere.
 SLOW_PATH static void *record(MappingCall *made) {
@@ -67,6 +78,7 @@ SLOW_PATH static void *record(MappingCall *made) {
     if (matters && !sanitizer_is_present()) {
         bool was_apart = pages_keep_apart(true);
         if (!life_is_starting() && life_start()) {
+            end_items(&change);
             mapped_ranges_change(&change, made->caller);
         }
         pages_keep_apart(was_apart);

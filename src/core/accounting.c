@@ -20,8 +20,11 @@ Origin origin_find(Thread *thread, const Request *request, Caller caller) {
             thread->tally = stacks_allocation_tally(thread, pool, caller, STACK_WHOLE);
         }
         origin.tally = tally_at(thread->tally);
-        origin.is_special = origin.sample_weight != 0 ||
-                            (origin.tally->needs_care && site_is_loaders(origin.tally->site));
+        bool is_loaders = origin.tally->needs_care && site_is_loaders(origin.tally->site);
+        origin.is_special = origin.sample_weight != 0 || is_loaders;
+        if (is_loaders) {
+            host_loader_allocates();
+        }
     }
     return origin;
 }

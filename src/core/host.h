@@ -17,5 +17,8 @@ void host_thread_starts(void);
 // Called with no lock of the heap held.
 bool host_record_error(const ErrorRow *error);
 
+// Called when the dynamic loader allocates, in a mode that has sites.
+void host_loader_allocates(void);
+
 // Called now and then by allocating threads, with no lock of the heap held.
 void host_pulse(uint64_t now);

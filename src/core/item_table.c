@@ -49,6 +49,10 @@ Item item_containing(uintptr_t address) {
     return (Item){};
 }
 
+bool item_lies_in(Range range) {
+    return first_in(0, range) != NULL;
+}
+
 Item item_of_pool_from(uintptr_t pool, uintptr_t address) {
     const RangeRow *member = ranges_find(&members, pool, address);
     if (member == NULL) {

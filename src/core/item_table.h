@@ -53,6 +53,9 @@ Item item_starting_at(uintptr_t start, uintptr_t pool, bool is_live);
 // The innermost live item that holds the address.
 Item item_containing(uintptr_t address);
 
+// True if any item, live or released, overlaps the range.
+bool item_lies_in(Range range);
+
 // The first live item of a pool, other than ITEM_NO_POOL, that starts at `address` or later.
 Item item_of_pool_from(uintptr_t pool, uintptr_t address);
 

@@ -287,9 +287,10 @@ void items_note_free(Thread *thread, Block block) {
 }
 
 // The lock stays held, so that no other thread puts items where the block has just been.
-void items_begin_resize(Thread *thread, Block block) {
+Range items_begin_resize(Thread *thread, Block block) {
     take_lock();
     item_set_container(thread, block, false);
+    return range_of_block(block);
 }
 
 void items_end_resize(Thread *thread, Range old, const void *start) {
@@ -305,8 +306,15 @@ void items_end_resize(Thread *thread, Range old, const void *start) {
     drop_lock();
 }
 
+// Any thread may map memory, at any time, so a Thread is taken only where there is work to do.
 void items_note_unmapped(Range range) {
-    Thread *thread = has_any_row() && !holds_lock ? thread_enter(CALL_API) : NULL;
+    if (!has_any_row() || holds_lock) {
+        return;
+    }
+    take_lock();
+    bool has_items = item_lies_in(range);
+    drop_lock();
+    Thread *thread = has_items ? thread_enter(CALL_API) : NULL;
     if (thread != NULL) {
         take_lock();
         item_abandon_all_in(thread, range);
@@ -315,6 +323,11 @@ void items_note_unmapped(Range range) {
     }
 }
 
+// A signal handler that maps memory during a fork must know that its own thread has the lock.
 void items_each_lock(LockAction *action) {
+    bool had_lock = holds_lock;
+    holds_lock = true;
+    SIGNAL_FENCE();
     action(&item_lock);
+    holds_lock = !had_lock && LOAD_RELAXED(item_lock.state) != LOCK_FREE;
 }

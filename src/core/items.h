@@ -41,10 +41,11 @@ bool items_ignore(const void *pointer);
 void items_note_free(Thread *thread, Block block);
 
 // These bracket the resizing of a block that holds items, which keeps those that stay in place.
-// `start` is where the block then lies.
-void items_begin_resize(Thread *thread, Block block);
+// `old` is what the first gave, and `start` is where the block then lies.
+Range items_begin_resize(Thread *thread, Block block);
 void items_end_resize(Thread *thread, Range old, const void *start);
 
+// The range has been unmapped, or mapped afresh.
 void items_note_unmapped(Range range);
 
 void items_each_lock(LockAction *action);

@@ -160,13 +160,10 @@ FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, siz
     release_check(policy, thread, &realloc_claim, old);
     bool was_ignored = policy.has_sites && extension_is_ignored(old.record);
     bool holds_items = policy.has_sites && extension_holds_items(old.record);
-    if (UNLIKELY(holds_items)) {
-        items_begin_resize(thread, old.at);
-    }
+    Range items = UNLIKELY(holds_items) ? items_begin_resize(thread, old.at) : (Range){};
     void *start = resize(policy, thread, origin, old, size, (Caller){}, site);
     if (UNLIKELY(holds_items)) {
-        items_end_resize(thread, (Range){(uintptr_t)pointer, (uintptr_t)pointer + old.size},
-                         start != NULL ? start : pointer);
+        items_end_resize(thread, items, start != NULL ? start : pointer);
     }
     if (start == NULL) {
         allocate_fail(origin, size);

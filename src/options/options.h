@@ -58,6 +58,7 @@ typedef struct {
     bool leaks;          // run the leak scan
     bool runtimes;       // switch off the pools of GLib, CPython and PHP
     bool loose_pointers; // tagged and unaligned words count, as possible pointers
+    bool annotations;    // answer Valgrind's client requests
     bool show_data;      // errors show the bytes written, and command lines their secrets
     Names names;
     const char *suppressions; // paths, one on each line

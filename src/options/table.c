@@ -45,6 +45,8 @@ static const OptionRow TABLE[] = {
     SWITCH(runtimes, "on",
            "in mode=debug, make GLib, CPython and PHP use malloc in place of their pools"),
     SWITCH(loose_pointers, "off", "count unaligned words as possible pointers"),
+    SWITCH(annotations, "off",
+           "answer the program's client requests to Valgrind, by rewriting them"),
     SWITCH(show_data, "off",
            "show the bytes that an error wrote, and the secrets in command lines"),
     CHOICE(names, "auto|always|never", "auto",

@@ -10,6 +10,7 @@
 #include "reporting/snapshots.h"
 #include "reporting/survey.h"
 #include "scan/sweep.h"
+#include "snapshot/measure.h"
 
 // They are reported once the other threads run again, since that takes the ledger's lock.
 typedef struct {
@@ -62,6 +63,7 @@ typedef struct {
     Viewpoint viewpoint;
     LeakLogging logging;
     long lost;
+    LeakFigures figures;
 } LeakCheck;
 
 static void find_leaks(const Reporter *reporter, void *context) {
@@ -70,8 +72,10 @@ static void find_leaks(const Reporter *reporter, void *context) {
     const SnapshotProcess *process = &survey.snapshot.process;
     if (survey_take(&survey, reporter, SURVEY_LEAKS, SURVEY_TO_PRINT, &check->viewpoint) &&
         process->scan != SCAN_NONE) {
-        check->lost =
-            (long)(process->leaks[LEAK_LOST].blocks + process->leaks[LEAK_INDIRECT].blocks);
+        check->figures = (LeakFigures){process->leaks[LEAK_LOST], process->leaks[LEAK_POSSIBLE],
+                                       process->leaks[LEAK_REACHABLE], process->hidden};
+        amount_add(&check->figures.leaked, process->leaks[LEAK_INDIRECT]);
+        check->lost = (long)check->figures.leaked.blocks;
     }
     heap_pause_end(&survey.pause, RESUME_ALL);
     if (check->lost >= (check->logging == LOG_ALWAYS ? 0 : 1) && !run.is_silent) {
@@ -87,6 +91,14 @@ long checks_leaks(LeakLogging logging) {
         reporter_run(find_leaks, &check);
     }
     return check.lost;
+}
+
+LeakFigures checks_leaks_at(const Registers *registers) {
+    LeakCheck check = {.viewpoint.registers = *registers, .logging = LOG_IF_LOST};
+    if (can_check()) {
+        reporter_run(find_leaks, &check);
+    }
+    return check.figures;
 }
 
 static const char *as_given(const void *path) {

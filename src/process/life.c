@@ -18,6 +18,7 @@
 #include "os/process.h"
 #include "os/sandbox.h"
 #include "os/signal_stack.h"
+#include "process/annotations.h"
 #include "process/handlers.h"
 #include "process/other_allocators.h"
 #include "process/requests.h"
@@ -70,6 +71,7 @@ static bool start(void) {
     active_rules_start(complaints_add);
     complaints_deliver();
     other_allocators_start();
+    annotations_start();
     handlers_start();
     failing_start(!run.is_silent);
     mapped_ranges_start();
@@ -157,6 +159,10 @@ void host_thread_starts(void) {
 
 bool host_record_error(const ErrorRow *error) {
     return error_log_record(error);
+}
+
+void host_loader_allocates(void) {
+    annotations_look_at_plugins();
 }
 
 void host_pulse(uint64_t now) {

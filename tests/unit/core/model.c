@@ -49,6 +49,7 @@ void host_thread_starts(void) {}
 bool host_record_error(const ErrorRow *error) {
     return ledger_count_error(error, &(bool){}) != 0;
 }
+void host_loader_allocates(void) {}
 void host_pulse(uint64_t now __attribute__((unused))) {}
 
 NOINLINE static void *call_allocate(size_t size, Call call) {
