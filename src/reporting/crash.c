@@ -9,11 +9,22 @@
 
 #define FIELD_REACH 0x10000 // from a pointer to the field that was used
 
+static uint64_t hash_frame(uint64_t hash, const Snapshot *snapshot, const SnapshotFrame *frame) {
+    hash = hash_text(hash, snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
+    for (size_t i = 0; i < frame->symbol_count; i++) {
+        const SnapshotSymbol *symbol = &snapshot->symbols.rows[frame->first_symbol + i];
+        hash = hash_step(hash_text(hash, snapshot_text(snapshot, symbol->file)), symbol->line);
+    }
+    return hash_step(hash, frame->offset);
+}
+
+// The site needs an id of its own, since a report of several processes merges sites by their ids.
 static void add_frame(Snapshot *snapshot, SnapshotSite *site, uint32_t frame) {
     uint32_t *place = frame != 0 ? snapshot_add_stacks(snapshot, 1) : NULL;
     if (place != NULL) {
         *place = frame;
         site->frame_count++;
+        site->id = hash_frame(site->id, snapshot, &snapshot->frames.rows[frame]);
     }
 }
 

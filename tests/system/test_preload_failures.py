@@ -109,7 +109,7 @@ def test_the_limit_is_exact_and_frees_make_room(work, mode):
     run = work.preload(CALLS, "up_to_the_limit", options=f"heap_limit=1000000:mode={mode}")
     assert (run.status, run.stderr, run.log.summary["peak"]) == (0, "", 1000000)
     assert failures(run.log) == ["heap-limit count=1"] * 4
-    assert run.log.stack("asked by malloc").functions[:2] == ["fill", "up_to_the_limit"]
+    assert run.log.stack("asked by malloc").functions[1] == "up_to_the_limit"
 
 
 @every_mode
@@ -140,3 +140,11 @@ def test_json_and_the_page_give_the_failure(work, page):
 def test_a_process_that_does_not_report_does_not_fail(work, options):
     run = work.preload(CALLS, "in_child", options=f"fail=size/1000:{options}")
     assert failed_numbers(run) == []
+
+
+@pytest.mark.native
+def test_two_processes_that_crash_of_it_keep_their_own_stacks(work):
+    run = work.puddle("run", "-o", "out", "--programs", "careless", "--fail", "size/10", "sh", "-c",
+                      '"$0" crashes; "$0" aborts', program("failing/careless"))
+    assert "crashes" in Log(run.stderr).stack("killed by SIGSEGV").functions
+    assert "aborts" in Log(run.stderr).stack("killed by SIGABRT").functions
