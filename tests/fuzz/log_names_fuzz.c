@@ -2,11 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/basics/messages.h"
 #include "cli/names/log_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    progress_disable(); // it goes by the clock, and would make runs differ
     Span log = {(const char *)bytes, size};
     Arena arena = {0};
     Namer namer = {.arena = &arena, .search.is_quick = true};
