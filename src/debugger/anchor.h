@@ -9,7 +9,9 @@ typedef struct {
     char magic[8];
     const void *library; // its first page, which holds its build id
 
-    const void *options; // Options
-    const void *hash;    // HashView
-    const void *ledger;  // LedgerView
+    const void *options;  // Options
+    const void *hash;     // HashView
+    const void *ledger;   // LedgerView
+    const void *items;    // a RangeTable for each depth
+    const void *mappings; // RangeTable
 } Anchor;

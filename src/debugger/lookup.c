@@ -1,5 +1,6 @@
 #include "debugger/lookup.h"
 
+#include "core/item_table.h"
 #include "core/painting.h"
 #include "debugger/target_ledger.h"
 #include "snapshot/repair.h"
@@ -124,7 +125,7 @@ static bool range_holds(Range range, uintptr_t address) {
     return range.start <= address && address < range.end;
 }
 
-static void inspect_walls(const Target *target, TargetSlot slot, BlockLookup *lookup) {
+static void inspect_walls(const Target *target, TargetSlot slot, Piece *piece) {
     Block block = slot.block;
     Range rear = rear_wall_of(block, slot.size);
     Range front = {};
@@ -132,84 +133,147 @@ static void inspect_walls(const Target *target, TargetSlot slot, BlockLookup *lo
     if (block_is_large(block)) {
         front = front_wall_of_large(block);
     } else {
-        front = (Range){lookup->start - WALL_GAP, lookup->start};
-        gap.start = lookup->start + block_capacity(block);
+        front = (Range){piece->start - WALL_GAP, piece->start};
+        gap.start = piece->start + block_capacity(block);
         gap.end = gap.start + WALL_GAP;
     }
-    lookup->is_in_wall = range_holds(front, lookup->address) ||
-                         range_holds(rear, lookup->address) || range_holds(gap, lookup->address);
+    piece->is_in_wall = range_holds(front, piece->address) || range_holds(rear, piece->address) ||
+                        range_holds(gap, piece->address);
     if (record_state(slot.record) == SLOT_RESIZING) {
         return; // its walls are being moved
     }
-    lookup->front_wall = find_overwrite(target, block, front, PATTERN_WALL);
+    piece->front_wall = find_overwrite(target, block, front, PATTERN_WALL);
     Overwrite in_rear = find_overwrite(target, block, rear, PATTERN_WALL);
     Overwrite in_gap = find_overwrite(target, block, gap, PATTERN_WALL);
-    lookup->rear_wall = in_rear.extent != 0 ? in_rear : in_gap;
+    piece->rear_wall = in_rear.extent != 0 ? in_rear : in_gap;
     if (in_gap.extent != 0) {
-        lookup->rear_wall.extent =
-            (uint64_t)(in_gap.offset - lookup->rear_wall.offset) + in_gap.extent;
+        piece->rear_wall.extent =
+            (uint64_t)(in_gap.offset - piece->rear_wall.offset) + in_gap.extent;
     }
 }
 
-static void inspect_paint(const Target *target, TargetSlot slot, BlockLookup *lookup) {
+static void inspect_paint(const Target *target, TargetSlot slot, Piece *piece) {
     const Puddle *puddle = slot.block.puddle;
     if (slot.state == STATE_LIVE && has_walls()) {
-        inspect_walls(target, slot, lookup);
+        inspect_walls(target, slot, piece);
     }
     // Large blocks and purged pages are filled only where they are in memory, which a core file
     // does not tell.
     if (slot.state == STATE_FREED && active_policy().has_freed_fill && puddle->pool != NULL &&
         !puddle_has_purged_pages(puddle)) {
-        Range fill = {lookup->start, lookup->start + puddle->capacity};
-        lookup->freed_fill = find_overwrite(target, slot.block, fill, PATTERN_FREED);
+        Range fill = {piece->start, piece->start + puddle->capacity};
+        piece->freed_fill = find_overwrite(target, slot.block, fill, PATTERN_FREED);
     }
 }
 
-static void add_sites(const Target *target, TargetSlot slot, BlockLookup *lookup,
-                      Snapshot *snapshot) {
+typedef struct {
+    const Target *target;
+    uintptr_t address;
     Capture capture;
+} Search;
+
+static Piece piece_of(const Search *search, PieceKind kind, BlockState state) {
+    return (Piece){search->address, kind, state, .size = UNMEASURED, .mode = active_options.mode};
+}
+
+// The sites are the ledger's, and 0 stands for none.
+static void add_sites(Search *search, Piece *piece, uint32_t allocated_at, uint32_t freed_at) {
+    piece->allocated_at = capture_site(&search->capture, allocated_at);
+    piece->freed_at = capture_site(&search->capture, freed_at);
+    piece->lacks_ledger = is_checking() && piece->allocated_at == 0;
+}
+
+static void add_origin(Search *search, TargetSlot slot, Piece *piece) {
+    const Capture *capture = &search->capture;
     uint32_t tally = record_tally(slot.record);
-    uint32_t freed_at = slot.state == STATE_FREED ? record_extra(slot.record) : 0;
-    if (target_capture_begin(target, &capture, snapshot)) {
-        if (capture_has_row(&capture, TABLE_TALLIES, tally)) {
-            const Tally *row = ledger_row_in(capture.view, TABLE_TALLIES, tally);
-            lookup->allocated_at = capture_site(&capture, row->site);
+    const Tally *row = capture_has_row(capture, TABLE_TALLIES, tally)
+                           ? ledger_row_in(capture->view, TABLE_TALLIES, tally)
+                           : &(Tally){};
+    add_sites(search, piece, row->site, slot.state == STATE_FREED ? record_extra(slot.record) : 0);
+    Pool pool;
+    const Pool *owner = puddle_owner(slot.block.puddle);
+    if (owner != NULL && TARGET_FETCH(search->target, owner, &pool) &&
+        pool.label <= capture->snapshot->pools.count) {
+        piece->pool = pool.label;
+    }
+}
+
+// The guard lies where the block has no room: at its end, or else before its start.
+static bool is_on_guard_page(const Puddle *puddle, uintptr_t address) {
+    uintptr_t start = (uintptr_t)puddle->slots;
+    return puddle->large.front != 0 ? address >= start + puddle->large.room
+                                    : address < start && start - address <= page_size();
+}
+
+static Piece find_block(Search *search) {
+    Puddle puddle;
+    Piece piece =
+        piece_of(search, PIECE_BLOCK, fetch_puddle(search->target, search->address, &puddle));
+    if (piece.state != STATE_UNUSED) {
+        return piece;
+    }
+    TargetSlot slot = fetch_nearest_slot(search->target, &puddle, search->address);
+    piece.state = slot.state;
+    piece.start = (uintptr_t)slot.block.start;
+    piece.size = slot.size;
+    piece.is_guarded = puddle.pool == NULL && target_flag(&puddle.large.is_guarded);
+    piece.is_on_guard_page = piece.is_guarded && is_on_guard_page(&puddle, search->address);
+    if (slot.state >= STATE_FREED) {
+        inspect_paint(search->target, slot, &piece);
+        add_origin(search, slot, &piece);
+    }
+    return piece;
+}
+
+// Finds the row that holds the address, in a table whose rows do not overlap.
+static bool fetch_range(const Search *search, uintptr_t table_address, RangeRow *found) {
+    const int height_limit = 256; // a damaged tree may have a cycle
+    RangeTable table;
+    RangeRow row;
+    *found = (RangeRow){};
+    const RangeRow *next = TARGET_FETCH(search->target, table_address, &table) ? table.root : NULL;
+    for (int height = 0;
+         height < height_limit && next != NULL && TARGET_FETCH(search->target, next, &row);
+         height++) {
+        bool is_later = row.start > search->address;
+        *found = is_later ? *found : row;
+        next = row.children[!is_later];
+    }
+    return found->site != 0 && search->address - found->start < MAX(found->size, 1);
+}
+
+static Piece piece_of_range(Search *search, PieceKind kind, const RangeRow *row) {
+    bool is_live = kind == PIECE_MAPPING || item_is_live(row);
+    Piece piece = piece_of(search, kind, is_live ? STATE_LIVE : STATE_FREED);
+    piece.start = row->start;
+    piece.size = row->size;
+    add_sites(search, &piece, row->site, is_live ? 0 : item_tally_or_release_site(row));
+    return piece;
+}
+
+Pieces lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot) {
+    static_assert(PIECE_LIMIT == ITEM_DEPTHS + 1);
+    Search search = {target, address, {}};
+    if (!adopt_options(target)) {
+        return (Pieces){{piece_of(&search, PIECE_BLOCK, STATE_UNREADABLE)}, 1};
+    }
+    target_capture_begin(target, &search.capture, snapshot);
+    Pieces found = {};
+    RangeRow row;
+    for (size_t depth = ITEM_DEPTHS; depth-- > 0;) {
+        if (fetch_range(&search, (uintptr_t)target->anchor.items + depth * sizeof(RangeTable),
+                        &row)) {
+            found.pieces[found.count++] = piece_of_range(&search, PIECE_ITEM, &row);
         }
-        lookup->freed_at = capture_site(&capture, freed_at);
-        Pool pool;
-        const Pool *owner = puddle_owner(slot.block.puddle);
-        if (owner != NULL && TARGET_FETCH(target, owner, &pool) &&
-            pool.label <= snapshot->pools.count) {
-            lookup->pool = pool.label;
-        }
+    }
+    Piece outer = find_block(&search);
+    if (outer.state == STATE_UNKNOWN &&
+        fetch_range(&search, (uintptr_t)target->anchor.mappings, &row)) {
+        outer = piece_of_range(&search, PIECE_MAPPING, &row);
+    }
+    if (outer.state != STATE_UNKNOWN || found.count == 0) {
+        found.pieces[found.count++] = outer;
     }
     snapshot_repair(snapshot);
-    lookup->lacks_ledger = tally != 0 && lookup->allocated_at == 0;
-}
-
-BlockLookup lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot) {
-    BlockLookup lookup = {.address = address, .state = STATE_UNREADABLE, .size = UNMEASURED};
-    Puddle puddle;
-    if (!adopt_options(target) ||
-        (lookup.state = fetch_puddle(target, address, &puddle)) != STATE_UNUSED) {
-        return lookup;
-    }
-    TargetSlot slot = fetch_nearest_slot(target, &puddle, address);
-    lookup.mode = active_options.mode;
-    lookup.state = slot.state;
-    lookup.start = (uintptr_t)slot.block.start;
-    lookup.size = slot.size;
-    lookup.is_guarded = puddle.pool == NULL && target_flag(&puddle.large.is_guarded);
-    if (lookup.is_guarded) {
-        // The guard lies where the block has no room: at its end, or else before its start.
-        lookup.is_on_guard_page =
-            puddle.large.front != 0
-                ? address >= lookup.start + puddle.large.room
-                : address < lookup.start && lookup.start - address <= page_size();
-    }
-    if (slot.state >= STATE_FREED) {
-        inspect_paint(target, slot, &lookup);
-        add_sites(target, slot, &lookup, snapshot);
-    }
-    return lookup;
+    return found;
 }

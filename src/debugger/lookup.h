@@ -19,8 +19,12 @@ typedef struct {
     uint64_t extent; // 0: there is none
 } Overwrite;
 
+typedef enum { PIECE_BLOCK, PIECE_ITEM, PIECE_MAPPING } PieceKind;
+
+// A piece of memory that the address lies in or beside.
 typedef struct {
     uintptr_t address;
+    PieceKind kind;
     BlockState state;
     uintptr_t start;
     uint64_t size; // UNMEASURED if it is no longer known
@@ -35,9 +39,17 @@ typedef struct {
     uint32_t pool;         // a row of the snapshot's pools, plus one; 0 for none
     uint32_t allocated_at; // sites of the snapshot; 0 where there is none
     uint32_t freed_at;
-    bool lacks_ledger; // the target has stacks for the block, but they could not be read
-} BlockLookup;
+    bool lacks_ledger; // the target has stacks for the piece, but they could not be read
+} Piece;
 
-// Adds the block's sites to a snapshot fresh from snapshot_init. It sets `active_options`, which
-// the heap's accessors consult, to the target's mode.
-BlockLookup lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot);
+// Items may lie in each other, and the outermost in a block or a mapping.
+#define PIECE_LIMIT 5
+
+typedef struct {
+    Piece pieces[PIECE_LIMIT]; // innermost first
+    size_t count;              // at least 1
+} Pieces;
+
+// Adds their sites to a snapshot fresh from snapshot_init. It sets `active_options`, which the
+// heap's accessors consult, to the target's mode.
+Pieces lookup_address(const Target *target, uintptr_t address, Snapshot *snapshot);

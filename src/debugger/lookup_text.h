@@ -4,5 +4,5 @@
 #include "debugger/lookup.h"
 #include "text/text.h"
 
-void lookup_text(Buffer *out, const BlockLookup *lookup, const Snapshot *snapshot,
+void lookup_text(Buffer *out, const Pieces *found, const Snapshot *snapshot,
                  const TextStyle *style);

@@ -25,18 +25,18 @@ static void copy_table(const Target *target, LedgerView *view, LedgerTable table
     view->counts[table] = (uint32_t)MIN(view->counts[table], number * per_chunk);
 }
 
-bool target_capture_begin(const Target *target, Capture *capture, Snapshot *snapshot) {
-    LedgerView *view = arena_take(snapshot->arena, 1, sizeof *view);
-    static LedgerHeader header; // an arena would not align it
-    if (view == NULL || !TARGET_FETCH(target, target->anchor.ledger, view) ||
-        !TARGET_FETCH(target, view->header, &header) ||
-        !capture_is_ledger(&header, sizeof header)) {
-        return false;
-    }
-    view->header = &header;
-    size_t budget = LEDGER_CHUNK_LIMIT;
+void target_capture_begin(const Target *target, Capture *capture, Snapshot *snapshot) {
+    static LedgerView view;
+    static LedgerHeader header;
+    bool is_read = TARGET_FETCH(target, target->anchor.ledger, &view) &&
+                   TARGET_FETCH(target, view.header, &header) &&
+                   capture_is_ledger(&header, sizeof header);
+    view.header = &header;
+    size_t budget = is_read ? LEDGER_CHUNK_LIMIT : 0;
     for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
-        copy_table(target, view, table, &budget, snapshot->arena);
+        copy_table(target, &view, table, &budget, snapshot->arena);
     }
-    return capture_begin(capture, snapshot, view);
+    if (!capture_begin(capture, snapshot, &view)) {
+        *capture = (Capture){.snapshot = snapshot, .view = &view};
+    }
 }

@@ -2,6 +2,7 @@
 // plain text. An input chooses an address, and overwrites bytes of a small, sound heap.
 #include <stdlib.h>
 
+#include "core/item_table.h"
 #include "core/painting.h"
 #include "debugger/lookup_text.h"
 #include "input.h"
@@ -20,6 +21,8 @@ typedef struct {
     HashView hash;
     Puddle *entries[2];
     Pool pool;
+    RangeTable items[ITEM_DEPTHS];
+    RangeRow item;
     uint32_t counts[LEDGER_TABLES];
     uint8_t mode;
     char rows[128]; // of every table of the ledger
@@ -39,7 +42,7 @@ static void read_view(LedgerView *view) {
     }
 }
 
-// The lookup reads its large structures into memory that is already zeroed.
+// Of the large structures, only the parts that matter are written. The rest stays zero.
 static bool read_memory(uintptr_t address, void *copy, size_t size) {
     if (address == OPTIONS && size == sizeof(Options)) {
         Options *options = copy;
@@ -64,6 +67,8 @@ static void build(Input *input) {
     memset(&memory, 0, sizeof memory);
     memory.hash = (HashView){ADDRESS_OF(entries), 1};
     memory.entries[0] = ADDRESS_OF(puddle);
+    memory.items[0].root = ADDRESS_OF(item);
+    memory.item = (RangeRow){.start = HEAP + STRIDE, .size = WALL_GAP, .site = 1};
     Puddle *puddle = &memory.puddle;
     puddle->extent = (Extent){(char *)HEAP, GRANULE, NULL};
     puddle->slots = (char *)HEAP + STRIDE;
@@ -96,15 +101,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Input input = {data, data + size};
     uintptr_t address = HEAP + take_pair(&input) % 1024;
     build(&input);
-    Target target = {
-        read_memory,
-        {.options = (void *)OPTIONS, .hash = ADDRESS_OF(hash), .ledger = (void *)VIEW}};
+    Target target = {read_memory,
+                     {.options = (void *)OPTIONS,
+                      .hash = ADDRESS_OF(hash),
+                      .ledger = (void *)VIEW,
+                      .items = ADDRESS_OF(items),
+                      .mappings = ADDRESS_OF(items)}};
     Arena arena = {};
     Snapshot snapshot;
     snapshot_init(&snapshot, &arena);
-    BlockLookup lookup = lookup_address(&target, address, &snapshot);
+    Pieces found = lookup_address(&target, address, &snapshot);
     Buffer text = {.arena = &arena};
-    lookup_text(&text, &lookup, &snapshot, &(TextStyle){});
+    lookup_text(&text, &found, &snapshot, &(TextStyle){});
     if (strlen(text.bytes) != text.size || strpbrk(text.bytes, "\033\r\b") != NULL) {
         abort();
     }

@@ -13,7 +13,8 @@ pytestmark = [pytest.mark.native, pytest.mark.names]
 BLOCKS = program("debugger/blocks")
 MODES = ["debug", "watch", "fast"]
 LIVE = {"small": 40, "large": 5 << 20, "aligned": 8192, "grown": 3000, "item": 24, "marked": 56}
-EVERYTHING = [*LIVE, "small + 7", "large + 3000000", "freed", "freed_large + 9"]
+EVERYTHING = [*LIVE, "small + 7", "large + 3000000", "freed", "freed_large + 9",
+              "mapping + 5", "arena + 204", "arena + 300"]
 # Nothing may run in the program, and gdb need not read libc's debug data.
 GDB = ["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off",
        "-iex", "set debug-file-directory", "-iex", "set may-call-functions off"]
@@ -91,18 +92,24 @@ def assert_everything(answers, mode):
     assert "at offset 7 of a live block of 40 bytes" in answers["small + 7"]
     assert "at offset 3000000 of a live block of 5,242,880 bytes" in answers["large + 3000000"]
     assert "of the pool nodes" in answers["item"]
+    assert "at offset 5 of a live mapping of 65,536 bytes" in answers["mapping + 5"]
+    assert "at offset 204 of a live block of 1,000 bytes" in answers["arena + 204"]
     if mode == "fast":
         assert "mode=fast records no stacks" in answers["small"]
         assert "the start of a free block at" in answers["freed"]
     else:
         assert all(has_stack(answers[name], "allocated", "make_blocks")
                    for name in [*LIVE, "freed"]), answers
+        assert has_stack(answers["mapping + 5"], "mapped", "make_blocks")
+        assert "is at offset 4 of a live item of 50 bytes" in answers["arena + 204"]
+        assert "is the start of a released item of 50 bytes" in answers["arena + 300"]
         assert "allocated by realloc" in answers["grown"]
         assert "mark [Parser/read]" in answers["marked"]
         assert "the start of a freed block of 200 bytes" in answers["freed"]
     if mode == "debug":
         assert "at offset 9 of a freed block of 200,000 bytes" in answers["freed_large + 9"]
         assert has_stack(answers["freed"], "freed", "drop_blocks")
+        assert has_stack(answers["arena + 300"], "released", "drop_blocks")
         assert has_stack(answers["freed_large + 9"], "freed", "drop_blocks")
     else:
         assert "live" not in answers["freed_large + 9"]
@@ -203,6 +210,11 @@ def test_what_is_no_block(ask_live):
                 "nothing": 'No symbol "nothing"', "": "did not stop at a fault"}
     answers = ask_live(list(expected), "ready")
     assert {key: answers[key] for key in expected if expected[key] not in answers[key]} == {}
+
+
+def test_a_frame_in_another_language_than_c(ask, ask_live):
+    answers = ask(["0", "1"], program("leaks/named"), first=["puddle preload", "start"])
+    assert all("is in no block" in answer for answer in answers.values())
 
 
 def test_without_puddle_or_with_another_build(work, ask, ask_live):

@@ -95,15 +95,16 @@ static int block_main(int argc, char **argv) {
     Snapshot snapshot;
     snapshot_init(&snapshot, &arena);
     must_be_whole(&arena);
-    BlockLookup lookup = lookup_address(&target, question.address, &snapshot);
+    Pieces found = lookup_address(&target, question.address, &snapshot);
     bool *wanted = wanted_frames_new(&snapshot);
-    wanted_frames_add_site(wanted, &snapshot, lookup.allocated_at);
-    wanted_frames_add_site(wanted, &snapshot, lookup.freed_at);
+    for (uint32_t site = 1; site < snapshot.sites.count; site++) {
+        wanted_frames_add_site(wanted, &snapshot, site);
+    }
     namer_name(&question.namer, &snapshot, wanted);
     namer_close(&question.namer);
 
     Buffer text = {.arena = &arena};
-    lookup_text(&text, &lookup, &snapshot, &(TextStyle){});
+    lookup_text(&text, &found, &snapshot, &(TextStyle){});
     for (size_t i = 0; i < snapshot.notes.count; i++) {
         buffer_append_text(&text, "  note: ");
         buffer_append_escaped(&text, snapshot_text(&snapshot, snapshot.notes.rows[i]));

@@ -1,6 +1,7 @@
 // Holds one block of each kind in a variable, for a debugger to ask about. It then waits, dies or
 // stops at `ready`, as its argument says.
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@ char *grown;
 char *item;
 char *marked;
 char **stale;
+char *mapping;
+char *arena;
 
 static volatile size_t past_overrun = 100;
 
@@ -38,6 +41,10 @@ NOINLINE static void make_blocks(void) {
     marked = malloc(56);
     puddle_mark_pop();
     stale = malloc(400);
+    mapping = mmap(NULL, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    arena = malloc(1000);
+    for (size_t at = 0; at < 1000; at += 100)
+        puddle_item_add(arena + at, 50);
 }
 
 NOINLINE static void drop_blocks(void) {
@@ -45,6 +52,7 @@ NOINLINE static void drop_blocks(void) {
     free(scribbled);
     free(freed_large);
     free(stale);
+    puddle_item_release(arena + 300);
     __asm__ volatile("");
 }
 
