@@ -1,5 +1,7 @@
 #include "core/mapped_ranges.h"
 
+#include <string.h>
+
 #include "core/host.h"
 #include "core/mapping_sites.h"
 #include "core/policy.h"
@@ -9,9 +11,11 @@
 #include "os/signals.h"
 #include "trace/exports.h"
 
-// A row's `tag` is the moment at which it was added. Its `extra` is the ledger's row that counts
-// it, with this bit for MappedRange's `is_part`.
-#define IS_PART ((uint32_t)1 << 31)
+static_assert(sizeof(RangeRow) == sizeof(LedgerRange) &&
+                  offsetof(RangeRow, tag) == offsetof(LedgerRange, moment) &&
+                  offsetof(RangeRow, size) == offsetof(LedgerRange, size) &&
+                  offsetof(RangeRow, extra) == offsetof(LedgerRange, counted_in),
+              "LedgerRange says what a row of this table holds");
 
 // The table's lock is given up on if nothing happens to the table for this long.
 #define LOCK_PATIENCE (10 * SECOND)
@@ -53,7 +57,7 @@ bool mapped_ranges_are_own(void) {
 
 static void count(const RangeRow *row, uint64_t sign) {
     if (row->tag > forked_at) {
-        LedgerMapped *counts = ledger_mapped_at(row->extra & ~IS_PART);
+        LedgerMapped *counts = ledger_mapped_at(row->extra & ~RANGE_IS_PART);
         STORE_RELAXED(counts->bytes, counts->bytes + sign * row->size);
         STORE_RELAXED(counts->ranges, counts->ranges + sign);
     }
@@ -103,7 +107,7 @@ static bool apply(const MappingChange *change, uint32_t number, uint64_t now) {
         return is_whole;
     }
     LedgerMapped *counts = ledger_mapped_at(number);
-    uint32_t flags = change->is_at_address ? IS_PART : 0;
+    uint32_t flags = change->is_at_address ? RANGE_IS_PART : 0;
     RangeRow row = {.tag = moment,
                     .site = number != 0 ? counts->site : ledger.header->stackless_site,
                     .extra = number | flags};
@@ -113,6 +117,19 @@ static bool apply(const MappingChange *change, uint32_t number, uint64_t now) {
     counts->remaps += change->call == CALL_MREMAP;
     rise_follow(&counts->rise, counts->bytes, rise_stretch_at(now));
     return is_whole;
+}
+
+static void publish_chunk(Range chunk, void *context) {
+    size_t *published = context;
+    if (*published < LEDGER_RANGE_CHUNKS) {
+        ledger.header->range_chunks[(*published)++] =
+            (RangeChunk){chunk.start, chunk.end - chunk.start};
+    }
+}
+
+static void publish_chunks(void) {
+    memset(ledger.header->range_chunks, 0, sizeof ledger.header->range_chunks);
+    ranges_each_chunk(&mapped_table, publish_chunk, &(size_t){});
 }
 
 // The holder is gone for good only in a child that was cloned behind libc's back.
@@ -140,7 +157,7 @@ void mapped_ranges_change(const MappingChange *change, Caller caller) {
         return;
     }
     bool adds = change->added.start < change->added.end;
-    if (adds && !LOAD_RELAXED(has_been_called)) {
+    if (change->call == CALL_MMAP && !LOAD_RELAXED(has_been_called)) {
         STORE_RELAXED(has_been_called, true);
         set_recording(true);
     }
@@ -149,12 +166,17 @@ void mapped_ranges_change(const MappingChange *change, Caller caller) {
     uint64_t now = adds ? ledger_read_clock() : 0;
 
     SignalSet mask = signals_block_all();
-    bool is_locked = lock_table();
-    if (!is_locked || !apply(change, number, now)) {
-        give_up();
-    }
-    if (is_locked) {
+    bool is_recorded = lock_table();
+    if (is_recorded) {
+        size_t capacity = mapped_table.capacity;
+        is_recorded = apply(change, number, now);
+        if (mapped_table.capacity != capacity) {
+            publish_chunks();
+        }
         lock_release(&mapped_table.lock);
+    }
+    if (!is_recorded) {
+        give_up();
     }
     signals_restore(mask);
 
@@ -174,6 +196,9 @@ void mapped_ranges_note_fork(bool is_heir) {
         forked_at = moment;
         ledger_mapped_restart();
     }
+    if (is_torn || mapped_table.capacity != 0) {
+        publish_chunks();
+    }
     set_recording(was_recording && !(is_torn && is_heir));
 }
 
@@ -184,11 +209,11 @@ MappedRange *mapped_ranges_list(Arena *arena, size_t *count) {
     *count = 0;
     for (size_t i = 0; list != NULL && i < listed; i++) {
         // Where other threads run on, a row may have become another since it was listed.
-        RangeRow row = *ranges_listed_row(&rows[i]);
+        LedgerRange row;
+        memcpy(&row, ranges_listed_row(&rows[i]), sizeof row);
         bool follows = *count == 0 || list[*count - 1].range.end <= row.start;
         if (row.site != 0 && row.start == rows[i].key && follows) {
-            list[(*count)++] = (MappedRange){range_of_row(&row), row.extra & ~IS_PART,
-                                             row.tag <= forked_at, (row.extra & IS_PART) != 0};
+            list[(*count)++] = mapped_range_of(&row, ledger.header);
         }
     }
     return list;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/ranges.h"
+#include "ledger/format.h"
 #include "trace/walk.h"
 
 typedef struct {
@@ -35,14 +36,6 @@ void mapped_ranges_change(const MappingChange *change, Caller caller);
 
 // In a fork child. Unless it is an heir, the ranges so far count for its parent.
 void mapped_ranges_note_fork(bool is_heir);
-
-// One range as a report sees it.
-typedef struct {
-    Range range;
-    uint32_t counted_in; // a row of ledger/mapped.h
-    bool is_inherited;
-    bool is_part; // it was laid over another range, or one was laid over it
-} MappedRange;
 
 // All the ranges, in ascending order. Takes no lock. NULL if memory ran out.
 MappedRange *mapped_ranges_list(Arena *arena, size_t *count);

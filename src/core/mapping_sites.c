@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "core/marks.h"
+#include "core/python_stacks.h"
+#include "core/record_extension.h"
 #include "core/stacks.h"
 #include "ledger/mapped.h"
 #include "ledger/sites.h"
@@ -50,6 +52,7 @@ bool mapping_sites_are_at_hand(void) {
     }
     stacks_each_lock(wait_until_free);
     rules_each_lock(wait_until_free);
+    extensions_each_lock(wait_until_free);
     wait_until_free(&ledger_lock);
     own_each_lock(wait_until_free);
     stuck_at = stuck != NULL ? clock_monotonic() : 0;
@@ -84,6 +87,7 @@ uint32_t mapping_sites_find(Call call, Caller caller) {
     }
     Walk *walk = &spare->walk;
     walk_stack(walk, caller, active_options.depth);
+    python_stacks_weave(walk);
     SiteKey key = {.frames = walk->frames,
                    .frame_count = walk->frame_count,
                    .call = call,

@@ -180,11 +180,16 @@ Ranked *ranges_list(const RangeTable *table, Arena *arena, size_t *count) {
     return list;
 }
 
-void ranges_each_own_mapping(void (*visit)(Range mapping, void *context), void *context) {
+void ranges_each_chunk(const RangeTable *table, void (*visit)(Range chunk, void *context),
+                       void *context) {
     for (const Chunk *chunk = chunks; chunk < past_chunks(); chunk++) {
         size_t size = LOAD_ACQUIRE(chunk->size);
-        if (size != 0) {
+        if (size != 0 && (table == NULL || chunk->table == table)) {
             visit((Range){(uintptr_t)chunk->rows, (uintptr_t)chunk->rows + size}, context);
         }
     }
+}
+
+void ranges_each_own_mapping(void (*visit)(Range mapping, void *context), void *context) {
+    ranges_each_chunk(NULL, visit, context);
 }

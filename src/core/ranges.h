@@ -57,5 +57,7 @@ static inline RangeRow *ranges_listed_row(const Ranked *entry) {
     return (RangeRow *)entry->value;
 }
 
-// The memory in which all tables keep their rows. Takes no lock.
+// The memory in which one table keeps its rows, or all tables. These take no lock.
+void ranges_each_chunk(const RangeTable *table, void (*visit)(Range chunk, void *context),
+                       void *context);
 void ranges_each_own_mapping(void (*visit)(Range mapping, void *context), void *context);

@@ -13,6 +13,7 @@
 #include "base/rows.h"
 #include "base/vocabulary.h"
 #include "ledger/rise.h"
+#include "os/pages.h"
 
 #define LEDGER_MAGIC "PUDDLEDG"
 #define LEDGER_VERSION 2
@@ -97,6 +98,25 @@ typedef struct {
     uint32_t site;
     uint32_t remaps;
 } LedgerMapped;
+
+// A mapping's row in the table of core/ranges.h. Those rows are not in the ledger, but the header
+// says where they lie, so that the collector can read them out of a running process.
+typedef struct {
+    uint64_t start;
+    uint64_t moment;
+    uint64_t size;
+    uint32_t site;       // 0 in a vacant row
+    uint32_t counted_in; // a LedgerMapped, with RANGE_IS_PART
+    uint64_t links[2];
+} LedgerRange;
+
+#define RANGE_IS_PART ((uint32_t)1 << 31)
+#define LEDGER_RANGE_CHUNKS 16 // each is as large as all before it
+
+typedef struct {
+    uint64_t address;
+    uint64_t size;
+} RangeChunk;
 
 // Who may write a tally. The numbers between these are threads, in the first tallies of sites.
 #define TALLY_OWNER_NONE 0U // it is shared
@@ -213,9 +233,25 @@ typedef struct {
     uint32_t lacks_details;               // there was no room for some
     uint32_t knows_mapped;                // every call that maps memory has been recorded
     LedgerMapped stackless_mapped;        // in mode=fast, all of them
+    RangeChunk range_chunks[LEDGER_RANGE_CHUNKS];
 } LedgerHeader;
 
 static_assert(sizeof(LedgerHeader) <= LEDGER_CHUNK_SIZE, "the header takes one chunk's place");
+
+// One mapping as a report sees it.
+typedef struct {
+    Range range;
+    uint32_t counted_in;
+    bool is_inherited;
+    bool is_part; // the program chose its address, or laid another range over a part of it
+} MappedRange;
+
+static inline MappedRange mapped_range_of(const LedgerRange *row, const LedgerHeader *header) {
+    return (MappedRange){{row->start, row->start + row->size},
+                         row->counted_in & ~RANGE_IS_PART,
+                         row->site < header->stackless_site,
+                         (row->counted_in & RANGE_IS_PART) != 0};
+}
 
 // A thread's balance is at most this far from what it has told the process.
 #define LEDGER_BALANCE_STEP ((uint64_t)64 << 10)

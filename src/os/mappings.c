@@ -1,5 +1,6 @@
 #include "os/mappings.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -204,6 +205,24 @@ void address_space_open(AddressSpace *space, Arena *arena) {
     }
 }
 
+static int open_of_process(int pid, const char *name) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return file_open(path, O_RDONLY);
+}
+
+void address_space_open_other(AddressSpace *space, int pid, Arena *arena) {
+    *space =
+        (AddressSpace){.page_map = open_of_process(pid, "pagemap"), .is_another_process = true};
+    size_t size = 0;
+    int maps = open_of_process(pid, "maps");
+    const char *text = file_read_all(maps, arena, &size);
+    file_close(maps);
+    if (size != 0) {
+        list_mappings(space, text, arena);
+    }
+}
+
 void address_space_close(AddressSpace *space) {
     if (!space->page_map_is_kept) {
         file_close(space->page_map);
@@ -337,7 +356,7 @@ bool address_space_each_resident(const AddressSpace *space, Range range,
         if (mapping->readable) {
             read_page_entries(&query, ENTRY_PRESENT);
             if (query.rest.start < query.rest.end &&
-                !pages_each_resident(query.rest, visit, context)) {
+                (space->is_another_process || !pages_each_resident(query.rest, visit, context))) {
                 return false;
             }
         }

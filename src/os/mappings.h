@@ -22,9 +22,12 @@ typedef struct {
     bool page_map_is_kept;
     // The page map is closed, as it is to a process that is not dumpable, but nothing is in swap.
     bool has_all_in_memory;
+    bool is_another_process;
 } AddressSpace;
 
 void address_space_open(AddressSpace *space, Arena *arena);
+// Of another process, only to ask what is resident.
+void address_space_open_other(AddressSpace *space, int pid, Arena *arena);
 void address_space_close(AddressSpace *space);
 
 // The first mapping that ends above `address`, or NULL.

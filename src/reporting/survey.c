@@ -13,10 +13,10 @@
 #include "reporting/late_errors.h"
 #include "reporting/naming.h"
 #include "scan/leaks.h"
-#include "scan/mapped_residence.h"
 #include "scan/memory_breakdown.h"
 #include "scan/unreferenced.h"
 #include "scan/wills.h"
+#include "snapshot/capture_residence.h"
 #include "snapshot/estimates.h"
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
@@ -142,9 +142,25 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
     return true;
 }
 
+static void add_residence(Survey *survey) {
+    Arena *arena = survey->snapshot.arena;
+    AddressSpace space = survey->pause.space;
+    if (!survey->pause.is_on) {
+        address_space_open(&space, arena);
+    }
+    size_t count;
+    const MappedRange *ranges = mapped_ranges_list(arena, &count);
+    capture_residence(&survey->capture, &space, ranges, count);
+    if (!survey->pause.is_on) {
+        address_space_close(&space);
+    }
+}
+
 void survey_add_memory_breakdown(Survey *survey) {
     bool has_reach = survey->pause.is_on && survey->snapshot.process.scan != SCAN_NONE;
-    mapped_residence_add(&survey->capture, survey->pause.is_on ? &survey->pause.space : NULL);
+    if (mapped_ranges_exist()) {
+        add_residence(survey);
+    }
     memory_breakdown_add(&survey->snapshot, survey->resident,
                          survey->capture.is_only_for_text ? BREAKDOWN_TOTALS
                          : has_reach                      ? BREAKDOWN_WITH_LEAKS_MAP

@@ -35,4 +35,6 @@ bool capture_is_ledger(const void *image, size_t size);
 
 // Fills a snapshot fresh from snapshot_init from a ledger file's contents, as ENDING_RUNNING, with
 // `duration` the last moment that the ledger knows of. On failure `*problem` names the cause.
-bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, const char **problem);
+// `capture` is good for as long as the image is.
+bool capture_ledger_file(Capture *capture, Snapshot *snapshot, const void *image, size_t size,
+                         const char **problem);

@@ -44,7 +44,8 @@ static bool locate_chunks(LedgerView *view, const char *image, size_t size) {
     return is_whole;
 }
 
-bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, const char **problem) {
+bool capture_ledger_file(Capture *capture, Snapshot *snapshot, const void *image, size_t size,
+                         const char **problem) {
     *problem = "there is not enough memory to read it";
     LedgerView *view = arena_take(snapshot->arena, 1, sizeof *view);
     LedgerHeader *header = &(LedgerHeader){}; // an arena would not align it
@@ -67,12 +68,11 @@ bool capture_ledger_file(Snapshot *snapshot, const void *image, size_t size, con
         old_ledger_upgrade_header(header);
     }
     bool is_whole = locate_chunks(view, image, size);
-    Capture capture;
     if ((is_old && !old_ledger_upgrade_tables(view, snapshot->arena)) ||
-        !capture_begin(&capture, snapshot, view)) {
+        !capture_begin(capture, snapshot, view)) {
         return false;
     }
-    capture_everything(&capture);
+    capture_everything(capture);
     snapshot_repair(snapshot);
     if (snapshot->process.mode == MODE_WATCH) {
         estimates_spread(snapshot, header->stack_sample);

@@ -231,7 +231,7 @@ void page_stack(Page *page, const SnapshotSite *site, bool short_stack) {
 void page_site(Page *page, const char *verb, const SnapshotSite *site, bool short_stack) {
     buffer_format(page->out, "  %s by %s", verb,
                   site->call == CALL_FAULT ? "this instruction" : call_name(site->call));
-    if (site->id != 0 && site->call < CALL_FREE) {
+    if (site->id != 0 && (site->call < CALL_FREE || site_has_figures(site))) {
         buffer_format(page->out, ", site %016" PRIx64, site->id);
     }
     if (site->basis == BASIS_ESTIMATE && site->allocations != 0) {

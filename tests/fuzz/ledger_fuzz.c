@@ -54,7 +54,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     Snapshot snapshot;
     const char *problem;
-    if (snapshot_init(&snapshot, &arena) && capture_ledger_file(&snapshot, image, kept, &problem)) {
+    if (snapshot_init(&snapshot, &arena) &&
+        capture_ledger_file(&(Capture){}, &snapshot, image, kept, &problem)) {
         if (!snapshot_repair(&snapshot)) {
             abort();
         }

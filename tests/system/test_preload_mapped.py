@@ -5,6 +5,8 @@ import pytest
 from support import LIBRARY, program
 from support.reports import read_json, record
 
+pytestmark = [pytest.mark.native, pytest.mark.names]
+
 UNIT = 65536
 CALLS = program("mapped/calls")
 
@@ -97,6 +99,14 @@ def test_the_total_is_exact_whatever_else_is_going_on(work, case):
     totals = {summary["pid"]: summary["mapped"] for summary in run.log.summaries}
     assert totals.pop(run.pid) == tuple(map(int, run.stdout.split()))
     assert list(totals.values()) == [(UNIT, 1)] * (30 if case == "forks" else 0)
+
+
+def test_a_mapping_made_from_python_has_its_frames(work):
+    (work / "cache.py").write_text("import mmap, os\n"
+                                   "def reserve():\n    return mmap.mmap(-1, 1 << 24)\n"
+                                   "kept = reserve()\nos._exit(0)\n")
+    assert "16.0 MiB in 1 mapping from reserve cache.py:3" in work.preload(
+        "/usr/bin/python3", "cache.py").log
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["behind", "ahead"])

@@ -1,11 +1,16 @@
 """`mapped` is a measure like the others, and never reads as zero where it was not measured."""
 import gzip
 import json
+import re
+import tempfile
 
 import pytest
 from support import COMMAND, SOURCE, program
+from support.command import eventually
 from support.log import Log, parse_fields
 from support.reports import read_json, record, write
+
+pytestmark = [pytest.mark.native, pytest.mark.names]
 
 UNIT = 65536
 MIB = 1 << 20
@@ -41,7 +46,41 @@ def test_a_running_process_is_compared_and_gated(work):
     assert work.puddle(*gate, 3 * UNIT).status == 0
     diff = work.puddle(*gate, 3 * UNIT - 1)
     assert diff.status == 1 and "+192 KiB in +3 mappings from first" in diff.stdout
+    assert "resident: 256 KiB" in diff.stdout
     assert "--measure mapped shows where" in work.puddle("diff", "before", "after").stdout
+
+
+def test_top_shows_mappings(work):
+    def tmux(*arguments):
+        return work.run("tmux", "-L", "top", *arguments, env={"TMUX_TMPDIR": sockets}).stdout
+
+    def map_one_and_see(pattern):
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "mapped\n"
+        eventually(lambda: re.search(pattern, tmux("capture-pane", "-p")))
+
+    with (work.start(COMMAND, "run", "--", CALLS, "on_request") as process,
+          tempfile.TemporaryDirectory() as sockets):
+        map_one_and_see("")
+        tmux("new-session", "-d", "-x", "100", "-y", "30", f"{COMMAND} top -i 50ms {process.pid}")
+        try:
+            eventually(lambda: "MAPPED" in tmux("capture-pane", "-p"))
+            tmux("send-keys", "m")
+            map_one_and_see(r"(?s)\*MAPPED[^\n]*\n[^\n]* \+64.0 KiB [^\n]* 128 KiB  first .*"
+                            r"128 KiB in 2 mappings, resident 128 KiB")
+        finally:
+            tmux("kill-server")
+
+
+def test_the_page_shows_mappings(work, page):
+    page.open(write(work, "html", record(work, CALLS, "pointed"), flags=["--measure=mapped"]))
+    assert page.tile("Mapped") == "384 KiB"
+    assert page.flames()["second"] == pytest.approx(0.5, abs=0.01)
+    assert "no pointer left to 192 KiB" in page.text("#verdict")
+
+    page.open(write(work, "html", record(work, OWN_MALLOC, 2, folder="own"), name="own"))
+    assert "Not measured" in page.text("#verdict")
+    assert page.flames()["hoard"] == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("mode", ["debug", "fast"])

@@ -13,6 +13,7 @@
 #include "base/numbers.h"
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
+#include "cli/collect/residence.h"
 #include "cli/records/process.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -199,12 +200,15 @@ Record *member_look(const Member *member) {
     Record *record = record_new();
     Snapshot *snapshot = &record->snapshot;
     Contents ledger = map_ledger(member);
+    Capture capture;
     const char *problem = "it shares no ledger, and has made no report";
     if (ledger.bytes == NULL ||
-        !capture_ledger_file(snapshot, ledger.bytes, ledger.size, &problem)) {
+        !capture_ledger_file(&capture, snapshot, ledger.bytes, ledger.size, &problem)) {
         snapshot->process.program = snapshot_save_text(snapshot, member->program);
         snapshot->process.unmeasured_reason = snapshot_save_text(snapshot, problem);
         snapshot->process.is_descendant = true;
+    } else if (!member->has_died) {
+        residence_add(&capture, member->pid);
     }
     contents_close(&ledger);
     thread_names_read(snapshot, member->pid);

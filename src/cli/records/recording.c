@@ -31,7 +31,7 @@ Snapshot *recording_add(Recording *recording) {
 
 static Decoded read_ledger(Snapshot *snapshot, const char *path, const Contents *contents,
                            const char **problem) {
-    if (!capture_ledger_file(snapshot, contents->bytes, contents->size, problem)) {
+    if (!capture_ledger_file(&(Capture){}, snapshot, contents->bytes, contents->size, problem)) {
         return DECODED_NOTHING;
     }
     SnapshotProcess *process = &snapshot->process;

@@ -125,7 +125,10 @@ static const char *mapped_cell(const TopView *view, Arena *arena, const char *te
 static const char *mapped_total(const TopView *view, Arena *arena) {
     const Snapshot *now = view->latest;
     SnapshotMappings known = mappings_as_known(now, &now->process.mappings);
-    return path_format(arena, "mapped %s", figure_bytes(known.mapped.bytes).text);
+    const char *total = path_format(arena, "mapped %s", figure_size(known.mapped.bytes).text);
+    return has_mappings(now)
+               ? path_format(arena, "%s, resident %s", total, figure_size(known.resident).text)
+               : total;
 }
 
 static void draw_titles(const TopView *view, Arena *arena) {
@@ -220,6 +223,11 @@ static void draw_details(Table *table, uint32_t number, int y) {
     buffer_format(&text, "site %016llx", (unsigned long long)site->id);
     if (row->site_count > 1) {
         buffer_format(&text, ", the first of %s in this order", figure_count(row->site_count).text);
+    }
+    if (row->mappings.mapped.blocks != 0) {
+        SnapshotMappings known = mappings_as_known(snapshot, &row->mappings);
+        buffer_format(&text, "; %s, resident %s", figure_amount_of(known.mapped, "mapping").text,
+                      figure_size(known.resident).text);
     }
     buffer_append_text(&text, "\n");
     text_stack(&text, snapshot, site, &(TextStyle){.findings_only = true});

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -86,6 +87,7 @@ static void by_number(void) {
 }
 
 static void resident(void) {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     kept[0] = memset(first(NULL, 8), 1, 3 * UNIT);
     kept[1] = memset(second(NULL, 8), 1, 8 * UNIT);
     madvise(kept[1], 6 * UNIT, MADV_DONTNEED);

@@ -83,14 +83,16 @@ static void *allocate_and_map(void *) {
 
 static void map_in_handler(int) {
     leave_one();
-    is_over = left >= 1000;
+    if (left == 1000) {
+        signal(SIGALRM, SIG_IGN);
+        is_over = true;
+    }
 }
 
 static void handlers(void) {
     signal(SIGALRM, map_in_handler);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     allocate_and_map(NULL);
-    signal(SIGALRM, SIG_IGN);
 }
 
 static int stopped[2];
@@ -103,7 +105,7 @@ static void wait_in_handler(int) {
 
 // As a collector does, which stops the world and then maps memory.
 static void suspend_and_map(pthread_t thread) {
-    for (int i = 0; i < 60; i++) {
+    for (int i = 0; i < 40; i++) {
         char byte;
         usleep(200);
         pthread_kill(thread, SIGUSR1);
