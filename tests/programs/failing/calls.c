@@ -100,6 +100,12 @@ static size_t release(void *chain) {
 
 // For a heap_limit of exactly 1,000 items.
 static void up_to_the_limit(void) {
+    char *arena = malloc(ITEM); // the items of a program's own pool make no room
+    for (int i = 0; i < 10; i++) {
+        puddle_item_add(arena, ITEM / 2);
+        puddle_item_release(arena);
+    }
+    free(arena);
     assert(release(fill(nullptr)) == 1000);
     char *block = malloc((size_t)600 * ITEM);
     block = realloc(block, (size_t)1000 * ITEM);
