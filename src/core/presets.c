@@ -1,11 +1,37 @@
 #include "core/presets.h"
 
 #include "os/residue.h"
+#include "trace/cpython.h"
+
+#define PYTHON_LOOKUP_STACK 256 // bytes
 
 // The slow partners keep their structures on their own stacks, so that an instance can jump to
 // them. A release's partner then lies where the instance may have left the pointer, and wipes that.
-void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+SLOW_PATH static void *allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp,
+                                       uintptr_t fp) {
     return allocate_block(&(Request){.call = call, .size = size}, (Caller){pc, sp, fp});
+}
+
+// A stack with Python frames has no trail of the usual kind, but its block can still be quick.
+SLOW_PATH static void *allocate_for_python(size_t size, Call call, uintptr_t pc, uintptr_t sp,
+                                           uintptr_t fp) {
+    Thread *thread = debug_mode_thread;
+    if (thread == NULL || is_watching() || thread->until_pulse <= 0) {
+        return allocate_slowly(size, call, pc, sp, fp);
+    }
+    uint32_t tally =
+        stacks_recall_python_tally(thread, allocation_tag(thread, call, 0), pc, sp, fp);
+    arch_wipe_stack(NULL, PYTHON_LOOKUP_STACK);
+    Origin origin;
+    return tally != 0 && origin_take(thread, &(Request){.call = call, .size = size},
+                                     tally_at(tally), tally, &origin)
+               ? active_preset.allocate(size, call, origin.tally, thread)
+               : allocate_slowly(size, call, pc, sp, fp);
+}
+
+void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    return (UNLIKELY(cpython_is_present()) ? allocate_for_python : allocate_slowly)(size, call, pc,
+                                                                                    sp, fp);
 }
 
 SLOW_PATH static void *allocate_from(size_t size, Call call, Tally *tally, size_t alignment,

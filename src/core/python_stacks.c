@@ -20,7 +20,7 @@ typedef struct {
 } Memo;
 
 typedef struct {
-    Memo sites;
+    Memo tallies;
     Memo frames;
     // An instruction's address stands for its function and line only until its code object is
     // freed. That advances one of these counts, which goes into every key with the address.
@@ -232,22 +232,23 @@ FAST_PATH uint64_t add_state_to_key(uint64_t key, uintptr_t state, bool is_by_co
     return key;
 }
 
-SLOW_PATH static uint64_t key_of_any_states(uint64_t key, uintptr_t inner, uintptr_t outer) {
-    bool is_by_contents = LOAD_RELAXED(is_keyed_by_contents);
-    key = inner != 0 ? add_state_to_key(key, inner, is_by_contents) : key;
-    return outer != 0 && key != 0 ? add_state_to_key(key, outer, is_by_contents) : key;
-}
-
-// 0 if the Python frames cannot be read without a walk.
-FAST_PATH uint64_t key_of_site(Caller caller, uint64_t tag, uint32_t digest) {
+SLOW_PATH static uint64_t key_of_any_states(uint64_t key) {
     CpythonStates states = cpython_find_states(false);
     if (states.is_doubtful || (states.inner | states.outer) == 0) {
         return 0;
     }
-    uint64_t key = hash_step(hash_step(hash_step(0, tag), caller.pc), digest);
-    return LIKELY(states.inner == 0 && !LOAD_RELAXED(is_keyed_by_contents))
-               ? add_state_to_key(key, states.outer, false)
-               : key_of_any_states(key, states.inner, states.outer);
+    bool is_by_contents = LOAD_RELAXED(is_keyed_by_contents);
+    key = states.inner != 0 ? add_state_to_key(key, states.inner, is_by_contents) : key;
+    return states.outer != 0 && key != 0 ? add_state_to_key(key, states.outer, is_by_contents)
+                                         : key;
+}
+
+// 0 if the Python frames cannot be read without a walk.
+FAST_PATH uint64_t key_of_frames(uint64_t seed) {
+    uintptr_t state = cpython_usual_state();
+    return LIKELY(state != 0 && !LOAD_RELAXED(is_keyed_by_contents))
+               ? add_state_to_key(seed, state, false)
+               : key_of_any_states(seed);
 }
 
 uint32_t python_stacks_digest(const Walk *walk) {
@@ -258,14 +259,14 @@ uint32_t python_stacks_digest(const Walk *walk) {
     return (uint32_t)(hash >> 32);
 }
 
-uint32_t python_stacks_recall(Caller caller, uint64_t tag, uint32_t digest) {
-    uint64_t key = key_of_site(caller, tag, digest);
-    return key != 0 ? memo_find(&memory->sites, key) : 0;
+uint32_t python_stacks_recall(uint64_t seed) {
+    uint64_t key = key_of_frames(seed);
+    return key != 0 ? memo_find(&memory->tallies, key) : 0;
 }
 
-void python_stacks_remember(Caller caller, uint64_t tag, uint32_t digest, uint32_t site) {
-    uint64_t key = key_of_site(caller, tag, digest);
+void python_stacks_remember(uint64_t seed, uint32_t tally) {
+    uint64_t key = key_of_frames(seed);
     if (key != 0) {
-        memo_add(&memory->sites, key, site);
+        memo_add(&memory->tallies, key, tally);
     }
 }

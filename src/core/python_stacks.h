@@ -1,8 +1,8 @@
-// Puts Python's frames among the native ones of a walk, and remembers the sites that result.
+// Puts Python's frames among the native ones of a walk, and remembers the tallies that result.
 //
 // A trail cannot stand for such a stack, since the same native frames run any Python code. So its
 // trail gives only a digest of the native frames. That and a hash of the Python frames' instruction
-// pointers then find the site, with no walk and no look at a name.
+// pointers then find the tally, with no walk and no look at a name.
 #pragma once
 
 #include "trace/cpython.h"
@@ -15,7 +15,7 @@ void python_stacks_meet(const struct link_map *map, uint32_t row);
 typedef enum {
     PYTHON_NO_FRAMES,
     PYTHON_FRAMES,
-    PYTHON_FRAMES_THIS_TIME, // the site must not be remembered
+    PYTHON_FRAMES_THIS_TIME, // the tally must not be remembered
 } PythonFrames;
 
 // Adds the frames that the walk's native ones are running, each just outside the one that runs it.
@@ -24,7 +24,7 @@ PythonFrames python_stacks_weave(Walk *walk);
 // Tells a walk's native frames from the few others that have the same caller and anchors.
 uint32_t python_stacks_digest(const Walk *walk);
 
-// The site for this thread's present Python frames among those native ones, or 0 if it takes a walk
-// to tell. `tag` stands for whatever else the site depends on, as in a trail.
-uint32_t python_stacks_recall(Caller caller, uint64_t tag, uint32_t digest);
-void python_stacks_remember(Caller caller, uint64_t tag, uint32_t digest, uint32_t site);
+// The tally for this thread's present Python frames, or 0 if it takes a walk to tell. `seed` stands
+// for whatever else the tally depends on.
+uint32_t python_stacks_recall(uint64_t seed);
+void python_stacks_remember(uint64_t seed, uint32_t tally);

@@ -187,6 +187,11 @@ FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, Stac
     return tally;
 }
 
+// All that a tally depends on besides the Python frames.
+FAST_PATH uint64_t python_seed(const Thread *thread, uint64_t tag, uintptr_t pc, uint32_t digest) {
+    return hash_step(hash_step(hash_step(0, tag), pc), (uintptr_t)thread) + digest;
+}
+
 // `python_end` is NULL if the native frames have a trail as ones that run Python code.
 SLOW_PATH static uint32_t walk_to_python_tally(Thread *thread, uint32_t pool, Caller caller,
                                                StackChoice choice, const TrailEnd *python_end) {
@@ -201,30 +206,44 @@ SLOW_PATH static uint32_t walk_to_python_tally(Thread *thread, uint32_t pool, Ca
     walk_stack(walk, caller, active_options.depth);
     uint32_t digest = python_stacks_digest(walk);
     PythonFrames frames = python_stacks_weave(walk);
-    uint32_t site = site_of_walk(thread, pool, choice);
-    uint32_t tally = tally_of_walk(thread, site);
+    uint32_t tally = tally_of_walk(thread, site_of_walk(thread, pool, choice));
     if (python_end != NULL && frames != PYTHON_NO_FRAMES) {
         trail_remember(trails, *python_end, caller, tag + TAG_PYTHON, walk, digest);
     } else if (python_end != NULL && deserves_trail(tally)) {
         trail_remember(trails, end, caller, tag, walk, tally);
     }
     if (frames == PYTHON_FRAMES && walk->is_repeatable) {
-        python_stacks_remember(caller, tag, digest, site);
+        python_stacks_remember(python_seed(thread, tag, caller.pc, digest), tally);
     }
     return tally;
 }
 
 // In a process that has CPython. Stacks with Python frames have trails under a tag of their own, so
-// the quick instances never find them, and need know nothing of Python.
+// the usual search never finds them, and need know nothing of Python.
 SLOW_PATH static uint32_t find_python_tally(Thread *thread, uint32_t pool, Caller caller,
                                             StackChoice choice) {
     uint64_t tag = tag_of(thread, pool, choice);
     TrailEnd end;
     const Trail *trail = trail_search(&thread->allocation_trails, caller, tag + TAG_PYTHON, &end);
-    uint32_t site = trail != NULL ? python_stacks_recall(caller, tag, trail->result) : 0;
-    return LIKELY(site != 0)
-               ? tally_for_site(&thread->tallies, site)
-               : walk_to_python_tally(thread, pool, caller, choice, trail == NULL ? &end : NULL);
+    uint64_t seed = trail != NULL ? python_seed(thread, tag, caller.pc, trail->result) : 0;
+    uint32_t recalled = trail != NULL ? python_stacks_recall(seed) : 0;
+    if (recalled == 0) {
+        return walk_to_python_tally(thread, pool, caller, choice, trail == NULL ? &end : NULL);
+    }
+    uint32_t tally = tally_is_shared(tally_at(recalled))
+                         ? tally_instead_of_shared(&thread->tallies, recalled)
+                         : recalled;
+    if (tally != recalled) {
+        python_stacks_remember(seed, tally);
+    }
+    return tally;
+}
+
+uint32_t stacks_recall_python_tally(const Thread *thread, uint64_t tag, uintptr_t pc, uintptr_t sp,
+                                    uintptr_t fp) {
+    const Trail *trail =
+        trail_find(&thread->allocation_trails, (Caller){pc, sp, fp}, tag + TAG_PYTHON);
+    return trail != NULL ? python_stacks_recall(python_seed(thread, tag, pc, trail->result)) : 0;
 }
 
 uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {

@@ -23,6 +23,10 @@ FAST_PATH uint64_t release_tag(Call call) {
 // The thread's tally for an allocation by its present call. `pool` is the ledger's row, or 0.
 uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice);
 
+// The same without a walk, for a stack with Python frames that the thread has seen; otherwise 0.
+uint32_t stacks_recall_python_tally(const Thread *thread, uint64_t tag, uintptr_t pc, uintptr_t sp,
+                                    uintptr_t fp);
+
 // 0 in mode=watch, which keeps none.
 uint32_t stacks_release_site(Thread *thread, Caller caller);
 

@@ -42,7 +42,8 @@ bool headline_is_interpreters(const Snapshot *snapshot, const SnapshotFrame *fra
 
 bool headline_has_python(const Snapshot *snapshot, const SnapshotSite *site) {
     for (size_t depth = 0; depth < site->frame_count; depth++) {
-        if (snapshot_frame(snapshot, site, depth)->kind == FRAME_PYTHON) {
+        const SnapshotFrame *frame = snapshot_frame(snapshot, site, depth);
+        if (frame->kind == FRAME_PYTHON && headline_skip_wrappers(snapshot, frame, &(size_t){0})) {
             return true;
         }
     }
@@ -71,6 +72,16 @@ static void append_name(Buffer *out, const Snapshot *snapshot, const SnapshotSym
     short_name_append(out, snapshot_text(snapshot, symbol->name));
 }
 
+// Every Python package has an __init__.py, so that is shown with its folder.
+static const char *short_path(const char *path) {
+    const char *name = path_base_name(path);
+    if (name == path || strcmp(name, "__init__.py") != 0) {
+        return name;
+    }
+    const char *slash = memrchr(path, '/', (size_t)(name - 1 - path));
+    return slash != NULL ? slash + 1 : path;
+}
+
 void headline_append_found(Buffer *out, const Snapshot *snapshot, const Headline *headline) {
     const SnapshotSymbol *symbol = headline->symbol;
     if (headline->frame == NULL) {
@@ -85,7 +96,7 @@ void headline_append_found(Buffer *out, const Snapshot *snapshot, const Headline
     } else if (symbol->file != 0) {
         append_name(out, snapshot, symbol);
         buffer_append_text(out, " ");
-        short_name_append_end(out, path_base_name(snapshot_text(snapshot, symbol->file)), NAME_MAX);
+        short_name_append_end(out, short_path(snapshot_text(snapshot, symbol->file)), NAME_MAX);
         if (symbol->line != 0) {
             buffer_format(out, ":%" PRIu32, symbol->line);
         }

@@ -23,7 +23,8 @@ const SnapshotSymbol *headline_symbol(const Snapshot *snapshot, const SnapshotFr
 // is none. A frame without a name counts as having one symbol.
 bool headline_skip_wrappers(const Snapshot *snapshot, const SnapshotFrame *frame, size_t *inlined);
 
-// In a stack that has Python frames, the interpreter's native ones only work on their behalf.
+// In a stack that has Python frames besides the import system's, the interpreter's native ones only
+// work on their behalf.
 bool headline_is_interpreters(const Snapshot *snapshot, const SnapshotFrame *frame);
 bool headline_has_python(const Snapshot *snapshot, const SnapshotSite *site);
 

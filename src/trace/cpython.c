@@ -1,7 +1,6 @@
 #include "trace/cpython.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <sys/uio.h>
 
 #include "os/system_call.h"
@@ -9,10 +8,10 @@
 
 Cpython cpython;
 
-// This thread's latest state, and its latest in the main interpreter, which is the outer one while
-// a subinterpreter runs. They are inverted, since a stale pointer could hide a leak.
+THREAD_LOCAL uintptr_t cpython_inverted_main_state;
+
+// Likewise its latest state in any interpreter, which is known to be readable.
 static THREAD_LOCAL uintptr_t inverted_keyed_state;
-static THREAD_LOCAL uintptr_t inverted_main_state;
 
 // A program that is not position-independent has its own copy of each variable that it refers to.
 static Range variable_of(const struct link_map *map, const char *name) {
@@ -95,14 +94,11 @@ bool cpython_find_key(void) {
 // In 3.11 the key keeps a thread's first state, and one variable says which state holds the GIL.
 // The main interpreter follows that variable, which confirms its place.
 static CpythonStates states_before_3_12(uintptr_t first) {
-    const uintptr_t *interpreters =
-        (const uintptr_t *)(cpython.runtime.start + cpython.layout.runtime_interpreters);
-    if (LIKELY(LOAD_RELAXED(interpreters[0]) == LOAD_RELAXED(interpreters[1]))) {
-        return (CpythonStates){.outer = first};
-    }
+    uintptr_t main_interpreter =
+        cpython_word(cpython.runtime.start + cpython.layout.runtime_interpreters + sizeof first);
     const uintptr_t *running =
         (const uintptr_t *)(cpython.runtime.start + cpython.layout.runtime_running);
-    uintptr_t inner = running[1] == interpreters[1] ? LOAD_RELAXED(running[0]) : 0;
+    uintptr_t inner = running[1] == main_interpreter ? LOAD_RELAXED(running[0]) : 0;
     return (CpythonStates){
         .inner = inner != first ? inner : 0, .outer = first, .is_doubtful = true};
 }
@@ -112,18 +108,18 @@ CpythonStates cpython_find_states(bool is_wary) {
     if (keyed == 0) {
         return (CpythonStates){0};
     }
-    uintptr_t main_state = ~inverted_main_state;
+    uintptr_t main_state = ~cpython_inverted_main_state;
     uintptr_t state = is_own_state(keyed, is_wary || keyed != ~inverted_keyed_state) ? keyed : 0;
     inverted_keyed_state = ~state;
     if (state != 0 && is_in_main_interpreter(state)) {
-        inverted_main_state = ~state;
+        cpython_inverted_main_state = ~state;
     } else if (cpython.layout.runtime_running == 0) {
-        bool has_outer = inverted_main_state != 0 && is_own_state(main_state, true) &&
+        bool has_outer = cpython_inverted_main_state != 0 && is_own_state(main_state, true) &&
                          is_in_main_interpreter(main_state);
         return (CpythonStates){.inner = state, .outer = has_outer ? main_state : 0};
     }
-    return state != 0 && cpython.layout.runtime_running != 0 ? states_before_3_12(state)
-                                                             : (CpythonStates){.outer = state};
+    return state != 0 && cpython_key_may_mislead() ? states_before_3_12(state)
+                                                   : (CpythonStates){.outer = state};
 }
 
 static uintptr_t state_if_on(uintptr_t state, Range stack) {

@@ -3,6 +3,8 @@
 // keep their code objects alive, so it makes no difference who holds the GIL.
 #pragma once
 
+#include <pthread.h>
+
 #include "base/compiler.h"
 #include "trace/cpython_layout.h"
 #include "trace/module.h"
@@ -50,6 +52,25 @@ typedef struct {
 
 // With `is_wary` it tests even a state that was readable last time.
 CpythonStates cpython_find_states(bool is_wary);
+
+// This thread's latest state in the main interpreter. It is inverted, since a stale pointer could
+// hide a leak.
+extern INTERNAL THREAD_LOCAL uintptr_t cpython_inverted_main_state;
+
+// In 3.11 the key does not tell when a thread moves to a subinterpreter.
+FAST_PATH bool cpython_key_may_mislead(void) {
+    const uintptr_t *interpreters =
+        (const uintptr_t *)(cpython.runtime.start + cpython.layout.runtime_interpreters);
+    return cpython.layout.runtime_running != 0 &&
+           LOAD_RELAXED(interpreters[0]) != LOAD_RELAXED(interpreters[1]);
+}
+
+// For a thread that is running Python code: its only state, if cpython_find_states has found that
+// before. Otherwise 0.
+FAST_PATH uintptr_t cpython_usual_state(void) {
+    uintptr_t state = (uintptr_t)pthread_getspecific(LOAD_RELAXED(cpython.key));
+    return state == ~cpython_inverted_main_state && !cpython_key_may_mislead() ? state : 0;
+}
 
 // Looks for `key` among all of the process's keys, which takes thousands of instructions. It
 // succeeds on a thread that has a state in the main interpreter.

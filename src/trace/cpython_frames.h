@@ -22,6 +22,10 @@ typedef struct {
     uintptr_t frame;
     uintptr_t c_frame;   // in 3.11, the present group's anchor; otherwise 0
     uintptr_t group_end; // in 3.11, the first frame of the next group
+    // Parts of the layout, which stay in registers this way.
+    size_t code_at;
+    size_t previous_at;
+    size_t owner_at;
     // Memory may be damaged, or a signal may have caught the interpreter between two stores.
     bool is_wary;
 } CpythonCursor;
@@ -55,7 +59,11 @@ FAST_PATH void cpython_enter_group(CpythonCursor *cursor, uintptr_t c_frame) {
 }
 
 FAST_PATH CpythonCursor cpython_open_cursor(uintptr_t state, bool is_wary) {
-    CpythonCursor cursor = {.state = state, .is_wary = is_wary};
+    CpythonCursor cursor = {.state = state,
+                            .code_at = cpython.layout.frame_code,
+                            .previous_at = cpython.layout.frame_previous,
+                            .owner_at = cpython.layout.frame_owner,
+                            .is_wary = is_wary};
     uintptr_t top = cpython_state_word(state, cpython.layout.state_top);
     if (top == 0 || cpython_has_abandoned(state)) {
         return cursor;
@@ -73,7 +81,6 @@ FAST_PATH CpythonCursor cpython_open_cursor(uintptr_t state, bool is_wary) {
 
 // False at the end.
 FAST_PATH bool cpython_step(CpythonCursor *cursor, CpythonStep *step) {
-    const CpythonLayout *layout = &cpython.layout;
     uintptr_t frame = cursor->frame;
     if (cursor->c_frame != 0 && (frame == cursor->group_end || frame == 0)) {
         *step = (CpythonStep){.anchor = cursor->c_frame};
@@ -83,18 +90,18 @@ FAST_PATH bool cpython_step(CpythonCursor *cursor, CpythonStep *step) {
         }
         return true;
     }
-    if (frame == 0 || !cpython_can_read(cursor, frame, layout->frame_owner + 1U)) {
+    if (frame == 0 || !cpython_can_read(cursor, frame, cursor->owner_at + 1)) {
         return false;
     }
-    uint8_t owner = *(const uint8_t *)(frame + layout->frame_owner);
-    cursor->frame = cpython_word(frame + layout->frame_previous);
+    uint8_t owner = *(const uint8_t *)(frame + cursor->owner_at);
+    cursor->frame = cpython_word(frame + cursor->previous_at);
     if (owner >= CPYTHON_OWNER_LOOP) {
         *step = (CpythonStep){.anchor = frame};
         return true;
     }
-    *step = (CpythonStep){.code = cpython_word(frame + layout->frame_code) &
-                                  ~(uintptr_t)CPYTHON_CODE_TAG,
-                          .instruction = cpython_word(frame + CPYTHON_FRAME_INSTRUCTION),
-                          .is_generator = owner == CPYTHON_OWNER_GENERATOR};
+    *step =
+        (CpythonStep){.code = cpython_word(frame + cursor->code_at) & ~(uintptr_t)CPYTHON_CODE_TAG,
+                      .instruction = cpython_word(frame + CPYTHON_FRAME_INSTRUCTION),
+                      .is_generator = owner == CPYTHON_OWNER_GENERATOR};
     return true;
 }
