@@ -10,12 +10,13 @@ import beside_memray
 import parts
 from peers import all_peers
 from runner import Runner
+from services import time_services
 from tables import paste_tables
 from workloads import all_workloads
 
 WHOLE_PARTS = {"options": parts.time_options, "memory": parts.measure_memory,
                "forks": parts.time_forks, "api": parts.time_api, "start": parts.time_start,
-               "scan": parts.time_scan}
+               "scan": parts.time_scan, "services": time_services}
 PARTS = ["programs", "patterns", *WHOLE_PARTS]
 CORES = len(os.sched_getaffinity(0))
 

@@ -101,6 +101,8 @@ class Runner:
         with tempfile.TemporaryDirectory(prefix="puddle-bench.") as name:
             folder = Path(name)
             shutil.copytree(INPUTS, folder, dirs_exist_ok=True)
+            for file, text in workload.files.items():
+                (folder / file).write_text(text)
             (folder / "redis-server").symlink_to("/usr/bin/redis-check-rdb")
             output = self._finish(argv, folder, workload)
             began, ended, kibibytes = map(float, (folder / "measured").read_text().split())

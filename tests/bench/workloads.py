@@ -16,6 +16,7 @@ class Workload:
     settings: dict[str, str] = field(default_factory=dict)
     # Drives a server from its folder until it exits, and returns what to check in place of stdout.
     client: Optional[Callable[[Path], str]] = None
+    files: dict[str, str] = field(default_factory=dict)  # more for its folder, by name
 
 
 SHELL_SCRIPT = Workload("bash", ["bash", "paths.bash"])
