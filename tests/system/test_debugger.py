@@ -217,6 +217,19 @@ def test_a_frame_in_another_language_than_c(ask, ask_live):
     assert all("is in no block" in answer for answer in answers.values())
 
 
+def test_python_frames_keep_their_names(work, ask, ask_live):
+    (work / "app.py").write_text("import ctypes\n"
+                                 "def make():\n"
+                                 "    return ctypes.create_string_buffer(5000)\n"
+                                 "buffer = make()\n"
+                                 "with open('address.gdb', 'w') as out:\n"
+                                 "    print('set $buffer =', ctypes.addressof(buffer), file=out)\n"
+                                 "ctypes.CDLL(None).abort()\n")
+    answer = ask(["$buffer"], "--args", "/usr/bin/python3", "app.py",
+                 first=["puddle preload", "run", "source address.gdb"])["$buffer"]
+    assert "a live block of 5,000 bytes" in answer and re.search(r" make \S*app.py:3", answer)
+
+
 def test_without_puddle_or_with_another_build(work, ask, ask_live):
     assert "no process or core file" in ask(["1"], BLOCKS)["1"]
     start = ["break ready", "run ready"]

@@ -97,6 +97,14 @@ def test_a_process_that_was_killed_has_no_summary_of_errors(work):
     assert "was not checked" in text and "ERROR SUMMARY" not in text
 
 
+def test_client_requests_are_honoured_unless_the_user_says_no(work):
+    argv = [*FULL, program("items/requests"), "freed_and_lost"]
+    ours, theirs = (work.run(tool, *argv) for tool in [MEMCHECK, "valgrind"])
+    assert ours.status == theirs.status == 9
+    assert sentences(ours.stderr, "ly lost: ") == sentences(theirs.stderr, "ly lost: ")
+    assert work.run(MEMCHECK, *argv, env={"PUDDLE_OPTIONS": "annotations=off"}).status == 0
+
+
 def test_a_fault_counts_as_an_error(work):
     ours, theirs = (work.run(tool, program("debugger/blocks"), "crash")
                     for tool in [MEMCHECK, "valgrind"])

@@ -164,12 +164,22 @@ static void remove_records(const Run *run) {
     }
 }
 
+// A program that is annotated for Valgrind expects to be heard. The user's own options come later,
+// and so can turn that off.
+static void inherit_options(Options *options, Arena *arena) {
+    const char *variable = getenv("PUDDLE_OPTIONS");
+    Span users = span_of(variable != NULL ? variable : "");
+    span_take(&users, BYTE_ORDER_MARK);
+    setenv("PUDDLE_OPTIONS", path_format(arena, "annotations=on:%s", users.start), true);
+    run_inherit_options(options);
+}
+
 int main(int, char **argv) {
     die_with_status(EXIT_FAILURE);
     Arena arena = {};
     Run run = {.arena = &arena, .request.namer = {.arena = &arena, .search.is_quick = true}};
     Options *options = &run.request.options;
-    run_inherit_options(options);
+    inherit_options(options, &arena);
     bool keeps_records = options->output[0] != '\0';
     MemcheckRequest request = memcheck_read_flags(argv + 1, options, &arena);
     FILE *text = open_shared(&request.text, &arena);
