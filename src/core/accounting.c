@@ -14,7 +14,7 @@ Origin origin_find(Thread *thread, const Request *request, Caller caller) {
         StackChoice choice = stack_sampling_choose(thread, request->size);
         thread->tally = stacks_allocation_tally(thread, pool, caller, choice);
         origin.is_guarded =
-            tally_at(thread->tally)->may_be_guarded && request->call != CALL_RESERVE &&
+            tally_at(thread->tally)->may_be_chosen && request->call != CALL_RESERVE &&
             choice_takes(TREATMENT_GUARD, thread, tally_at(thread->tally), request->size);
         if (origin.is_guarded && choice != STACK_WHOLE) {
             thread->tally = stacks_allocation_tally(thread, pool, caller, STACK_WHOLE);

@@ -32,7 +32,7 @@ FAST_PATH bool origin_take(Thread *thread, const Request *request, Tally *tally,
     if (UNLIKELY(needs_detail) && tally->detail == 0) {
         return false;
     }
-    if (UNLIKELY(tally->needs_care || tally->may_be_guarded) &&
+    if (UNLIKELY(tally->needs_care || tally->may_be_chosen) &&
         (tally->needs_care || !choice_passes_over(TREATMENT_GUARD, thread, request->size))) {
         return false;
     }

@@ -22,7 +22,7 @@ bool choices_want_site(uint32_t site) {
 bool choice_takes(Treatment treatment, Thread *thread, const Tally *tally, size_t size) {
     const BlockChoice *choice = choice_for(treatment);
     bool is_from_wanted_site = tally != NULL
-                                   ? tally->may_be_guarded && wants_site(choice, tally->site)
+                                   ? tally->may_be_chosen && wants_site(choice, tally->site)
                                    : choice->enabled && choice->site_count == 0;
     if (!is_from_wanted_site || choice_passes_over(treatment, thread, size)) {
         return false;

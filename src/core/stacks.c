@@ -132,7 +132,7 @@ static uint32_t tally_of_walk(Thread *thread, uint32_t site) {
     const Walk *walk = &thread->walk;
     uint32_t tally = tally_for_site(&thread->tallies, site);
     // The blocks of a guarded site can be told from the rest of its caller's only by their stacks.
-    if (is_watching() && active_options.guard.site_count != 0 && tally_at(tally)->may_be_guarded &&
+    if (is_watching() && active_options.guard.site_count != 0 && tally_at(tally)->may_be_chosen &&
         walk->frame_count != 0 && stack_sampling_keep_caller(walk->frames[0])) {
         stacks_forget_trails();
     }

@@ -138,7 +138,7 @@ typedef struct {
     uint32_t detail; // 0 until it needs one
     uint32_t site : LEDGER_ROW_BITS;
     uint32_t needs_care : 1; // it is shared, or its site is the loader's
-    uint32_t may_be_guarded : 1;
+    uint32_t may_be_chosen : 1;
     uint32_t owner : 8;
 } Tally;
 

@@ -35,7 +35,7 @@ static uint32_t append_tally(uint32_t site, uint32_t owner) {
             (Tally){.site = site & (LEDGER_ROW_LIMIT - 1),
                     .needs_care = owner == TALLY_OWNER_NONE ||
                                   (ledger_site_at(site)->flags & SITE_IS_LOADERS) != 0,
-                    .may_be_guarded = may_choose_site(site),
+                    .may_be_chosen = may_choose_site(site),
                     .owner = (uint8_t)owner};
         ledger_publish(TABLE_TALLIES, index, 1);
     }
