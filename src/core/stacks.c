@@ -323,7 +323,7 @@ bool stacks_module_exports_its_operators(uint32_t module) {
     return module != 0 && (module == program_row || module == LOAD_RELAXED(libc_row));
 }
 
-// It frees a module's link map last, and loads nothing else meanwhile.
+// The loader frees the link map of a module last, and loads nothing else meanwhile.
 void stacks_note_loader_free(const void *block) {
     lock_acquire(&lock);
     KnownModule *module = find_known(block);
