@@ -260,8 +260,8 @@ void item_forget_released_in(Range range) {
     }
 }
 
-uint32_t item_take_abandoned(uintptr_t pool, uintptr_t start) {
-    RangeRow *row = ranges_find(&abandoned, pool, start);
+uint32_t item_take_abandoned(uintptr_t pool, uintptr_t address) {
+    RangeRow *row = ranges_find(&abandoned, pool, address);
     uint32_t site = row != NULL ? row->site : 0;
     if (row != NULL) {
         ranges_remove(&abandoned, row);

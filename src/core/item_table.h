@@ -82,7 +82,7 @@ void item_cut_off(Thread *thread, Range range);
 void item_forget_released_in(Range range);
 
 // If an item was abandoned there, forgets that and gives its site. Otherwise 0.
-uint32_t item_take_abandoned(uintptr_t pool, uintptr_t start);
+uint32_t item_take_abandoned(uintptr_t pool, uintptr_t address);
 void item_forget_abandoned(uintptr_t pool);
 
 // Makes a live block the container of the items that lie in it, or ends that.

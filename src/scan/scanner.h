@@ -24,6 +24,14 @@ typedef struct Owners Owners;
 
 #define SIEVE_WORDS 1024
 
+FAST_PATH size_t sieve_place(uintptr_t address) {
+    return (address >> GRANULE_LOG2) / 64 % SIEVE_WORDS;
+}
+
+FAST_PATH unsigned sieve_bit(uintptr_t address) {
+    return (address >> GRANULE_LOG2) % 64;
+}
+
 typedef struct {
     const AddressSpace *space;
     bool has_closed_pages; // so every block must be read with care

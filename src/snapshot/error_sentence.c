@@ -75,7 +75,9 @@ static bool is_wall_or_fill(const SnapshotError *error) {
 
 void error_sentence_append(Buffer *out, const Snapshot *snapshot, const SnapshotError *error) {
     if (error->kind == ERROR_API_MISUSE) {
-        buffer_append_text(out, "a call of puddle.h was misused");
+        bool is_request = snapshot->sites.rows[error->found_at].call == CALL_CLIENT_REQUEST;
+        buffer_format(out, "%s was misused",
+                      is_request ? "a client request" : "a call of puddle.h");
     } else if (error->at_guard || error->kind == ERROR_USE_AFTER_FREE || is_wall_or_fill(error)) {
         append_stray_access(out, error);
     } else {

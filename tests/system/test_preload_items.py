@@ -124,10 +124,12 @@ class TestMistakes:
         error = pool(case).error
         assert error.kind == kind and words in " ".join(error.text.split())
 
-    @pytest.mark.parametrize("case, kind", [("wrong_pool", "invalid-free"),
-                                            ("no_such_pool", "api-misuse")])
-    def test_with_mempools(self, work, case, kind):
-        assert requests(work, case).log.error.kind == kind
+    @pytest.mark.parametrize("case, kind, words", [
+        ("wrong_pool", "invalid-free", "an item of another pool"),
+        ("no_such_pool", "api-misuse", "a client request was misused")])
+    def test_with_mempools(self, work, case, kind, words):
+        error = requests(work, case).log.error
+        assert error.kind == kind and words in error
 
 
 MEMPOOL_CASES = {"freed_and_lost": (64, 1), "destroyed": (31, 2), "trimmed": (112, 3),
