@@ -11,6 +11,9 @@
 #include "os/emulator.h"
 #include "os/system_call.h"
 
+#define SEAM_SPACING ((uintptr_t)1 << 32)
+#define SEAM_MARGIN (64 * KIB)
+
 static uint64_t refusals;
 static ZEROED_BY_FORK bool makes_unlocked;
 static THREAD_LOCAL bool keeps_apart;
@@ -89,7 +92,7 @@ size_t pages_limit(void) {
     return MIN(addresses, data);
 }
 
-void *pages_map_aligned(size_t size, size_t alignment, size_t skew) {
+static char *map_aligned(size_t size, size_t alignment, size_t skew) {
     // Mappings are laid end to end, so after one aligned mapping the next usually is too. Trying
     // that first keeps neighbours adjacent, and the kernel then counts them as one.
     char *start = pages_map(size);
@@ -110,6 +113,23 @@ void *pages_map_aligned(size_t size, size_t alignment, size_t skew) {
     pages_unmap(start, before);
     pages_unmap(start + before + size, padded - before - size);
     return start + before;
+}
+
+// A dead pointer whose low half has been overwritten by a small number points close to a multiple
+// of 4 GiB. Stacks are full of such words, and they would hide the leak of a block that lay there.
+// So the addresses around a seam stay mapped and unused, which keeps later mappings off them too.
+void *pages_map_aligned(size_t size, size_t alignment, size_t skew) {
+    for (;;) {
+        char *start = map_aligned(size, alignment, skew);
+        uintptr_t end = (uintptr_t)start + size;
+        uintptr_t seam = round_down(end + SEAM_MARGIN - 1, SEAM_SPACING);
+        Range kept = {MAX(seam - SEAM_MARGIN, (uintptr_t)start), MIN(seam + SEAM_MARGIN, end)};
+        if (start == NULL || seam == 0 || kept.start >= kept.end || size > SEAM_SPACING / 4) {
+            return start;
+        }
+        pages_unmap(start, kept.start - (uintptr_t)start);
+        pages_unmap((void *)kept.end, end - kept.end);
+    }
 }
 
 void pages_unmap(void *start, size_t size) {

@@ -32,7 +32,8 @@ bool pages_keep_apart(bool is_on);
 // The lower of the limits on addresses and on data; SIZE_MAX if there is neither.
 size_t pages_limit(void);
 
-// Maps `size` bytes such that the address `skew` bytes in is a multiple of `alignment`.
+// Maps `size` bytes such that the address `skew` bytes in is a multiple of `alignment`. Unless
+// they are over 1 GiB, they keep clear of every multiple of 4 GiB, where stale words tend to point.
 void *pages_map_aligned(size_t size, size_t alignment, size_t skew);
 
 // Where the system refuses (at its limit on mappings), the memory at least is given back.

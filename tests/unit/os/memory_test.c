@@ -138,3 +138,18 @@ Test(own_memory, a_trim_returns_released_pieces) {
     }
     cr_assert_lt(resident, COUNT_OF(pieces) / 4);
 }
+
+Test(pages, aligned_mappings_keep_clear_of_multiples_of_4_gib) {
+    const size_t size = 64 * MIB;
+    const size_t near = 64 * KIB;
+    char *starts[140]; // which pass two such multiples
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        starts[i] = pages_map_aligned(size, near, 0);
+        cr_assert_not_null(starts[i]);
+        uintptr_t start = (uintptr_t)starts[i];
+        cr_assert_eq((start - near) >> 32, (start + size + near - 1) >> 32);
+    }
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        pages_unmap(starts[i], size);
+    }
+}
