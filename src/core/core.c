@@ -4,6 +4,7 @@
 #include "core/foreign.h"
 #include "core/guard.h"
 #include "core/items.h"
+#include "core/jit_frames.h"
 #include "core/large_quarantine.h"
 #include "core/named_pools.h"
 #include "core/presets.h"
@@ -64,6 +65,7 @@ bool core_start(void) {
     quarantine_start(active_options.quarantine);
     presets_start();
     stacks_start();
+    jit_frames_start();
     guard_start();
     return ledger_sites_start() && threads_start();
 }

@@ -8,11 +8,13 @@
 #include "reporting/run.h"
 #include "reporting/survey.h"
 #include "trace/exports.h"
+#include "trace/hotspot.h"
 
 #define NOTE_SIZE 256
 
 void runtimes_meet(const struct link_map *map, Relocation relocation) {
     static const Runtime *const KNOWN[] = {&glib_runtime, &cpython_runtime, &php_runtime};
+    hotspot_meet(map);
     // Without a verdict on leaks, there is nothing to gain and nothing to qualify.
     if (active_options.mode == MODE_FAST || run.is_silent) {
         return;

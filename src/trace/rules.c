@@ -2,6 +2,7 @@
 
 #include "os/own_memory.h"
 #include "trace/cfi.h"
+#include "trace/generated_code.h"
 
 #define FIRST_SIZE_LOG2 8
 #define GROWTH_LOG2 2
@@ -19,7 +20,7 @@ void rules_start(FrameNamer *namer) {
 }
 
 uint32_t rules_name_frame(uintptr_t address) {
-    return name_frame(address);
+    return generated_code_is_at(address) ? generated_code_frame(address) : name_frame(address);
 }
 
 static int64_t fp_distance(const CfiRow *row) {
@@ -52,12 +53,15 @@ static Rule parse_rule(uintptr_t pc) {
     // A call may be a function's last instruction, so look up the call, not what follows it.
     Cfi cfi;
     if (!cfi_for_address(pc - 1, &cfi) || cfi.is_signal_frame) {
-        return arch_is_signal_return(pc)
-                   ? (Rule){.kind = RULE_SIGNAL}
+        if (arch_is_signal_return(pc)) {
+            return (Rule){.kind = RULE_SIGNAL};
+        }
+        return generated_code_may_lack_tables(pc - 1)
+                   ? (Rule){.kind = RULE_GENERATED, .frame = generated_code_frame(pc - 1)}
                    : (Rule){.kind = RULE_UNKNOWN, .frame = name_frame(pc - 1)};
     }
     const CfiRow *row = &cfi.row;
-    return (Rule){.frame = name_frame(pc - 1),
+    return (Rule){.frame = rules_name_frame(pc - 1),
                   .cfa_offset = row->cfa_offset,
                   .return_offset = row->saved_offset[REGISTER_RETURN],
                   .fp_offset = (int16_t)fp_distance(row),

@@ -14,6 +14,7 @@ typedef enum {
     RULE_STORED_AT_FP, // CFA is stored there, and the caller's frame pointer at the frame pointer
     RULE_FROM_OTHER,   // CFA = some other register + offset
     RULE_SIGNAL,
+    RULE_GENERATED, // trace/generated_code.h
     RULE_OUTERMOST,
     RULE_UNKNOWN,
 } RuleKind;

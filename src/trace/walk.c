@@ -1,5 +1,6 @@
 #include "trace/walk.h"
 
+#include "trace/generated_code.h"
 #include "trace/rules.h"
 #include "trace/unwind.h"
 
@@ -87,6 +88,36 @@ SLOW_PATH static bool step_through_signal(Walk *walk, Caller *frame) {
     return true;
 }
 
+// Goes through a whole run of generated frames. Those that are left out count towards `*depth`, so
+// that the witnesses still fit. False if the walk ends here.
+SLOW_PATH static bool step_through_generated(Walk *walk, Position *position, Rule rule,
+                                             size_t *depth) {
+    uintptr_t sound_until = 0;
+    while (rule.kind == RULE_GENERATED) {
+        GeneratedStep next =
+            generated_code_step(rule, position->frame, &walk->reader, &sound_until);
+        uintptr_t method;
+        if (next.method_place != 0 && stack_read(&walk->reader, next.method_place, &method)) {
+            use_fp(walk, position);
+            witness(walk, position, next.method_place, method);
+        }
+        uint32_t frame = next.rule.frame;
+        if (frame == 0 || (walk->frame_count != 0 &&
+                           generated_code_repeats(frame, walk->frames[walk->frame_count - 1]))) {
+            --*depth;
+        } else {
+            add_frame(walk, frame, position->frame.sp);
+        }
+        if (walk->frame_count >= *depth || next.rule.kind == RULE_UNKNOWN ||
+            !step(walk, position, next.rule)) {
+            return false;
+        }
+        uintptr_t pc = position->frame.pc;
+        rule = pc != 0 ? rules_find(pc) : (Rule){.kind = RULE_OUTERMOST};
+    }
+    return true;
+}
+
 void walk_stack(Walk *walk, Caller caller, size_t depth) {
     walk->frame_count = walk->witness_count = 0;
     walk->is_repeatable = walk->is_cut = true;
@@ -96,15 +127,26 @@ void walk_stack(Walk *walk, Caller caller, size_t depth) {
         uintptr_t pc = arch_plain_code_address(position.frame.pc);
         Rule rule = pc != 0 ? rules_find(pc) : (Rule){.kind = RULE_OUTERMOST};
         add_frame(walk, rule.frame, position.frame.sp);
-        if (UNLIKELY(rule.kind >= RULE_SIGNAL)) {
+        if (LIKELY(rule.kind < RULE_SIGNAL)) {
+            if (walk->frame_count == depth || !step(walk, &position, rule)) {
+                return;
+            }
+        } else if (rule.kind == RULE_GENERATED) {
+            walk->frame_count -= rule.frame != 0; // it may turn out to have another name
+            Position copy = position;             // the originals can then stay in registers
+            size_t depth_left = depth;
+            if (!step_through_generated(walk, &copy, rule, &depth_left)) {
+                return;
+            }
+            position = copy;
+            depth = depth_left;
+        } else {
             Caller interrupted = position.frame;
             if (rule.kind != RULE_SIGNAL || !step_through_signal(walk, &interrupted)) {
                 walk->is_cut = rule.kind != RULE_OUTERMOST;
                 return;
             }
             position.frame = interrupted;
-        } else if (walk->frame_count == depth || !step(walk, &position, rule)) {
-            return;
         }
     }
 }
