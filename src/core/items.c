@@ -6,7 +6,9 @@
 #include "core/item_table.h"
 #include "core/sampling.h"
 #include "core/stacks.h"
+#include "core/stuck_locks.h"
 #include "ledger/sites.h"
+#include "os/own_memory.h"
 
 // A row's start is the program's address for a pool, and its size the pool's number.
 static RangeTable pools;
@@ -306,15 +308,35 @@ void items_end_resize(Thread *thread, Range old, const void *start) {
     drop_lock();
 }
 
-// Any thread may map memory, at any time, so a Thread is taken only where there is work to do.
+static void each_lock_for_search(LockAction *action) {
+    action(&item_lock);
+}
+
+// Counting the items off needs a Thread, and tallies of that Thread's own.
+static void each_lock_for_counting(LockAction *action) {
+    threads_each_lock(action);
+    action(&ledger_lock);
+    own_each_lock(action);
+}
+
+// Any thread may map memory, at any time, so a Thread is taken only where there is work to do. If
+// the table is out of reach, its items stay, as they do when memory is unmapped unseen.
 void items_note_unmapped(Range range) {
-    if (!has_any_row() || holds_lock) {
+    if (!has_any_row() || holds_lock || locks_are_stuck(each_lock_for_search)) {
         return;
     }
     take_lock();
     bool has_items = item_lies_in(range);
     drop_lock();
-    Thread *thread = has_items ? thread_enter(CALL_API) : NULL;
+    if (!has_items) {
+        return;
+    }
+    if (locks_are_stuck(each_lock_for_counting)) {
+        STORE_RELAXED(has_dropped_call, true);
+        return;
+    }
+    // A call that a signal handler has interrupted keeps its name.
+    Thread *thread = thread_enter(current_thread != NULL ? current_thread->call : CALL_API);
     if (thread != NULL) {
         take_lock();
         item_abandon_all_in(thread, range);

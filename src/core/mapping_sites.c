@@ -6,18 +6,14 @@
 #include "core/python_stacks.h"
 #include "core/record_extension.h"
 #include "core/stacks.h"
+#include "core/stuck_locks.h"
 #include "ledger/mapped.h"
 #include "ledger/sites.h"
 #include "options/active.h"
-#include "os/clock.h"
 #include "os/own_memory.h"
-#include "os/process.h"
 #include "trace/rules.h"
 
-// Long enough for a holder that has only lost its processor.
-#define LOCK_PATIENCE (200 * MILLISECOND)
-
-// There are as many as calls were ever under way at once.
+// There are as many spare walks as calls were ever under way at once.
 typedef struct SpareWalk {
     struct SpareWalk *next;
     Lock in_use;
@@ -27,36 +23,19 @@ typedef struct SpareWalk {
 
 static SpareWalk *spare_walks;
 
-// The lock that this thread last waited for in vain, and when it last saw it held. The calls that
-// follow closely do not wait for it again.
-static THREAD_LOCAL const Lock *stuck;
-static THREAD_LOCAL uint64_t stuck_at;
+// Only its address is used, which tells threads apart without a system call.
+static THREAD_LOCAL char this_thread;
 
-// With one thread, the holder can only be the code that this call interrupted.
-static void wait_until_free(Lock *lock) {
-    if (stuck != NULL || LOAD_RELAXED(lock->state) == LOCK_FREE) {
-        return;
-    }
-    if (!process_is_single_threaded() && lock_acquire_within(lock, LOCK_PATIENCE)) {
-        lock_release(lock);
-    } else {
-        stuck = lock;
-    }
+static void each_lock_for_site(LockAction *action) {
+    stacks_each_lock(action);
+    rules_each_lock(action);
+    extensions_each_lock(action);
+    action(&ledger_lock);
+    own_each_lock(action);
 }
 
 bool mapping_sites_are_at_hand(void) {
-    const uint64_t memory = 10 * MILLISECOND;
-    if (stuck != NULL &&
-        (LOAD_RELAXED(stuck->state) == LOCK_FREE || clock_monotonic() > stuck_at + memory)) {
-        stuck = NULL;
-    }
-    stacks_each_lock(wait_until_free);
-    rules_each_lock(wait_until_free);
-    extensions_each_lock(wait_until_free);
-    wait_until_free(&ledger_lock);
-    own_each_lock(wait_until_free);
-    stuck_at = stuck != NULL ? clock_monotonic() : 0;
-    return stuck == NULL;
+    return !locks_are_stuck(each_lock_for_site);
 }
 
 static SpareWalk *borrow_walk(void) {
@@ -81,8 +60,8 @@ uint32_t mapping_sites_find(Call call, Caller caller) {
         return 0;
     }
     // The pages that were readable on another thread's stack may be gone by now.
-    if (spare->last_user != (const void *)&stuck) {
-        spare->last_user = (const void *)&stuck;
+    if (spare->last_user != &this_thread) {
+        spare->last_user = &this_thread;
         memset(&spare->walk.reader, 0, sizeof spare->walk.reader);
     }
     Walk *walk = &spare->walk;
