@@ -46,7 +46,7 @@ EXPORT int malloc_trim(size_t padding) {
     return core_trim();
 }
 
-// Its parameters all tune parts of glibc's allocator that Puddle does not have.
+// Every parameter of mallopt tunes a part of glibc's allocator that Puddle does not have.
 EXPORT int mallopt(int parameter, int value) {
     (void)parameter, (void)value;
     return 1;

@@ -90,7 +90,7 @@ SLOW_PATH static void *record(MappingCall *made) {
     return (void *)result;
 }
 
-// Gives `result` back.
+// Records a call that has succeeded, and returns `result` either way.
 SLOW_PATH static void *finish(MappingCall *made, void *result) {
     made->result = (uintptr_t)result;
     return result != MAP_FAILED ? WITHOUT_RESIDUE(record(made)) : result;

@@ -44,7 +44,7 @@ EXPORT sighandler_t sigset(int number, sighandler_t handler) {
     return after_setting(number, NEXT(sigset)(number, handler));
 }
 
-// It changes one flag of the action that it finds.
+// libc's siginterrupt changes one flag of the action that it finds, which must be the program's.
 EXPORT int siginterrupt(int number, int interrupts) {
     handlers_withdraw(number);
     int result = NEXT(siginterrupt)(number, interrupts);

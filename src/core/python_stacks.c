@@ -27,7 +27,7 @@ typedef struct {
     uint32_t generations[1 << GENERATIONS_LOG2];
 } Memory;
 
-static Memory *memory;
+static Memory *memory; // NULL until an interpreter is met
 static uint32_t interpreter_row;
 
 // Set for good when a code object turns up in a pool of CPython's own, where it can be freed
@@ -127,8 +127,8 @@ static uint32_t add_to_ledger(CpythonStep step, uintptr_t state) {
     return frame;
 }
 
-// The ledger's frame, or 0 to leave it out. Clears the flag unless the same key would always give
-// the same answer.
+// The ledger's frame, or 0 to leave it out. Clears `*is_walk_lasting` unless the same key would
+// always give the same answer.
 static uint32_t frame_of(const CpythonCursor *cursor, CpythonStep step, bool *is_walk_lasting) {
     if (!cpython_code_is_whole(cursor, step)) {
         *is_walk_lasting = false;

@@ -49,7 +49,7 @@ SLOW_PATH static bool extend_large(Puddle *puddle, size_t needed, size_t wanted)
     return true;
 }
 
-// Its address may change, but nothing is copied.
+// The block's address may change, but nothing is copied.
 FAST_PATH bool make_large_suit(Policy policy, SizedBlock old, size_t size) {
     Puddle *puddle = old.at.puddle;
     size_t rear = policy.has_walls ? REAR_WALL : 0;
@@ -174,7 +174,7 @@ FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, siz
     return start;
 }
 
-// Its frame is large, so stacks are walked before it, not beneath it.
+// This function's frame is large, so stacks are walked before it is called, not beneath it.
 SLOW_PATH static void *resize_from(Thread *thread, void *pointer, size_t size, Origin origin,
                                    uint32_t site) {
     residue_note_depth();

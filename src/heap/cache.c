@@ -10,7 +10,7 @@
 
 // A bin starts with room for about this much, so that a class that is barely used costs little.
 #define FIRST_BIN_BYTES KIB
-// It doubles at each trip to its pool, until it has both this many bytes and this many slots.
+// A bin doubles at each trip to its pool, until it has both this many bytes and this many slots.
 #define GROWN_BIN_BYTES (48 * KIB)
 #define GROWN_BIN_SLOTS 8
 #define FEWEST_SLOTS 2

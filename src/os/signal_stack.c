@@ -10,8 +10,8 @@
 #include "os/signal_frame.h"
 #include "os/system_call.h"
 
-// It costs only addresses. Go runs its handlers here, and so does a signal that strikes one of
-// Puddle's handlers.
+// A large stack costs only addresses. Go runs its handlers on this one, and so does a signal that
+// strikes one of Puddle's handlers.
 #define STACK_SIZE (256 * KIB)
 #define FIRST_SWEEP 8
 #define HANDLER_ROOM (2 * KIB) // what Puddle's handlers use, at most, below the kernel's frame

@@ -1,5 +1,5 @@
-// The modules that dlopen adds. It cannot be wrapped, but it allocates once it has mapped them and
-// before it relocates them, so that is when to look.
+// The modules that dlopen adds. dlopen cannot be wrapped, but the loader allocates once it has
+// mapped them and before it relocates them, so that is when to look.
 #pragma once
 
 #include <link.h>

@@ -12,7 +12,7 @@
 #include "scan/sweep.h"
 #include "snapshot/measure.h"
 
-// They are reported once the other threads run again, since that takes the ledger's lock.
+// Findings are reported once the other threads run again, since that takes the ledger's lock.
 typedef struct {
     Arena arena;
     Finding *list;

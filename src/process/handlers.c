@@ -163,8 +163,8 @@ SLOW_PATH static SignalHandler *stand_in(int number, siginfo_t *info, ucontext_t
     return handler;
 }
 
-// It ends in a jump, so that the program's handler has all the stack that it would have alone. The
-// kernel passes three arguments whatever the flags say, and some handlers rely on that.
+// The stand-in ends in a jump, so that the program's handler has all the stack that it would have
+// alone. The kernel passes three arguments whatever the flags say, and some handlers rely on that.
 static void on_signal(int number, siginfo_t *info, void *context) {
     uintptr_t caller = arch_plain_code_address((uintptr_t)__builtin_return_address(0));
     SignalHandler *handler =

@@ -17,7 +17,7 @@
 
 static ZEROED_BY_FORK bool children_have_other_pids;
 
-// Its large frame must be gone before a scan, which would read the stale words in it.
+// This function's large frame must be gone before a scan, which would read the stale words in it.
 SLOW_PATH static void foresee(Forecast *forecast, const Launch *launch) {
     Executable program;
     executable_inspect(&program, launch->directory, launch->path, launch->lookup);

@@ -161,6 +161,8 @@ bool host_record_error(const ErrorRow *error) {
     return error_log_record(error);
 }
 
+// The loader's calloc, by which other_allocators meets plug-ins, would miss those that have no
+// symbol versions.
 void host_loader_allocates(void) {
     annotations_look_at_plugins();
 }

@@ -16,7 +16,7 @@
 
 static SignalAction displaced;
 
-// So many askers can be served at once. An answer that nobody takes stays until it is displaced.
+// This many askers can be served at once. An answer that nobody takes stays until it is displaced.
 #define ANSWER_LIMIT 4
 
 typedef struct {

@@ -34,7 +34,7 @@ static bool find_library_directory(char directory[PATH_MAX]) {
     return slash != NULL;
 }
 
-// It runs with the program's rights, so it must be no easier to replace than the library itself.
+// The command runs with the program's rights, so it must be no easier to replace than the library.
 static bool is_trusted(const char *command) {
     struct stat library = {0};
     struct stat status = {0};

@@ -10,7 +10,7 @@ Cpython cpython;
 
 THREAD_LOCAL uintptr_t cpython_inverted_main_state;
 
-// Likewise its latest state in any interpreter, which is known to be readable.
+// This thread's latest state in any interpreter, which is known to be readable. It is inverted too.
 static THREAD_LOCAL uintptr_t inverted_keyed_state;
 
 // A program that is not position-independent has its own copy of each variable that it refers to.

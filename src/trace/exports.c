@@ -48,7 +48,8 @@ static GnuHash open_gnu_hash(const uint32_t *words) {
     return (GnuHash){words[0], buckets, buckets + words[0] - words[1]};
 }
 
-// It does without strcmp, which may be a sanitizer's that is not ready: see process/sanitized.h.
+// Names are compared by hand, since strcmp may be a sanitizer's that is not ready: see
+// process/sanitized.h.
 static bool defines(const Exports *exports, const ElfW(Sym) * symbol, const char *name) {
     const char *own = exports->names + symbol->st_name;
     while (*own == *name && *own != '\0') {
