@@ -82,6 +82,7 @@ def test_usual_calls_are_not_odd(work):
     assert "Odd calls" not in work.preload(program("calls/odd"), "none").log
 
 
+@pytest.mark.names
 def test_the_odd_calls_of_several_processes_are_added_up(work):
     odd = program("calls/odd")
     work.puddle("run", "--output", "run", "--", "sh", "-c", f"{odd} calloc; {odd} calloc")

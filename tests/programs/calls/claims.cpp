@@ -24,14 +24,23 @@ __attribute__((noinline)) static void *obtain(const std::string &call, size_t si
 __attribute__((noinline)) static void release(const std::string &call, void *block, size_t size,
                                               size_t alignment) {
     auto aligned = std::align_val_t(alignment);
-    if (call == "delete" && alignment != 0)
-        size != 0 ? operator delete(block, size, aligned) : operator delete(block, aligned);
+    // Given two of these operators in a conditional expression, Clang 22 calls both.
+    if (call == "delete" && alignment != 0 && size != 0)
+        operator delete(block, size, aligned);
+    else if (call == "delete" && alignment != 0)
+        operator delete(block, aligned);
+    else if (call == "delete" && size != 0)
+        operator delete(block, size);
     else if (call == "delete")
-        size != 0 ? operator delete(block, size) : operator delete(block);
+        operator delete(block);
+    else if (call == "delete[]" && alignment != 0 && size != 0)
+        operator delete[](block, size, aligned);
     else if (call == "delete[]" && alignment != 0)
-        size != 0 ? operator delete[](block, size, aligned) : operator delete[](block, aligned);
+        operator delete[](block, aligned);
+    else if (call == "delete[]" && size != 0)
+        operator delete[](block, size);
     else if (call == "delete[]")
-        size != 0 ? operator delete[](block, size) : operator delete[](block);
+        operator delete[](block);
     else if (alignment != 0)
         free_aligned_sized(block, alignment, size);
     else
