@@ -85,8 +85,9 @@ static void build(Input *input) {
         puddle->large.room = (size_t)2 * STRIDE;
     }
     for (size_t i = 0; i < SLOT_COUNT; i++) {
-        memory.records[i] = record_of_state((SlotState)(SLOT_COUNT - 1 - i)) |
-                            (Record)1 << RECORD_TALLY_SHIFT | record_of_extra(1) | i;
+        memory.records[i] =
+            record_of_state((SlotState)(SLOT_FROM_NEW_ARRAY - i % SLOT_FROM_NEW_ARRAY)) |
+            (Record)1 << RECORD_TALLY_SHIFT | record_of_extra(1) | i;
     }
     for (LedgerTable table = 0; table < LEDGER_TABLES; table++) {
         memory.counts[table] = 4;

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-import gdb  # type: ignore[import]
+import gdb
 
 HERE = Path(__file__).resolve().parent
 ADDRESS_MASK = 2**64 - 1
@@ -29,7 +29,7 @@ def own_file(folder: str, name: str) -> Path:
 def evaluate_as_c(expression: str) -> int:
     # In a frame of another language, gdb adds a line that warns of the difference.
     output = gdb.execute(f'with language c -- printf "%lu\\n", {expression}', to_string=True)
-    return next(int(line) for line in output.splitlines() if line.isdigit())
+    return next(int(line) for line in (output or "").splitlines() if line.isdigit())
 
 
 def find_anchor() -> int:
@@ -68,7 +68,7 @@ def address_of(expression: str) -> int:
 
 def symbol_folders() -> list[str]:
     """Where gdb found the program's files, which may have moved since a core was written."""
-    names = [objfile.filename for objfile in gdb.current_progspace().objfiles()]
+    names = [objfile.filename for objfile in gdb.objfiles()]
     return sorted({os.path.dirname(os.path.abspath(name)) for name in names
                    if name and os.path.isfile(name)})
 
@@ -102,7 +102,7 @@ def describe(anchor: int, address: int) -> str:
     return answer.decode(errors="replace")
 
 
-class Block(gdb.Command):  # type: ignore[misc]
+class Block(gdb.Command):
     """Tell which heap block an address belongs to, and who allocated and freed it.
 Usage: puddle block [EXPRESSION]
 
@@ -122,7 +122,7 @@ Without one, this describes the address at which the thread has just faulted."""
             raise gdb.GdbError(str(error)) from None
 
 
-class Preload(gdb.Command):  # type: ignore[misc]
+class Preload(gdb.Command):
     """Have `run` and `start` load Puddle into the program.
 Usage: puddle preload [OPTIONS]
 
@@ -141,7 +141,7 @@ so that the shell which starts the program is not measured. `unset exec-wrapper`
                     f'"${{LD_PRELOAD:+:$LD_PRELOAD}}" {options}')
 
 
-class Puddle(gdb.Command):  # type: ignore[misc]
+class Puddle(gdb.Command):
     """Look into the heap of a program that runs under Puddle."""
 
     def __init__(self) -> None:
