@@ -95,6 +95,9 @@ class TestTheLibraryAlone:
         frame = log.stack("by operator new[]").frames[0]
         assert (frame.module, frame.function) == ("stripped", None)
 
+        main = work.run("nm", original).stdout.split(" T main\n")[0].split()[-1]
+        if "named.cpp" not in work.run("addr2line", "-e", original, main).stdout:
+            pytest.skip("this addr2line cannot read the compiler's debug data")
         place = work.run("addr2line", "-e", original, hex(frame.offset)).stdout.split()[0]
         assert place.endswith(f"named.cpp:{source_line('allocates')}")
         build_id = work.run("readelf", "-n", original).stdout.split("Build ID: ")[1].split()[0]

@@ -71,6 +71,8 @@ class Workspace:
 
     def puddle(self, *arguments, **how):
         """Runs the puddle command to its end."""
+        if not COMMAND.exists():
+            pytest.skip("the puddle command is not built")
         return self.run(COMMAND, *arguments, **how)
 
     @staticmethod
