@@ -64,6 +64,9 @@ uint32_t mapping_sites_find(Call call, Caller caller) {
         spare->last_user = &this_thread;
         memset(&spare->walk.reader, 0, sizeof spare->walk.reader);
     }
+    if (ledger.header->unmeasured_reason != 0) {
+        stacks_forget_modules(); // the loader frees through the program's own malloc
+    }
     Walk *walk = &spare->walk;
     walk_stack(walk, caller, active_options.depth);
     python_stacks_weave(walk);

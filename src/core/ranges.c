@@ -37,8 +37,9 @@ static bool add_chunk(RangeTable *table) {
     chunks[number].rows = rows;
     STORE_RELEASE(chunks[number].size, size);
     table->fresh = rows;
-    table->past_fresh = rows + size / sizeof *rows;
-    table->capacity += size / sizeof *rows;
+    size_t row_count = size / sizeof *rows;
+    table->past_fresh = rows + row_count;
+    table->capacity += row_count;
     return true;
 }
 
@@ -57,11 +58,11 @@ static uint64_t rank_of(const RangeRow *row) {
     return hash_step(0, hash ^ hash >> 32);
 }
 
-// The side of `other` on which `row` belongs. Rows that are alike go by their addresses.
-static int side_of(const RangeRow *row, const RangeRow *other) {
-    return row->start != other->start ? row->start > other->start
-           : row->tag != other->tag   ? row->tag > other->tag
-                                      : (uintptr_t)row > (uintptr_t)other;
+// The side of `pivot` on which `placed` belongs. Rows that are alike go by their addresses.
+static int side_of(const RangeRow *placed, const RangeRow *pivot) {
+    return placed->start != pivot->start ? placed->start > pivot->start
+           : placed->tag != pivot->tag   ? placed->tag > pivot->tag
+                                         : (uintptr_t)placed > (uintptr_t)pivot;
 }
 
 // Shares a tree out between the two sides of `row`.

@@ -277,7 +277,7 @@ uint32_t stacks_release_site(Thread *thread, Caller caller) {
     return site;
 }
 
-static void forget_modules(void) {
+void stacks_forget_modules(void) {
     lock_acquire(&lock);
     known_count = 0;
     lock_release(&lock);
@@ -287,7 +287,7 @@ static void forget_modules(void) {
 
 SLOW_PATH uint32_t stacks_site_here(Thread *thread) {
     if (!is_checking()) {
-        forget_modules(); // fast mode does not see them being unloaded
+        stacks_forget_modules(); // fast mode does not see them being unloaded
     }
     walk_stack(&thread->walk, CALLER, active_options.depth);
     python_stacks_weave(&thread->walk);

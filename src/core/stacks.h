@@ -45,6 +45,9 @@ bool stacks_module_exports_its_operators(uint32_t module);
 // The loader is freeing a block, which is how it shows that it has unloaded a module.
 void stacks_note_loader_free(const void *block);
 
+// For before a walk, where the loader's frees are not seen and so any module may have gone.
+void stacks_forget_modules(void);
+
 // Makes every trail stale: in a fork child, whose tallies are new, and when a module is unloaded.
 void stacks_forget_trails(void);
 

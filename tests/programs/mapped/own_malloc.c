@@ -1,5 +1,6 @@
 // Has a malloc of its own, which takes a MiB from the system for every block. It allocates as many
-// as its argument says.
+// as its first argument says, and one through each plug-in that the others name.
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,13 +20,30 @@ void free(void *block) {
     }
 }
 
+void *calloc(size_t count, size_t size) {
+    return malloc(count * size);
+}
+
+void *realloc(void *block, size_t size) {
+    return block != NULL && size <= MIB ? block : malloc(size);
+}
+
 NOINLINE static void hoard(long count) {
     while (count-- > 0) {
         memset(malloc(MIB), 1, MIB);
     }
 }
 
+static void hoard_one(void) {
+    hoard(1);
+}
+
 int main(int, char **argv) {
     hoard(strtol(argv[1], NULL, 10));
+    for (char **path = argv + 2; *path != NULL; path++) {
+        void *plugin = dlopen(*path, RTLD_NOW);
+        ((void (*)(void (*)(void)))dlsym(plugin, "through_plugin"))(hoard_one);
+        dlclose(plugin);
+    }
     return 0;
 }
