@@ -44,12 +44,18 @@ static bool locate_chunks(LedgerView *view, const char *image, size_t size) {
     return is_whole;
 }
 
+// A header needs more alignment than an arena gives. The capture goes on pointing to it.
+static LedgerHeader *take_header(Arena *arena) {
+    char *room = arena_take(arena, 1, sizeof(LedgerHeader) + alignof(LedgerHeader));
+    return room != NULL ? (LedgerHeader *)round_up((uintptr_t)room, alignof(LedgerHeader)) : NULL;
+}
+
 bool capture_ledger_file(Capture *capture, Snapshot *snapshot, const void *image, size_t size,
                          const char **problem) {
     *problem = "there is not enough memory to read it";
     LedgerView *view = arena_take(snapshot->arena, 1, sizeof *view);
-    LedgerHeader *header = &(LedgerHeader){}; // an arena would not align it
-    if (view == NULL) {
+    LedgerHeader *header = take_header(snapshot->arena);
+    if (view == NULL || header == NULL) {
         return false;
     }
     if (!capture_is_ledger(image, size) || size < LEDGER_CHUNK_SIZE) {
