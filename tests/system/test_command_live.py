@@ -1,7 +1,6 @@
 """`puddle snapshot`, `diff` and `top`, on a process that keeps running."""
 import json
 import os
-import re
 import shutil
 import signal
 import stat
@@ -10,7 +9,7 @@ import tempfile
 import pytest
 
 from support import COMMAND, Log, program
-from support.command import build, eventually, record, report, server, state
+from support.command import build, eventually, record, report, server, state, top
 from support.log import parse_fields
 
 pytestmark = pytest.mark.native
@@ -141,34 +140,24 @@ def test_diff_refuses_runs_without_sites(work):
 
 
 def test_top_in_tmux(work):
-    def tmux(*arguments):
-        return work.run("tmux", "-L", "top", *arguments, env={"TMUX_TMPDIR": sockets}).stdout
-
-    def shows(pattern):
-        return eventually(lambda: re.search(pattern, tmux("capture-pane", "-p")))
-
-    with server(work) as service, tempfile.TemporaryDirectory() as sockets:
+    with server(work) as service:
         service.tell("grow 1000")
         assert "needs a terminal" in work.puddle("top", service.pid).stderr
-        tmux("new-session", "-d", "-x", "100", "-y", "30",
-             f"{COMMAND} top -i 50ms {service.pid}; echo status=$?; read line")
-        try:
-            shows(r"\*LIVE.*\n +97\d\S* KiB +1,000 +0 B .* remember server.c")
+        with top(work, service.pid) as screen:
+            screen.shows(r"\*LIVE.*\n +97\d\S* KiB +1,000 +0 B .* remember server.c")
             service.tell("lose 30")
-            tmux("send-keys", "g")
-            shows(r"\*GROWTH.*\n.* 30 +\+2.9 KiB .* forget server.c")
-            shows("#0 forget")
-            tmux("send-keys", "Down")
-            shows("#0 (?!forget)")
+            screen.press("g")
+            screen.shows(r"\*GROWTH.*\n.* 30 +\+2.9 KiB .* forget server.c")
+            screen.shows("#0 forget")
+            screen.press("Down")
+            screen.shows("#0 (?!forget)")
             service.tell("churn")
-            tmux("send-keys", "r")
-            shows(r"\*CALLS/S.*\n.* churn server.c")
-            tmux("resize-window", "-x", "20", "-y", "3")
-            shows("server, pid")
-            tmux("resize-window", "-x", "100", "-y", "30")
+            screen.press("r")
+            screen.shows(r"\*CALLS/S.*\n.* churn server.c")
+            screen.tmux("resize-window", "-x", "20", "-y", "3")
+            screen.shows("server, pid")
+            screen.tmux("resize-window", "-x", "100", "-y", "30")
             service.process.stdin.close()
-            shows("ENDED")
-            tmux("send-keys", "q")
-            shows("status=0")
-        finally:
-            tmux("kill-server")
+            screen.shows("ENDED")
+            screen.press("q")
+            screen.shows("status=0")

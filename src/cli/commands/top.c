@@ -78,6 +78,7 @@ static void look(Top *top) {
     }
     view->previous = view->latest;
     view->latest = fresh;
+    view->is_latest_named = false;
 }
 
 static void sort_by(TopView *view, TopOrder order) {

@@ -172,9 +172,11 @@ static void draw_header(const TopView *view, Arena *arena) {
 }
 
 static void append_figures(Buffer *line, const Table *table, const Row *row) {
-    buffer_format(line, ROW_FORMAT, figure_size(row->live.bytes).text,
-                  figure_count(row->live.blocks).text, figure_change(row->growth, figure_size).text,
-                  figure_count(per_second(table->view, row->calls)).text);
+    bool has_heap = table->view->latest->process.unmeasured_reason == 0;
+    Amount live = has_heap ? row->live : (Amount){UNMEASURED, UNMEASURED};
+    uint64_t rate = has_heap ? per_second(table->view, row->calls) : UNMEASURED;
+    buffer_format(line, ROW_FORMAT, figure_size(live.bytes).text, figure_count(live.blocks).text,
+                  figure_change(row->growth, figure_size).text, figure_count(rate).text);
     buffer_append_text(
         line, mapped_cell(table->view, table->arena, figure_size(row->mappings.mapped.bytes).text));
 }
@@ -240,8 +242,9 @@ void top_screen_draw(TopView *view, Namer *namer) {
     Arena arena = {0};
     size_t height = (size_t)MAX((LINES - HEADER_LINES - 1) * 3 / 5, 1);
     Table table = {.arena = &arena, .view = view};
-    if (view->latest->symbols.count == 0) { // it has just been read
+    if (!view->is_latest_named) {
         namer_name(namer, view->latest, NULL);
+        view->is_latest_named = true;
     }
     rank_headlines(&table, (size_t)MAX(view->chosen, 0) + height);
     const Ranked *order = table.order.items;

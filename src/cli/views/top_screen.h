@@ -10,6 +10,7 @@ typedef struct {
     const Snapshot *baseline; // growth counts from this one
     const Snapshot *previous; // rates count from this one
     Snapshot *latest;
+    bool is_latest_named;
     bool has_ended;
     TopOrder order;
     long chosen; // a row of the table; drawing brings it into range

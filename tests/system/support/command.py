@@ -1,6 +1,8 @@
 """Helpers for the tests of the puddle command."""
 import contextlib
+import re
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -36,6 +38,37 @@ def eventually(condition):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return value
+
+
+class Terminal:
+    """A screen of 100 by 30, in a tmux of its own."""
+
+    def __init__(self, work, sockets):
+        self.work = work
+        self.sockets = sockets
+
+    def tmux(self, *arguments):
+        return self.work.run("tmux", "-L", "top", *arguments,
+                             env={"TMUX_TMPDIR": self.sockets}).stdout
+
+    def press(self, key):
+        self.tmux("send-keys", key)
+
+    def shows(self, pattern):
+        return eventually(lambda: re.search(pattern, self.tmux("capture-pane", "-p")))
+
+
+@contextlib.contextmanager
+def top(work, pid):
+    """Runs `puddle top`. Its exit status stays on the screen."""
+    with tempfile.TemporaryDirectory() as sockets:
+        terminal = Terminal(work, sockets)
+        terminal.tmux("new-session", "-d", "-x", "100", "-y", "30",
+                      f"{COMMAND} top -i 50ms {pid}; echo status=$?; read line")
+        try:
+            yield terminal
+        finally:
+            terminal.tmux("kill-server")
 
 
 def state(pid):
