@@ -1,12 +1,10 @@
 """`mapped` is a measure like the others, and never reads as zero where it was not measured."""
 import gzip
 import json
-import re
-import tempfile
 
 import pytest
 from support import COMMAND, SOURCE, program
-from support.command import eventually
+from support.command import top
 from support.log import Log, parse_fields
 from support.reports import read_json, record, write
 
@@ -51,25 +49,18 @@ def test_a_running_process_is_compared_and_gated(work):
 
 
 def test_top_shows_mappings(work):
-    def tmux(*arguments):
-        return work.run("tmux", "-L", "top", *arguments, env={"TMUX_TMPDIR": sockets}).stdout
-
-    def map_one_and_see(pattern):
+    def map_one():
         print(file=process.stdin, flush=True)
         assert process.stdout.readline() == "mapped\n"
-        eventually(lambda: re.search(pattern, tmux("capture-pane", "-p")))
 
-    with (work.start(COMMAND, "run", "--", CALLS, "on_request") as process,
-          tempfile.TemporaryDirectory() as sockets):
-        map_one_and_see("")
-        tmux("new-session", "-d", "-x", "100", "-y", "30", f"{COMMAND} top -i 50ms {process.pid}")
-        try:
-            eventually(lambda: "MAPPED" in tmux("capture-pane", "-p"))
-            tmux("send-keys", "m")
-            map_one_and_see(r"(?s)\*MAPPED[^\n]*\n[^\n]* \+64.0 KiB [^\n]* 128 KiB  first .*"
-                            r"128 KiB in 2 mappings, resident 128 KiB")
-        finally:
-            tmux("kill-server")
+    with work.start(COMMAND, "run", "--", CALLS, "on_request") as process:
+        map_one()
+        with top(work, process.pid) as screen:
+            screen.shows("MAPPED")
+            screen.press("m")
+            map_one()
+            screen.shows(r"(?s)\*MAPPED[^\n]*\n[^\n]* \+64.0 KiB [^\n]* 128 KiB  first .*"
+                         r"128 KiB in 2 mappings, resident 128 KiB")
 
 
 def test_the_page_shows_mappings(work, page):
@@ -98,6 +89,8 @@ def test_a_program_with_its_own_malloc_has_this_measure_alone(work):
     assert report["outcome"] == "unmeasured" and "mapped" not in report["missing"]
     assert {key: value for key, value in report["totals"].items() if value is not None} == {
         "mapped_bytes": 5 * MIB, "mapped_blocks": 5, "mapped_resident": 5 * MIB}
+    assert {site[key] for site in report["sites"]
+            for key in ("allocations", "allocated", "live_bytes", "live_blocks", "grows")} == {None}
     for log in (Log(work.puddle("report", many).stdout), work.preload(OWN_MALLOC, 5).log):
         assert (log.summary["mapped"], log.summary["lost"]) == ((5 * MIB, 5), "unmeasured")
         assert "hoard" in log.stack("mapped by mmap").functions

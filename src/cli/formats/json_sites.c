@@ -75,6 +75,11 @@ static json_t *site_figure(const Snapshot *snapshot, const SnapshotSite *site, M
     return value_if_measured(snapshot, measure, measure_of_site(site, measure));
 }
 
+// A program with its own malloc has sites for its mappings, of whose blocks nothing is known.
+static json_t *heap_figure(const Snapshot *snapshot, uint64_t figure) {
+    return value_figure(snapshot->process.unmeasured_reason == 0 ? figure : UNMEASURED);
+}
+
 static json_t *headline_of(JsonStream *stream, const SiteFacts *facts, uint32_t site) {
     headlines_append_sum(output_scratch(stream->output), &facts->headlines, site, 1);
     return value_scratch(stream);
@@ -125,16 +130,20 @@ void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteD
             {"holder", value_index(site->holder)}, {"is_hidden", json_boolean(site->is_hidden)},
             {"is_estimate", json_boolean(site->basis == BASIS_ESTIMATE)},
             {"is_growing", json_boolean(gained != 0)}, {"gained", value_figure(gained)},
-            {"allocations", value_figure(site->allocations)},
-            {"allocated", value_figure(site->allocated)}, AMOUNT_FIELDS("live", site->live),
+            {"allocations", heap_figure(snapshot, site->allocations)},
+            {"allocated", heap_figure(snapshot, site->allocated)},
+            {"live_bytes", heap_figure(snapshot, site->live.bytes)},
+            {"live_blocks", heap_figure(snapshot, site->live.blocks)},
             {"peak", site_figure(snapshot, site, MEASURE_PEAK)},
             {"smallest", value_figure(has_allocated ? site->smallest : UNMEASURED)},
             {"largest", value_figure(has_allocated ? site->largest : UNMEASURED)},
             {"temporary", site_figure(snapshot, site, MEASURE_TEMPORARY)},
-            {"remote_frees", value_figure(knows_threads ? site->remote_frees : UNMEASURED)},
+            {"remote_frees",
+             heap_figure(snapshot, knows_threads ? site->remote_frees : UNMEASURED)},
             {"mean_lifetime", value_figure(site->mean_lifetime)},
-            {"grows", value_figure(site->grows)}, {"moves", value_figure(site->moves)},
-            {"copied", value_figure(site->copied)},
+            {"grows", heap_figure(snapshot, site->grows)},
+            {"moves", heap_figure(snapshot, site->moves)},
+            {"copied", heap_figure(snapshot, site->copied)},
             {"leaked", site_figure(snapshot, site, MEASURE_LOST)},
             AMOUNT_FIELDS("credited", credited), LEAK_FIELDS(leaks), MAPPING_FIELDS(mappings)));
     stream_row(stream, row, count);
