@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from support import Workspace, program
+from support import COMMAND, Workspace, program
+from support.command import top
 from support.reports import read_json, record, write
 from test_python_frames import FEW_SITES, pytestmark  # noqa: F401
 
@@ -59,6 +60,30 @@ def test_headlines_pass_over_the_interpreter_but_not_an_extension(service):
 ])
 def test_formats(service, form, pattern):
     assert re.search(pattern, write(service, form, service / "10").read_text())
+
+
+def test_functions_of_one_name_have_fingerprints_of_their_own(work):
+    code = """\
+import ctypes
+libc = ctypes.CDLL(None); libc.strdup.restype = None
+for file in ("users.py", "orders.py"):
+    exec(compile("def load(): libc.strdup(b'y' * 499)", file, "exec"))
+    for _ in range(9): load()"""
+    run = record(work, "/usr/bin/python3", "-Sc", code, flags=FEW_SITES)
+    fingerprints = {}
+    for result in json.loads(write(work, "sarif", run).read_text())["runs"][0]["results"]:
+        file = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        fingerprints.setdefault(file, set()).update(result["partialFingerprints"].values())
+    assert not fingerprints["users.py"] & fingerprints["orders.py"]
+
+
+def test_top_names_the_native_frames_too(work):
+    code = "def hoard(): return bytes(50 << 20)\nkept = hoard(); print(flush=True); input()"
+    with work.start(COMMAND, "run", "--", "/usr/bin/python3", "-Sc", code) as process:
+        process.stdout.readline()
+        with top(work, process.pid) as screen:
+            screen.shows(r"_PyEval_EvalFrameDefault .*\n +#\d+ hoard <string>:1")
+        process.communicate("\n")
 
 
 def test_pprof(service):

@@ -58,28 +58,37 @@ static const char *source_path(const Writer *writer, const SnapshotSymbol *symbo
     return path[0] == '/' && realpath(path, resolved) != NULL ? resolved : path;
 }
 
-static json_t *value_location(Writer *writer, const SnapshotFrame *frame,
-                              const SnapshotSymbol *symbol) {
+// NULL for a frame that has neither a source line nor a module, as generated code may.
+static json_t *value_physical_location(Writer *writer, const SnapshotFrame *frame,
+                                       const SnapshotSymbol *symbol) {
     const Snapshot *snapshot = writer->snapshot;
     char resolved[PATH_MAX];
     bool has_line = symbol != NULL && symbol->file != 0 && symbol->line != 0;
     const char *path = has_line
                            ? source_path(writer, symbol, resolved)
                            : snapshot_text(snapshot, snapshot->modules.rows[frame->module].path);
+    if (path[0] == '\0') {
+        return NULL;
+    }
     const char *relative = path_in_tree(writer, path);
     json_t *artifact =
         relative != NULL
             ? json_pack("{so ss}", "uri", value_uri(writer, "", relative), "uriBaseId", "%SRCROOT%")
             : json_pack("{so}", "uri", value_uri(writer, path[0] == '/' ? "file://" : "", path));
     json_t *region = has_line ? json_pack("{sI}", "startLine", (json_int_t)symbol->line) : NULL;
+    return json_pack("{so so*}", "artifactLocation", artifact, "region", region);
+}
+
+static json_t *value_location(Writer *writer, const SnapshotFrame *frame,
+                              const SnapshotSymbol *symbol) {
+    json_t *physical = value_physical_location(writer, frame, symbol);
     json_t *function =
         symbol != NULL
             ? json_pack("[{so ss}]", "fullyQualifiedName",
-                        value_text(&writer->stream, snapshot_text(snapshot, symbol->name)), "kind",
-                        "function")
+                        value_text(&writer->stream, snapshot_text(writer->snapshot, symbol->name)),
+                        "kind", "function")
             : NULL;
-    return json_pack("{s{so so*} so*}", "physicalLocation", "artifactLocation", artifact, "region",
-                     region, "logicalLocations", function);
+    return json_pack("{so* so*}", "physicalLocation", physical, "logicalLocations", function);
 }
 
 // What a walk down a site's stack gathers.
@@ -92,9 +101,20 @@ typedef struct {
 } Stack;
 
 // Lines and offsets change with every edit, so only names go into the fingerprint.
+static uint64_t fingerprint_frame(uint64_t hash, const Snapshot *snapshot,
+                                  const SnapshotFrame *frame, const SnapshotSymbol *symbol) {
+    const char *module =
+        path_base_name(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
+    const char *name = symbol != NULL ? snapshot_text(snapshot, symbol->name) : module;
+    if (frame->kind == FRAME_NATIVE || symbol == NULL) {
+        return hash_bytes(hash, name, strcspn(name, ".[")); // less ".isra.0"
+    }
+    // A Java method's name has dots, and many Python files have a function of the same name.
+    return hash_text(hash_text(hash, name), path_base_name(snapshot_text(snapshot, symbol->file)));
+}
+
 static void add_frame(Writer *writer, Stack *stack, const SnapshotFrame *frame,
                       const SnapshotSymbol *symbol, bool is_past_wrappers) {
-    const Snapshot *snapshot = writer->snapshot;
     json_t *location = value_location(writer, frame, symbol);
     char resolved[PATH_MAX];
     bool is_in_tree =
@@ -104,11 +124,7 @@ static void add_frame(Writer *writer, Stack *stack, const SnapshotFrame *frame,
         stack->is_place_in_tree = is_in_tree;
     }
     if (is_past_wrappers && stack->fingerprinted++ < FINGERPRINT_DEPTH) {
-        const char *module =
-            path_base_name(snapshot_text(snapshot, snapshot->modules.rows[frame->module].path));
-        const char *name = symbol != NULL ? snapshot_text(snapshot, symbol->name) : module;
-        size_t size = strcspn(name, ".["); // less ".isra.0"
-        stack->fingerprint = hash_bytes(stack->fingerprint, name, size);
+        stack->fingerprint = fingerprint_frame(stack->fingerprint, writer->snapshot, frame, symbol);
     }
     stack->frames = value_append(stack->frames, json_pack("{so}", "location", location));
 }
