@@ -89,6 +89,11 @@ static void add_site(Advice sums[ADVICE_KINDS], const SnapshotSite *site, Advice
     sum->bytes_saved += more.bytes_saved;
 }
 
+// Its blocks come from a named pool, or are the items of one that the program manages itself.
+static bool is_pooled(const SnapshotSite *site) {
+    return site->pool != 0 || site->call == CALL_ITEM_ADD || site->call == CALL_CLIENT_REQUEST;
+}
+
 static void consider_site(Advice sums[ADVICE_KINDS], const Snapshot *snapshot, uint32_t index) {
     const SnapshotSite *site = &snapshot->sites.rows[index];
     if (site->allocations == 0) {
@@ -111,7 +116,7 @@ static void consider_site(Advice sums[ADVICE_KINDS], const Snapshot *snapshot, u
                           .calls_saved = site->temporary - (sums[ADVICE_REUSE].site_count == 0)});
     }
     // Lost blocks want freeing, not pooling.
-    if (site->smallest == site->largest && site->largest <= POOLED_SIZE_LIMIT && site->pool == 0 &&
+    if (site->smallest == site->largest && site->largest <= POOLED_SIZE_LIMIT && !is_pooled(site) &&
         site->live.blocks != 0 && measure_of_site(site, MEASURE_LOST) == 0) {
         uint64_t waste = glibc_footprint(site->largest) - site->largest;
         add_site(sums, site,

@@ -55,6 +55,14 @@ Test(advice, is_withheld_where_it_would_not_help) {
     cr_assert_str_eq(all_advice(), "");
 }
 
+Test(advice, does_not_pool_the_items_of_a_pool) {
+    uint32_t told = example_blocks("told|main", LEAK_REACHABLE, 9000 * 24, 9000);
+    uint32_t annotated = example_blocks("annotated|main", LEAK_REACHABLE, 9000 * 24, 9000);
+    example.sites.rows[told].call = CALL_ITEM_ADD;
+    example.sites.rows[annotated].call = CALL_CLIENT_REQUEST;
+    cr_assert_str_eq(all_advice(), "");
+}
+
 Test(advice, keeps_the_best_few) {
     for (uint64_t calls = 2001; calls <= 9001; calls += 1000) {
         busy_site(calls, 8, 8)->temporary = calls;
