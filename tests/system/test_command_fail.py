@@ -58,6 +58,10 @@ def test_a_mishandled_failure_has_both_stacks(work, case, result, heading, funct
     assert report.stack(heading).functions[0] == function
 
 
+def test_leaks_that_were_not_looked_for_are_not_counted_as_none(work):
+    assert results(fail(work, "leaks", flags=["--leaks=off"]))["leak"] == "unmeasured"
+
+
 def test_an_abort_is_a_crash_and_the_programs_words_stay_text(work):
     run = fail(work, "aborts")
     assert (run.status, results(run)) == (1, {"sites": 1, "crash": 1})

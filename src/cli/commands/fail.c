@@ -119,6 +119,11 @@ static bool passes_filters(const FailPlan *plan, const SnapshotSite *site) {
             (caller != NULL && filter_matches_frame(plan->from, plan->baseline, caller)));
 }
 
+// The items of a program's own pools count as allocations too, but Puddle cannot make those fail.
+static bool can_fail(const SnapshotSite *site) {
+    return site->allocations != 0 && site->call <= CALL_RESERVE;
+}
+
 // Returns how many sites allocate, whatever the filters say.
 static size_t choose_sites(FailPlan *plan) {
     const Snapshot *baseline = plan->baseline;
@@ -126,7 +131,7 @@ static size_t choose_sites(FailPlan *plan) {
     size_t total = 0;
     for (uint32_t i = 1; i < baseline->sites.count; i++) {
         const SnapshotSite *site = &baseline->sites.rows[i];
-        if (site->allocations != 0 && site->call <= CALL_RESERVE) {
+        if (can_fail(site)) {
             total++;
             sites[plan->site_count] = i;
             plan->site_count += passes_filters(plan, site);
@@ -136,7 +141,7 @@ static size_t choose_sites(FailPlan *plan) {
     return total;
 }
 
-// Returns whether the first run may have had sites that nobody saw.
+// Says what is about to be tried. Returns whether the first run may have had unseen sites.
 static bool announce(const FailPlan *plan, size_t total) {
     Buffer missing = {.arena = plan->arena};
     bool has_gaps = text_list_missing_verdicts(&missing, plan->baseline) != 0;
@@ -165,10 +170,15 @@ static int sum_up(const FailPlan *plan, const size_t counts[TRIAL_RESULTS], bool
     if (unknown != 0) {
         printf(" Nothing is known of the other %zu.", unknown);
     }
+    bool has_scan = plan->baseline->process.scan != SCAN_NONE;
     printf("%s\nsummary: sites=%zu", has_gaps ? " A process of the first run gave no verdict." : "",
            plan->site_count);
     for (TrialResult result = 0; result < TRIAL_RESULTS; result++) {
-        printf(" %s=%zu", trial_result_name(result), counts[result]);
+        if (result == TRIAL_LEAK && counts[result] == 0 && !has_scan) {
+            printf(" %s=unmeasured", trial_result_name(result));
+        } else {
+            printf(" %s=%zu", trial_result_name(result), counts[result]);
+        }
     }
     putchar('\n');
     if (fflush(stdout) != 0 || ferror(stdout)) {
