@@ -105,7 +105,7 @@ static void put_hang(Inquiry *inquiry) {
     }
 }
 
-// Each of the next four returns whether it found anything.
+// put_crashes, put_errors, put_leaks and put_doubts each return whether they found anything.
 
 static bool put_crashes(Inquiry *inquiry) {
     const Recording *recording = &inquiry->trial->recording;
@@ -158,9 +158,7 @@ static bool put_errors(Inquiry *inquiry) {
 }
 
 static Amount lost_at(const Snapshot *snapshot, uint32_t site) {
-    Amount lost = site_leaks(&snapshot->sites.rows[site], LEAK_LOST);
-    amount_add(&lost, site_leaks(&snapshot->sites.rows[site], LEAK_INDIRECT));
-    return lost;
+    return measure_amount(&snapshot->sites.rows[site], MEASURE_LOST);
 }
 
 // A leak is new if its site has lost more blocks than in the baseline. Blocks that are lost

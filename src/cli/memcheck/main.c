@@ -84,13 +84,13 @@ static void keep_traced(const MemcheckRequest *request, Recording *recording) {
     for (size_t i = 0; i < recording->count; i++) {
         Snapshot *snapshot = recording->processes[i];
         const SnapshotProcess *process = &snapshot->process;
-        bool is_lost =
+        bool is_left_out =
             *row_index_at(&is_untraced, process->parent_pid) ||
             (i != 0 && !process->is_fork &&
              (!request->traces_children || is_skipped(request, snapshot, recording->arena)));
-        is_lost |= !process->is_fork && *row_index_at(&is_untraced, process->pid);
-        *row_index_at(&is_untraced, process->pid) = is_lost;
-        if (!is_lost && process->ending != ENDING_EXEC &&
+        is_left_out |= !process->is_fork && *row_index_at(&is_untraced, process->pid);
+        *row_index_at(&is_untraced, process->pid) = is_left_out;
+        if (!is_left_out && process->ending != ENDING_EXEC &&
             !(process->is_fork && request->silences_forks)) {
             recording->processes[kept++] = snapshot;
         }

@@ -9,7 +9,7 @@
 
 #define LARGEST_SITES 1000
 
-// These change only with their packages, and a build's many compilers are all among them.
+// The system's binaries change only with their packages, and include a build's many compilers.
 static bool is_the_systems(const char *path) {
     Span rest = span_of(path);
     span_take(&rest, "/usr");
@@ -30,7 +30,7 @@ static void want_largest_sites(bool *wanted, const Snapshot *snapshot, Measure m
     }
 }
 
-// A site that allocated nothing is there to be the stack of an error or a crash.
+// A site that allocated nothing has mappings, or is the stack of an error or a crash.
 static void want_findings(bool *wanted, const Snapshot *snapshot) {
     for (size_t i = 1; i < snapshot->sites.count; i++) {
         const SnapshotSite *site = &snapshot->sites.rows[i];

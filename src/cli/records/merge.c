@@ -64,22 +64,21 @@ static void add_totals(SnapshotProcess *sum, const SnapshotProcess *more) {
     sum->resident_in_mappings += more->resident_in_mappings;
 }
 
-// Like the heap's figures, these leave out a process that was not measured at all, and what nothing
-// points to is listed even if only some processes were scanned.
+// A sum is known if every process knows its share. As in the heap's sums, a process that was not
+// measured at all is left out. Unreferenced mappings are shown even if only some were scanned for.
 static void merge_mappings(SnapshotProcess *whole, Parts parts) {
-    uint64_t of_all = KNOWS_MAPPED | KNOWS_MAPPED_RESIDENT | KNOWS_UNREFERENCED;
-    uint64_t of_any = 0;
-    bool has_scan = false;
+    uint64_t known_to_all = KNOWS_MAPPED | KNOWS_MAPPED_RESIDENT | KNOWS_UNREFERENCED;
+    uint64_t known_to_any = 0;
     for (size_t i = 0; i < parts.count; i++) {
         const SnapshotProcess *part = &parts.rows[i]->process;
         if (is_measured(parts.rows[i]) || part->mappings_known != 0) {
-            of_all &= part->mappings_known;
-            of_any |= part->mappings_known;
-            has_scan |= part->mappings.unreferenced.blocks != 0;
+            known_to_all &= part->mappings_known;
+            known_to_any |= part->mappings_known;
             mappings_add(&whole->mappings, &part->mappings);
         }
     }
-    whole->mappings_known = (of_all & of_any) | (has_scan ? KNOWS_UNREFERENCED : 0);
+    whole->mappings_known = (known_to_all & known_to_any) |
+                            (whole->mappings.unreferenced.blocks != 0 ? KNOWS_UNREFERENCED : 0);
 }
 
 // The whole goes by the name and the ending of the last program that the first process ran.

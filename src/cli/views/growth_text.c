@@ -46,15 +46,19 @@ typedef struct {
     size_t shrunk;
 } Changes;
 
-static const char *sign_of(int64_t change) {
-    return change == 0 ? "" : change < 0 ? "-" : "+";
+static uint64_t magnitude(int64_t change) {
+    return change < 0 ? -(uint64_t)change : (uint64_t)change;
+}
+
+static Figure with_sign_of(int64_t change, Figure size) {
+    Figure figure;
+    const char *sign = change == 0 ? "" : change < 0 ? "-" : "+";
+    snprintf(figure.text, sizeof figure.text, "%s%.60s", sign, size.text);
+    return figure;
 }
 
 Figure figure_change(int64_t change, Figure (*show)(uint64_t)) {
-    Figure figure;
-    uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
-    snprintf(figure.text, sizeof figure.text, "%s%.60s", sign_of(change), show(size).text);
-    return figure;
+    return with_sign_of(change, show(magnitude(change)));
 }
 
 static int64_t direction(int64_t change, int64_t blocks) {
@@ -163,11 +167,7 @@ static void put_side(Page *page, const char *title) {
 }
 
 static Figure measure_change(Measure measure, int64_t change) {
-    Figure figure;
-    uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
-    snprintf(figure.text, sizeof figure.text, "%s%.60s", sign_of(change),
-             measure_figure(measure, size).text);
-    return figure;
+    return with_sign_of(change, measure_figure(measure, magnitude(change)));
 }
 
 // False where a count of blocks would repeat the measure, or is not known.
