@@ -132,7 +132,8 @@ static const char *map_path(void) {
     for (unsigned pid = (unsigned)process_own_id(); pid != 0; pid /= 10) {
         *--start = (char)('0' + pid % 10);
     }
-    return memcpy(start - strlen("/tmp/perf-"), "/tmp/perf-", strlen("/tmp/perf-"));
+    static const char prefix[] = "/tmp/perf-";
+    return memcpy(start - (sizeof prefix - 1), prefix, sizeof prefix - 1);
 }
 
 // A process without a map never takes a descriptor.

@@ -3,32 +3,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "options/span.h"
 #include "process/runtimes.h"
 #include "trace/exports.h"
 
 #define TELLTALE "g_slice_set_config"
 #define SEPARATORS ":;, \t"
 
-// As GLib compares them: in either case, and with _ for -.
-static bool is_keyword(const char *word, size_t length, const char *keyword) {
-    for (size_t i = 0; i < length; i++) {
-        int letter = word[i] >= 'A' && word[i] <= 'Z' ? word[i] - 'A' + 'a' : word[i];
-        if ((letter == '_' ? '-' : letter) != keyword[i]) {
-            return false;
-        }
-    }
-    return keyword[length] == '\0';
-}
-
 // The value is a list of keywords, in which "all" stands for those that are not listed.
 static bool chooses_malloc(const char *value) {
     bool is_listed = false;
     bool is_inverted = false;
-    while (*(value += strspn(value, SEPARATORS)) != '\0') {
-        size_t length = strcspn(value, SEPARATORS);
-        is_listed |= is_keyword(value, length, "always-malloc");
-        is_inverted |= is_keyword(value, length, "all");
-        value += length;
+    for (Span rest = span_of(value); rest.size != 0;) {
+        Span word = {rest.start, strcspn(rest.start, SEPARATORS)};
+        is_listed |= span_is(word, "always-malloc") || span_is(word, "always_malloc");
+        is_inverted |= span_is(word, "all");
+        span_skip(&rest, word.size != 0 ? word.size : 1);
     }
     return is_listed != is_inverted;
 }

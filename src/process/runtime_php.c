@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "options/span.h"
 #include "process/runtimes.h"
 #include "scan/php_values.h"
 #include "trace/exports.h"
@@ -141,9 +142,11 @@ static bool runs_one_request(const struct link_map *map) {
 
 // PHP reads the value as a number.
 static bool is_zero(const char *value) {
-    value += strspn(value, " \t+-");
-    value += strspn(value, "0");
-    return *value < '1' || *value > '9';
+    Span text = span_trim(span_of(value));
+    span_skip(&text, text.size != 0 && (text.start[0] == '+' || text.start[0] == '-'));
+    uint64_t number;
+    span_take_number(&text, 10, &number);
+    return number == 0;
 }
 
 // Gives the reason not to switch, or NULL when all is ready.

@@ -15,6 +15,7 @@ static void *find(const char *name) {
     return address;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are types
 #define CALL(Result, name, Parameters) ((Result(*) Parameters)find(name))
 
 // Keeps one list cell, and drops `count` of them.
