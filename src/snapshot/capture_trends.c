@@ -1,6 +1,7 @@
 #include "snapshot/capture_trends.h"
 
 #include "base/sort.h"
+#include "snapshot/gains.h"
 #include "snapshot/measure.h"
 
 static void copy_timeline(Capture *capture) {
@@ -38,8 +39,7 @@ static void add_last_point(Snapshot *snapshot, uint64_t stirred_at) {
     }
 }
 
-void capture_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
-    uint64_t held = site_holding(site).bytes;
+static void judge_rise(SnapshotSite *site, uint64_t held, Rise rise, uint64_t stirred_at) {
     uint8_t last_stretch = rise_stretch_at(stirred_at);
     rise_follow(&rise, held, last_stretch);
     uint64_t base = rise_unpack(rise.base, RISE_SIZE_BITS);
@@ -50,6 +50,10 @@ void capture_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
             rise.first < rise.latest ? rose_at - MIN(rise_stretch_start(rise.first), rose_at) : 0;
         site->gained = held - base;
     }
+}
+
+void capture_rise(SnapshotSite *site, Rise rise, uint64_t stirred_at) {
+    judge_rise(site, site_holding(site).bytes, rise, stirred_at);
 }
 
 static LedgerTrend trend_of(const Capture *capture, size_t site) {
@@ -70,14 +74,15 @@ void capture_trends(Capture *capture) {
     for (size_t index = header->stackless_site;
          header->point_count != 0 && capture_has_row(capture, TABLE_SITES, index); index++) {
         SnapshotSite *site = &capture->snapshot->sites.rows[capture->site_rows[index]];
-        if (site->live.bytes == 0) {
+        uint64_t held = gain_holding(capture->snapshot, site).bytes;
+        if (held == 0) {
             continue;
         }
         LedgerTrend trend = trend_of(capture, index);
         if (header->version == 1) {
             site->rising_time = trend.rising_milliseconds * MILLISECOND;
         } else {
-            capture_rise(site, trend.rise, stirred_at);
+            judge_rise(site, held, trend.rise, stirred_at);
         }
     }
 }

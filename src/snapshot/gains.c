@@ -8,10 +8,31 @@
 #define SHORTEST_JOINT_RISE_ONE_IN 8 // only the last quarter of one is seen
 #define LEAST_STEPS 8
 
+bool gain_may_have_ended_with_python(const Snapshot *snapshot, const SnapshotSite *site) {
+    const SnapshotProcess *process = &snapshot->process;
+    return site->live.bytes < site->at_peak / 2 &&
+           process->peak_time >= process->duration - process->duration / 4 &&
+           headline_has_python(snapshot, site);
+}
+
+Amount gain_holding(const Snapshot *snapshot, const SnapshotSite *site) {
+    if (!gain_may_have_ended_with_python(snapshot, site)) {
+        return site_holding(site);
+    }
+    uint64_t mean_size = MAX(site->allocated / MAX(site->allocations, 1), 1);
+    return (Amount){site->at_peak, MAX(site->at_peak / mean_size, 1)};
+}
+
+static bool has_fallen(const Snapshot *snapshot, const SnapshotSite *site) {
+    return site->live.bytes < site->at_peak / 2 &&
+           !(snapshot->process.ending == ENDING_EXIT &&
+             gain_may_have_ended_with_python(snapshot, site));
+}
+
 Gain gain_of_site(const Snapshot *snapshot, const SnapshotSite *site) {
     uint64_t duration = snapshot->process.duration;
     if ((site->rose_at | site->rising_time) == 0 || duration < SHORTEST_RUN ||
-        site->live.bytes < site->at_peak / 2) {
+        has_fallen(snapshot, site)) {
         return (Gain){0};
     }
     // Version 1 knew only for how much of the whole run a site had risen.
@@ -47,7 +68,7 @@ static Gain gain_of_headline(const Headlines *headlines, uint32_t number) {
         if (gain.bytes != 0) {
             sum = (Gain){sum.bytes + gain.bytes, MIN(sum.since, gain.since),
                          MAX(sum.until, gain.until)};
-            steps += site_holding(site).blocks + site->grows + site->mappings.remaps;
+            steps += gain_holding(snapshot, site).blocks + site->grows + site->mappings.remaps;
             site_count++;
             has_long_rise |= is_long(gain);
         }

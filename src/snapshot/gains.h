@@ -11,6 +11,13 @@ typedef struct {
     uint64_t until;
 } Gain;
 
+// Python frees its objects as it exits, which would hide their growth. True of a site in Python
+// code that has lost most of what it held at a late peak. It is then judged by `at_peak`.
+bool gain_may_have_ended_with_python(const Snapshot *snapshot, const SnapshotSite *site);
+
+// What the site held as its gain ended. Where Python freed that, the blocks are an estimate.
+Amount gain_holding(const Snapshot *snapshot, const SnapshotSite *site);
+
 // What the site gained in a rise that lasted into the late part of the run; no bytes if nothing.
 // That alone does not make it growing: it may be one step.
 Gain gain_of_site(const Snapshot *snapshot, const SnapshotSite *site);

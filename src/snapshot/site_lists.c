@@ -23,11 +23,14 @@ static Amount unscanned(const SnapshotProcess *process, const SnapshotSite *site
 }
 
 // Lost blocks are findings of their own, and are left out of a site's growth.
-static Amount growth(const SnapshotProcess *process, const SnapshotSite *site, uint64_t gained) {
+static Amount growth(const Snapshot *snapshot, const SnapshotSite *site, uint64_t gained) {
+    const SnapshotProcess *process = &snapshot->process;
     Amount kept = site_leaks(site, LEAK_POSSIBLE);
     amount_add(&kept, site->leaks[LEAK_REACHABLE]);
     amount_add(&kept, unscanned(process, site));
-    kept = process->scan != SCAN_NONE && site->live.blocks != 0 ? kept : site_holding(site);
+    bool is_scanned = process->scan != SCAN_NONE && site->live.blocks != 0 &&
+                      !gain_may_have_ended_with_python(snapshot, site);
+    kept = is_scanned ? kept : gain_holding(snapshot, site);
     return (Amount){MIN(gained, kept.bytes), kept.blocks};
 }
 
@@ -47,7 +50,7 @@ FAST_PATH Amount amount_in(const SiteLists *chosen, uint32_t index, ListKind lis
     case LIST_POSSIBLE:
         return has_scan && gained == 0 ? site_leaks(site, LEAK_POSSIBLE) : none;
     case LIST_GROWING:
-        return gained != 0 ? growth(process, site, gained) : none;
+        return gained != 0 ? growth(chosen->headlines.snapshot, site, gained) : none;
     case LIST_UNSCANNED:
         return process->scan != SCAN_COMPLETE && gained == 0 ? unscanned(process, site) : none;
     case LIST_HELD:

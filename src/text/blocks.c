@@ -137,12 +137,17 @@ static void put_gain(Page *page, const SiteLists *chosen, const RankingRow *row,
     Gain gain = chosen->gains[chosen->headlines.numbers[row->heaviest]];
     uint64_t milliseconds = MAX((gain.until - gain.since) / MILLISECOND, 1);
     Amount mapped = sums.mappings.mapped;
-    buffer_format(page->out, "  growing since %s, by %s a second; now %s%s%s\n",
-                  figure_time(gain.since).text,
-                  figure_size(row->amount.bytes * 1000 / milliseconds).text,
-                  sums.live.blocks != 0 ? figure_amount(sums.live).text : "",
-                  sums.live.blocks != 0 && mapped.blocks != 0 ? " and " : "",
-                  mapped.blocks != 0 ? figure_amount_of(mapped, "mapping").text : "");
+    buffer_format(page->out, "  growing since %s, by %s a second; ", figure_time(gain.since).text,
+                  figure_size(row->amount.bytes * 1000 / milliseconds).text);
+    if (gain_may_have_ended_with_python(page->snapshot,
+                                        &page->snapshot->sites.rows[row->heaviest])) {
+        page_put(page, "Python freed it before exiting\n");
+    } else {
+        buffer_format(page->out, "now %s%s%s\n",
+                      sums.live.blocks != 0 ? figure_amount(sums.live).text : "",
+                      sums.live.blocks != 0 && mapped.blocks != 0 ? " and " : "",
+                      mapped.blocks != 0 ? figure_amount_of(mapped, "mapping").text : "");
+    }
     if (sums.possible != 0) {
         buffer_format(page->out, "  of which possibly lost: %s\n",
                       figure_bytes(sums.possible).text);

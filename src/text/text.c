@@ -136,7 +136,7 @@ static void want_ranked_sites(Page *page) {
     for (size_t i = 1; i < snapshot->sites.count; i++) {
         const SnapshotSite *site = &snapshot->sites.rows[i];
         bool is_kept =
-            site->live.blocks != 0 && (shows_live || gain_of_site(snapshot, site).bytes != 0);
+            (site->live.blocks != 0 && shows_live) || gain_of_site(snapshot, site).bytes != 0;
         if (is_kept || site->mappings.mapped.blocks != 0 ||
             measure_of_site(site, MEASURE_LOST) != 0 || site->leaks[LEAK_LOST].blocks != 0 ||
             ((!page->style->findings_only || snapshot->overruns.count != 0) &&

@@ -120,3 +120,17 @@ def test_a_generated_rule_hides_only_its_own_function(service):
     rules = re.findall(r"(?s){.*?}\n", write(service, "suppressions", service / "10").read_text())
     (service / "rules").write_text("".join(rule for rule in rules if "leak at bad " in rule))
     assert losers(service, "--suppressions", service / "rules") == {"worse", "lose_in_extension"}
+
+
+def test_growth_is_named_although_python_frees_it_at_exit(work):
+    """Most of the run is spent asleep, so its proportions hold on a busy machine too."""
+    code = """\
+import time
+cache = []
+def hoard(): cache.append(bytes(100000))
+def churn(): return bytes(100000)
+for _ in range(200): hoard(); churn(); time.sleep(0.015)"""
+    run = record(work, "/usr/bin/python3", "-S", "-c", code, flags=FEW_SITES)
+    growing = {site["headline"] for site in read_json(work, run)["sites"] if site["is_growing"]}
+    assert "hoard <string>:3" in growing and "churn <string>:4" not in growing
+    assert "Python freed it before exiting" in work.puddle("report", run).stdout
