@@ -62,7 +62,7 @@ static void threads(void) {
 NOINLINE static void allocate_anew(unsigned path) { // NOLINT(misc-no-recursion)
     if (path <= 1) {
         free(malloc(8));
-    } else if (path % 2 == 0) {
+    } else if (path % 2 == 0) { // NOLINT(bugprone-branch-clone): the calls must be two
         allocate_anew(path / 2);
         __asm__ volatile("nop");
     } else {
