@@ -70,9 +70,12 @@ bool core_start(void) {
     return ledger_sites_start() && threads_start();
 }
 
+// A realloc of a block that holds items has their lock throughout, and takes that of the list of
+// Threads if memory runs out.
 void core_each_lock(LockAction *action) {
-    threads_each_lock(action);
+    shared_thread_each_lock(action);
     items_each_lock(action);
+    threads_each_lock(action);
     named_pools_each_lock(action);
     guard_each_lock(action);
     large_quarantine_each_lock(action);

@@ -314,6 +314,7 @@ static void each_lock_for_search(LockAction *action) {
 
 // Counting the items off needs a Thread, and tallies of that Thread's own.
 static void each_lock_for_counting(LockAction *action) {
+    shared_thread_each_lock(action);
     threads_each_lock(action);
     action(&ledger_lock);
     own_each_lock(action);

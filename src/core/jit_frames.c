@@ -15,7 +15,7 @@
 // A signal's handler may allocate while its thread holds the lock.
 #define PATIENCE SECOND
 
-// It guards the perf map and the buffers, and comes before the locks of core_each_lock.
+// This lock guards the perf map and the buffers, and comes before those of core_each_lock.
 ZEROED_BY_FORK static Lock lock;
 static char function[NAME_LIMIT];
 static char file[NAME_LIMIT];

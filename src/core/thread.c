@@ -243,7 +243,10 @@ void threads_note_fork(bool counts_afresh) {
     }
 }
 
-void threads_each_lock(LockAction *action) {
+void shared_thread_each_lock(LockAction *action) {
     action(&shared_thread_lock);
+}
+
+void threads_each_lock(LockAction *action) {
     action(&lock);
 }

@@ -98,4 +98,5 @@ Thread *threads_first(void);
 // In a fork child. With `counts_afresh`, the blocks so far become the parent's.
 void threads_note_fork(bool counts_afresh);
 
+void shared_thread_each_lock(LockAction *action);
 void threads_each_lock(LockAction *action);
