@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support import COMMAND, LIBRARY, Log, program
+from support import LIBRARY, Log, program
 from support.reports import read_json, write
 
 CALLS = program("failing/calls")
@@ -120,7 +120,7 @@ def test_threads_together_stop_at_the_limit(work, mode):
 
 @pytest.mark.native
 def test_a_clean_descendant_logs_its_failure_and_the_screen_shows_it(work):
-    run = work.run(COMMAND, "run", "-o", "out", "--fail", "size/1000+nth/3", CALLS, "in_child")
+    run = work.puddle("run", "-o", "out", "--fail", "size/1000+nth/3", CALLS, "in_child")
     assert failed_numbers(run) == [3]
     for text in (run.log, Log(run.stderr), Log(work.puddle("report", "out").stdout)):
         assert text.stack("asked by").functions[:2] == ["try_one", "series"]
@@ -128,7 +128,7 @@ def test_a_clean_descendant_logs_its_failure_and_the_screen_shows_it(work):
 
 @pytest.mark.native
 def test_json_and_the_page_give_the_failure(work, page):
-    work.run(COMMAND, "run", "-o", "out", "--fail", "size/1000+nth/3-4", CALLS, "in_child")
+    work.puddle("run", "-o", "out", "--fail", "size/1000+nth/3-4", CALLS, "in_child")
     rows = read_json(work, work / "out")["odd_calls"]
     assert [(row["kind"], row["count"]) for row in rows] == [("chosen", 2)]
     page.open(write(work, "html", work / "out"))

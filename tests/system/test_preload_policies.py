@@ -45,8 +45,10 @@ def test_fills_leave_the_untouched_pages_of_a_big_block_alone(work):
 @pytest.mark.native
 def test_pages_in_swap_are_no_write_after_free(work):
     """strace makes mincore call four written pages absent, as it does those in swap."""
-    run = work.run("strace", "-o", "calls", "-e", "trace=mincore",
-                   "-e", "inject=mincore:poke_exit=@arg3=01010000000001:when=1",
+    injection = "inject=mincore:poke_exit=@arg3=01010000000001:when=1"
+    if work.run("strace", "-o", "control", "-e", injection, "true").status != 0:
+        pytest.skip("this strace cannot change a call's results")
+    run = work.run("strace", "-o", "calls", "-e", "trace=mincore", "-e", injection,
                    "-E", f"LD_PRELOAD={LIBRARY}", COSTS, "written_and_freed")
     assert "INJECTED" in (work / "calls").read_text()
     assert run.log.summary["errors"] == 0

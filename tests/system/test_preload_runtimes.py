@@ -36,8 +36,9 @@ def test_each_runtime_calls_its_own_new_handler(work, mode, how, names):
 @pytest.mark.native
 def test_libcxx_beside_libstdcxx(work):
     source = SOURCE / "tests/programs/runtimes/handler_plugin.cpp"
-    if work.run("clang++-22", "-stdlib=libc++", "-shared", "-fPIC", source, "-o", "llvm.so").status:
-        pytest.skip("libc++ is not installed")
+    command = ["clang++-22", "-stdlib=libc++", "-shared", "-fPIC", source, "-o", "llvm.so"]
+    if work.run("env", *command).status != 0:
+        pytest.skip("Clang or libc++ is not installed")
     run = unharmed(work, "debug", HOST, "keep", plugin("handler"), work / "llvm.so")
     assert run.stdout == HANDLED * 2
 
