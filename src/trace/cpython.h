@@ -92,7 +92,9 @@ FAST_PATH uintptr_t cpython_state_word(uintptr_t state, size_t offset) {
 
 // What was read of a state is sound if this is false afterwards.
 FAST_PATH bool cpython_has_abandoned(uintptr_t state) {
+#ifndef __SANITIZE_THREAD__ // GCC refuses fences under ThreadSanitizer
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
+#endif
     uintptr_t finalizer = LOAD_RELAXED(
         *(const uintptr_t *)(cpython.runtime.start + cpython.layout.runtime_finalizer));
     return finalizer != 0 && finalizer != state;
