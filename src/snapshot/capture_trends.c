@@ -75,7 +75,8 @@ void capture_trends(Capture *capture) {
          header->point_count != 0 && capture_has_row(capture, TABLE_SITES, index); index++) {
         SnapshotSite *site = &capture->snapshot->sites.rows[capture->site_rows[index]];
         uint64_t held = gain_holding(capture->snapshot, site).bytes;
-        if (held == 0) {
+        // A site of mappings has no trend, and has been given its rise already.
+        if (held == 0 || site->mappings.mapped.blocks != 0) {
             continue;
         }
         LedgerTrend trend = trend_of(capture, index);
