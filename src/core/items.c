@@ -175,7 +175,9 @@ static void name_pool(Work *work, uintptr_t address, uintptr_t number) {
 static void carry_out(Work *work) {
     const ItemsCall *call = work->call;
     RangeRow *pool = call->has_pool ? ranges_find(&pools, call->pool, 0) : NULL;
-    if (call->has_pool && pool == NULL && call->action != ITEMS_CREATE_POOL) {
+    bool needs_pool = call->action == ITEMS_DESTROY_POOL || call->action == ITEMS_MOVE_POOL ||
+                      (call->has_pool && call->action != ITEMS_CREATE_POOL);
+    if (needs_pool && pool == NULL) {
         fail(work, ERROR_API_MISUSE, "it names a pool that does not exist");
         return;
     }
