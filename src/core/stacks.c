@@ -280,6 +280,9 @@ uint32_t stacks_release_site(Thread *thread, Caller caller) {
 void stacks_forget_modules(void) {
     lock_acquire(&lock);
     known_count = 0;
+    if (cpython.map != modules_first()) {
+        cpython_forget(cpython.map); // the next walk through it meets it again
+    }
     lock_release(&lock);
     rules_forget();
     stacks_forget_trails();

@@ -158,6 +158,17 @@ def test_an_interpreter_that_is_loaded_restarted_and_unloaded(work):
     assert {site["headline"] for site in sites} == {"guest <string>:1"}
 
 
+def test_an_interpreter_that_is_loaded_again_under_another_malloc(work):
+    library = sysconfig.get_config_var("INSTSONAME")
+    code = "import ctypes\ndef guest(): ctypes.CDLL(None).mmap(None, 3<<20, 3, 34, -1, 0)\nguest()"
+    argv = program("python/embedding"), library, code
+    alone = work.run(*argv, env={"LD_PRELOAD": "libjemalloc.so.2"})
+    if alone.status != 0 or alone.stderr:
+        pytest.skip("there is no jemalloc, or this Python has no shared library")
+    run = work.preload(*argv, env={"LD_PRELOAD": f"libjemalloc.so.2 {LIBRARY}"})
+    assert run.status == 0 and "12.0 MiB in 4 mappings from guest <string>:2" in run.log
+
+
 def test_an_unknown_version_gets_native_frames_and_a_note(work):
     preload = f"{LIBRARY} {program('python/future_plugin.so')}"
     log = work.preload("true", env={"LD_PRELOAD": preload}).log

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static void run_code(void *library, const char *code) {
     ((void (*)(void))dlsym(library, "Py_Initialize"))();
@@ -21,7 +22,10 @@ int main(int argc, char **argv) {
         assert(library != NULL);
         run_code(library, argv[2]);
         run_code(library, argv[2]);
+        size_t page = (size_t)dlsym(library, "_PyRuntime") & ~(size_t)0xFFFF;
         dlclose(library);
+        // The library must find another place, and its old variables cannot be read.
+        (void)mmap((void *)page, 0x10000, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         free(malloc(1));
     }
 }
