@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "snapshot/figures.h"
+#include "snapshot/headline.h"
 #include "snapshot/measure.h"
 #include "snapshot/wrappers.h"
 
@@ -89,9 +90,12 @@ static void add_site(Advice sums[ADVICE_KINDS], const SnapshotSite *site, Advice
     sum->bytes_saved += more.bytes_saved;
 }
 
-// Its blocks come from a named pool, or are the items of one that the program manages itself.
-static bool is_pooled(const SnapshotSite *site) {
-    return site->pool != 0 || site->call == CALL_ITEM_ADD || site->call == CALL_CLIENT_REQUEST;
+// The site's blocks come from a named pool, are the items of one that the program manages itself,
+// or are objects that CPython pools when it runs alone.
+static bool is_pooled(const Snapshot *snapshot, const SnapshotSite *site) {
+    return site->pool != 0 || site->call == CALL_ITEM_ADD || site->call == CALL_CLIENT_REQUEST ||
+           (site->frame_count != 0 &&
+            headline_is_interpreters(snapshot, snapshot_frame(snapshot, site, 0)));
 }
 
 static void consider_site(Advice sums[ADVICE_KINDS], const Snapshot *snapshot, uint32_t index) {
@@ -116,8 +120,9 @@ static void consider_site(Advice sums[ADVICE_KINDS], const Snapshot *snapshot, u
                           .calls_saved = site->temporary - (sums[ADVICE_REUSE].site_count == 0)});
     }
     // Lost blocks want freeing, not pooling.
-    if (site->smallest == site->largest && site->largest <= POOLED_SIZE_LIMIT && !is_pooled(site) &&
-        site->live.blocks != 0 && measure_of_site(site, MEASURE_LOST) == 0) {
+    if (site->smallest == site->largest && site->largest <= POOLED_SIZE_LIMIT &&
+        site->live.blocks != 0 && measure_of_site(site, MEASURE_LOST) == 0 &&
+        !is_pooled(snapshot, site)) {
         uint64_t waste = glibc_footprint(site->largest) - site->largest;
         add_site(sums, site,
                  (Advice){ADVICE_POOL, index, .blocks = site->live.blocks,

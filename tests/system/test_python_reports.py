@@ -134,3 +134,9 @@ for _ in range(200): hoard(); churn(); time.sleep(0.015)"""
     growing = {site["headline"] for site in read_json(work, run)["sites"] if site["is_growing"]}
     assert "hoard <string>:3" in growing and "churn <string>:4" not in growing
     assert "Python freed it before exiting" in work.puddle("report", run).stdout
+
+
+def test_objects_that_python_pools_itself_get_no_advice_to_pool_them(work):
+    code = "import os; kept = [n + 0.5 for n in range(20000)]; os._exit(0)"
+    log = work.preload("/usr/bin/python3", "-S", "-c", code).log
+    assert log.summary["reachable"][1] > 20000 and "pool them" not in log
