@@ -5,7 +5,7 @@
 #define ALWAYS UINT8_MAX
 
 // By the ledger's frame. Only the pages of frames that exist are ever touched.
-static uint8_t blocks_seen[1 << 20];
+static uint8_t blocks_seen[1 << 18];
 
 // At random, or a loop's period could hide some of its stacks for good.
 static size_t next_gap(Thread *thread) {
