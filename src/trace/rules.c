@@ -11,6 +11,7 @@
 static RuleTable no_rules = {.shift = 63, .mask = 1, .entries = (RuleEntry[2]){{0}}};
 
 RuleTable *rule_table = &no_rules;
+uint64_t rules_era;
 
 static Lock lock;
 static FrameNamer *name_frame;
@@ -123,6 +124,7 @@ Rule rules_learn(uintptr_t pc) {
 void rules_forget(void) {
     lock_acquire(&lock);
     vacate(rule_table);
+    STORE_RELEASE(rules_era, rules_era + 1);
     lock_release(&lock);
 }
 

@@ -51,6 +51,9 @@ typedef struct {
 
 extern INTERNAL RuleTable *rule_table;
 
+// Advanced whenever the rules are forgotten.
+extern INTERNAL uint64_t rules_era;
+
 // Parses and remembers.
 Rule rules_learn(uintptr_t pc);
 

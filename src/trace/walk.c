@@ -1,5 +1,7 @@
 #include "trace/walk.h"
 
+#include <string.h>
+
 #include "trace/generated_code.h"
 #include "trace/rules.h"
 #include "trace/unwind.h"
@@ -118,14 +120,32 @@ SLOW_PATH static bool step_through_generated(Walk *walk, Position *position, Rul
     return true;
 }
 
+// The outer frames are mostly those of the walk before. Looked up by its stack pointer, a frame's
+// rule can be read without waiting for its return address, which shortens each step.
+FAST_PATH Rule find_rule(Walk *walk, uintptr_t pc, uintptr_t sp) {
+    RuleEntry *recent = &walk->recent_rules[sp / 32 % COUNT_OF(walk->recent_rules)];
+    if (LIKELY(recent->pc == pc)) {
+        return recent->rule;
+    }
+    Rule rule = rules_find(pc);
+    *recent = (RuleEntry){.pc = pc, .rule = rule};
+    return rule;
+}
+
 void walk_stack(Walk *walk, Caller caller, size_t depth) {
+    uint64_t era = LOAD_ACQUIRE(rules_era);
+    if (UNLIKELY(walk->rules_era != era)) {
+        walk->rules_era = era;
+        memset(walk->recent_rules, 0, sizeof walk->recent_rules);
+    }
     walk->frame_count = walk->witness_count = 0;
     walk->is_repeatable = walk->is_cut = true;
     walk->depends_on_fp = walk->crosses_signal = false;
     Position position = {.frame = caller, .base = caller.sp};
     while (walk->frame_count < depth) {
         uintptr_t pc = arch_plain_code_address(position.frame.pc);
-        Rule rule = pc != 0 ? rules_find(pc) : (Rule){.kind = RULE_OUTERMOST};
+        Rule rule =
+            pc != 0 ? find_rule(walk, pc, position.frame.sp) : (Rule){.kind = RULE_OUTERMOST};
         add_frame(walk, rule.frame, position.frame.sp);
         if (LIKELY(rule.kind < RULE_SIGNAL)) {
             if (walk->frame_count == depth || !step(walk, &position, rule)) {

@@ -4,6 +4,7 @@
 
 #include "base/vocabulary.h"
 #include "os/arch.h"
+#include "trace/rules.h"
 #include "trace/stack_reader.h"
 
 // The state of whoever called into Puddle, at the call.
@@ -39,6 +40,8 @@ typedef struct {
     uintptr_t stack_pointers[DEPTH_LIMIT]; // where each frame's part of the stack begins
     Witness witnesses[WITNESS_LIMIT];
     StackReader reader;
+    uint64_t rules_era;          // in which the following were found
+    RuleEntry recent_rules[512]; // by the stack pointer at which each was last used
 } Walk;
 
 void walk_stack(Walk *walk, Caller caller, size_t depth);
