@@ -25,7 +25,8 @@ int main(int argc, char **argv) {
         size_t page = (size_t)dlsym(library, "_PyRuntime") & ~(size_t)0xFFFF;
         dlclose(library);
         // The library must find another place, and its old variables cannot be read.
-        (void)mmap((void *)page, 0x10000, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *filler = mmap((void *)page, 0x10000, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        assert(filler != MAP_FAILED);
         free(malloc(1));
     }
 }
