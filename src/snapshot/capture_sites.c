@@ -202,9 +202,11 @@ static void reserve_rows(const Summing *summing) {
     // A fork child has no counts for the sites before its stackless one.
     for (uint32_t site = capture->view->header->stackless_site;
          capture_has_row(capture, TABLE_SITES, site); site++) {
-        if (summing->choices == NULL || summing->choices[site] == SITE_CHOSEN) {
+        const LedgerSite *row = site_at(capture, site);
+        bool has_mappings = row->call >= CALL_MMAP && row->call <= CALL_SBRK; // and so no tally
+        if (summing->choices == NULL || summing->choices[site] == SITE_CHOSEN || has_mappings) {
             sites++;
-            frames += packed_stack_open(capture->view, site_at(capture, site)).frame_count;
+            frames += packed_stack_open(capture->view, row).frame_count;
         }
     }
     if (snapshot_add_sites(snapshot, sites) != NULL) {
