@@ -92,7 +92,7 @@ def test_newer_valgrinds_kinds_are_accepted(work):
 
 
 @pytest.mark.parametrize("rule, is_noted", [
-    ("leak:main", True), ("{\na\nMemcheck:Leak\nfun:calloc\n...\nfun:main\n}", True),
+    ("leak:^main$", True), ("{\na\nMemcheck:Leak\nfun:calloc\n...\nfun:main\n}", True),
     ("{\na\nMemcheck:Leak\nfun:malloc\n...\nfun:main\n}", False), ("overflow:main", False),
     ("leak:make_parent", False)])
 def test_a_rule_that_may_lie_beyond_a_cut_is_noted(work, rule, is_noted):
