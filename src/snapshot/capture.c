@@ -85,7 +85,7 @@ static bool copy_pools(Capture *capture) {
 
 bool capture_begin(Capture *capture, Snapshot *snapshot, const LedgerView *view) {
     *capture = (Capture){.snapshot = snapshot, .view = view};
-    // Rows refer to earlier tables, so counting those last leaves no row without its referents.
+    // Rows refer to earlier tables. Those are counted last, so every row referred to is counted.
     for (size_t table = LEDGER_TABLES; table-- > 0;) {
         capture->counts[table] = LOAD_ACQUIRE(view->counts[table]);
     }

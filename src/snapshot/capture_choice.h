@@ -31,7 +31,7 @@ static inline bool capture_has_counts(const Capture *capture, const Tally *tally
            capture_has_row(capture, TABLE_SITES, tally->site);
 }
 
-// Gives an empty one for a tally that has none.
+// Gives an empty detail for a tally that has none.
 static inline const TallyDetail *capture_detail(const Capture *capture, const Tally *tally) {
     static const TallyDetail empty = {.smallest = UINT64_MAX};
     uint32_t detail = LOAD_ACQUIRE(tally->detail);

@@ -88,7 +88,7 @@ SnapshotMappings mappings_as_known(const Snapshot *snapshot, const SnapshotMappi
 
 void mappings_add(SnapshotMappings *total, const SnapshotMappings *more);
 
-// How many hundredths of `whole` that `part` is, rounded down and at most 100.
+// `part` as a percentage of `whole`, rounded down and at most 100.
 unsigned percent_of(uint64_t part, uint64_t whole);
 
 // Adds all but the bytes at the peak and the leaks, whose sums depend on where the two come from.

@@ -114,7 +114,8 @@ typedef struct {
     uint16_t detail;
 } RunEvent;
 
-// The size of the file in memory that comes with a beginning. Only what is touched takes room.
+// The size of the ledger's file in memory, which a process sends with EVENT_BEGAN or EVENT_FORKED.
+// Only what is touched takes room.
 #define LEDGER_FILE_LIMIT ((LEDGER_CHUNK_LIMIT + 1) * LEDGER_CHUNK_SIZE)
 
 #define EVENT_PAYLOAD_LIMIT 65536

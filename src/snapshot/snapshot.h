@@ -146,7 +146,7 @@ typedef enum {
     BASIS_KINDS
 } SiteBasis;
 
-// A stack plus a mark. Sites with no allocations exist to be the stacks that errors refer to.
+// A stack plus a mark. A site with no allocations has mappings, or is a stack that other rows use.
 typedef struct {
     uint64_t id;          // the same in every run of the same binaries; shown as 16 hex digits
     uint32_t first_frame; // index into `stacks`, which holds frame indexes, innermost first

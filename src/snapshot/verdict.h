@@ -35,10 +35,10 @@ typedef struct {
     uint32_t site;
 } Incident;
 
-// The snapshot's incidents, from index 0 until this returns false. One process has at most one.
+// The snapshot's incidents, from index 0 until this returns false. A process may have several.
 bool verdict_incident(const Snapshot *snapshot, size_t index, Incident *incident);
 
-// Its texts must not lie in this snapshot.
+// The incident's texts must not lie in this snapshot, whose text table may move.
 void verdict_add_incident(Snapshot *snapshot, const Incident *incident);
 
 // True of the signals by which a fault or an abort kills.

@@ -4,5 +4,5 @@
 #include "snapshot/site_lists.h"
 #include "text/page.h"
 
-// Whole lines; nothing if they hold nothing, or the snapshot does not say.
+// Writes whole lines, or nothing if the blocks hold nothing or the snapshot does not say.
 void text_owned(Page *page, const SiteLists *chosen, uint32_t site);

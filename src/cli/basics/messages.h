@@ -20,7 +20,7 @@ void say_complaint(const char *message, void *context);
 [[noreturn]] void die(const char *format, ...) PRINTF_LIKE(1);
 void die_with_status(int status);
 
-// The same, in the shape that the option parser calls.
+// Does what `die` does, in the shape that the option parser calls.
 [[noreturn]] void die_of_complaint(const char *message, void *context);
 
 // Returns `memory`, or dies if it is NULL.

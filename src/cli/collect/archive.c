@@ -18,7 +18,7 @@
 #include "snapshot/saved_form.h"
 #include "text/log_entry.h"
 
-// Past this, the processes of the run wait for the collector instead.
+// With more records than this in line, the collector deals with one at once, and the run waits.
 #define LINE_LIMIT 256
 
 Record *record_new(void) {
@@ -143,7 +143,7 @@ static void name_frames(Archive *archive, Snapshot *snapshot, bool *wanted) {
     }
 }
 
-// The process has applied them too, unless the files or the binaries were out of its reach.
+// The process has applied the rules too, unless their files or the binaries were out of its reach.
 void archive_apply_rules(Archive *archive, Snapshot *snapshot) {
     if ((archive->rules.count != 0 || archive->rules.only != NULL) &&
         verdict_has_findings(snapshot)) {

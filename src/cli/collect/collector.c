@@ -71,7 +71,7 @@ static void detach(void) {
     progress_disable();
 }
 
-// The connection may be closed while the reply waits for something, so it gets a copy.
+// The switchboard may close the connection while a reply waits, so the reply uses a duplicate.
 static bool answer_a_question(Switchboard *board) {
     for (size_t i = 0; i < board->count; i++) {
         RunEvent question = board->connections[i].question;

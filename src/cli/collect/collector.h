@@ -11,8 +11,9 @@ typedef struct {
     int connection; // on which to announce the first process, and to ask for the conclusion
 } Collector;
 
-// Starts it for a ticket that has its name and secret. `claim` holds the folder, and passes to it.
+// Starts a collector with the ticket's name and secret. It takes over `claim`, the folder's lock.
 Collector collector_start(const RunTicket *ticket, Archive *archive, int claim);
 
-// After the conclusion: waits until it has ended and so freed the folder, unless the run goes on.
+// Call it after the conclusion. Unless the run goes on, it waits until the collector has ended and
+// so freed the folder.
 void collector_leave(Collector collector);

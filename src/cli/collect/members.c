@@ -80,7 +80,7 @@ static Member *add_member(Members *members, const Message *message, MemberState 
     return members->list[members->count++] = member;
 }
 
-// A process whose own limit on file sizes is too low waits for this.
+// A process whose own limit on file sizes is too low waits for the collector to size its ledger.
 static void size_ledger(int file) {
     struct stat status;
     struct rlimit limit;

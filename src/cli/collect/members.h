@@ -51,7 +51,7 @@ Member *members_with_pid(const Members *members, pid_t pid);
 
 void member_check_life(Member *member, bool has_signalled_death);
 
-// True between its handing over the file for its ledger and its first write to that.
+// True if the member has handed over the file for its ledger, but has not yet written to it.
 bool member_is_starting(const Member *member);
 
 // Archives and forgets the members that have died.
@@ -60,7 +60,7 @@ void members_bury(Members *members);
 // Sends a member's last word to the archive, or else what its ledger shows.
 void members_settle(Members *members, Member *member);
 
-// What its ledger shows now. The caller frees it.
+// A record of what the member's ledger shows now. The caller frees the record.
 Record *member_look(const Member *member);
 
 // Copies the ledgers that are due to the folder, which then tells something even if the collector

@@ -13,7 +13,7 @@
 #include "snapshot/figures.h"
 #include "snapshot/saved_form.h"
 
-// For a process that has just been started to say so, or one that has been told to end to report.
+// How long the conclusion waits for a new process to announce itself, or an ending one to report.
 #define GRACE (2 * SECOND)
 #define STEP (10 * MILLISECOND)
 
@@ -66,7 +66,7 @@ static void send_running(const Asker *asker) {
     roll_call_each_concern(&asker->members->roll, send_if_running_unmeasured, (void *)asker);
 }
 
-// Returns why it cannot be asked, or NULL.
+// Returns why the member cannot be asked, or NULL.
 static const char *request_scan(Member *member) {
     record_free(member->answer);
     member->answer = NULL;

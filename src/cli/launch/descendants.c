@@ -60,7 +60,7 @@ size_t descendants_signal(int number, pid_t spared) {
     return taken;
 }
 
-// Each round makes children of the next generation.
+// The orphans of each round pass to this process, and are killed in the next.
 void descendants_end(pid_t spared) {
     for (bool has_ended_some = true; has_ended_some;) {
         Family family = {};

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-// Call it before starting any. Dies if the kernel does not list a process's children.
+// Call it before starting any process. Dies if the kernel does not list a process's children.
 void descendants_adopt(void);
 
 // In these two, the child `spared` is left out. It may be 0.
@@ -12,5 +12,5 @@ void descendants_adopt(void);
 // Returns how many processes took the signal, which may be 0 just to count them.
 size_t descendants_signal(int number, pid_t spared);
 
-// Kills them and waits until they are gone.
+// Kills the descendants and waits until they are gone.
 void descendants_end(pid_t spared);

@@ -30,7 +30,7 @@ static pid_t fork_or_die(void) {
     if (child < 0) {
         die("cannot start a process: %m");
     }
-    // SIGKILL cannot be relayed.
+    // SIGKILL cannot be relayed, so the kernel is asked to kill the child when this process dies.
     if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) {
         _exit(EXIT_FAILURE);
     }

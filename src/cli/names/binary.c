@@ -17,7 +17,7 @@
 #define SYSTEM_DEBUG "/usr/lib/debug"
 #define MINI_DEBUG_LIMIT (256 * MIB)
 
-// Debian 12's headers lack it.
+// Debian 12's headers lack this constant.
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
 #endif

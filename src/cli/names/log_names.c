@@ -167,7 +167,7 @@ static void append_variable(Buffer *out, const Token *token, const char *name, u
     buffer_append(out, token->text.start, token->text.size);
 }
 
-// It writes from a view of the snapshot that has this one frame, in a module called as in the log.
+// The name is written from a view of the snapshot with one frame, whose module has the log's label.
 static void append_name(Buffer *out, Log *log, size_t index) {
     const Token *token = &log->tokens[index];
     SnapshotModule modules[] = {{0}, {.path = save_unescaped(&log->snapshot, token->label)}};

@@ -11,7 +11,7 @@
 #include "cli/names/demangle.h"
 #include "cli/names/places.h"
 
-// Each takes up to three descriptors. Modules past the limit are opened anew when needed.
+// An open module takes up to three descriptors. Those past the limit are opened anew when needed.
 #define KEPT_OPEN_LIMIT 100
 
 #define NOTED_MODULE_LIMIT 5

@@ -4,7 +4,7 @@
 
 #include "snapshot/snapshot.h"
 
-// The path of a module that both have, by its base name, but in builds that differ or may. Or NULL.
+// The path of a module whose base name is in both snapshots, but whose builds may differ; or NULL.
 const char *builds_find_rebuilt(const Snapshot *before, const Snapshot *after);
 
 // A snapshot in which sites are one site if their stacks have the same names. `named` is spent.

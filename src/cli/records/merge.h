@@ -7,5 +7,5 @@
 
 #include "snapshot/snapshot.h"
 
-// There is at least one, and they are in the order in which they started.
+// `rows` holds at least one snapshot, in the order in which their processes started.
 Snapshot *merge_snapshots(Arena *arena, Snapshot *const *rows, size_t count);

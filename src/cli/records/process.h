@@ -12,10 +12,10 @@ bool process_is_alive(pid_t pid);
 
 typedef enum { LIBRARY_UNKNOWN, LIBRARY_ABSENT, LIBRARY_LOADED } LibraryPresence;
 
-// Whether it has libpuddle among its mappings.
+// Whether the process has libpuddle among its mappings.
 LibraryPresence process_maps_library(pid_t pid);
 
-// True if paths mean other files to it than to this process, as they do in a container.
+// True if paths mean other files to process `pid` than to this one, as they do in a container.
 bool process_has_other_root(pid_t pid);
 
 // True too of the ancestor itself.

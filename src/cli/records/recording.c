@@ -44,7 +44,7 @@ static Decoded read_ledger(Snapshot *snapshot, const char *path, const Contents 
     return *problem == NULL ? DECODED_WHOLE : DECODED_PART;
 }
 
-// The library masks them, but the one that saved version 1 did not.
+// The library masks the secrets in a command line, but files of version 1 still have them.
 static void mask_secrets(Snapshot *snapshot) {
     TextId old = snapshot->process.command;
     char *command = snapshot->text.rows + old;

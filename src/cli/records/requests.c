@@ -18,7 +18,7 @@
 #define FIRST_PAUSE (100 * MICROSECOND)
 #define LONGEST_PAUSE (50 * MILLISECOND)
 
-// The signal's default action would kill the process.
+// Only a process that catches the signal is sent it, since the default action would kill it.
 const char *request_send(pid_t pid, RequestKind kind, unsigned number) {
     char value[64];
     if (kind != REQUEST_RELEASE && process_status(pid, "State", value, sizeof value) &&

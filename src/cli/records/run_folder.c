@@ -70,7 +70,7 @@ const char **run_folder_list(Arena *arena, const char *folder) {
     return paths;
 }
 
-// Not the current folder: the program would see it there, in `ls` or `git status`.
+// A run's folder is kept out of the current one, where the program's `ls` would show it.
 static const char *make_temporary(Arena *arena, const char *program) {
     const char *parent = getenv("TMPDIR");
     parent = parent != NULL && parent[0] != '\0' ? parent : P_tmpdir;
