@@ -27,7 +27,8 @@ void *extended_allocate(Shape shape) {
     return block != NULL && shape.is_zeroed ? memset(block, 0, shape.size) : block;
 }
 
-// The C++ runtime's operators do just that, and come back to Puddle for each further attempt.
+// The C++ runtime's operators call the new handler and throw. They come back to Puddle for each
+// further attempt.
 void *extended_fail_new(Shape shape, bool is_nothrow) {
     typedef void *New(size_t size, size_t alignment);
     static Operator forms[2][2] = {

@@ -150,7 +150,7 @@ static bool (*their_mi_is_in_heap_region)(const void *block);
 static bool (*their_mi_heap_check_owned)(void *heap, const void *block);
 static bool (*their_mi_heap_contains_block)(void *heap, const void *block);
 
-// This one may be given any pointer at all.
+// mi_cfree may be given any pointer at all.
 static void our_mi_cfree(void *block) {
     (extended_is_ours(block) ? free : their_mi_cfree)(block);
 }

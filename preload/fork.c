@@ -19,7 +19,7 @@ EXPORTED(int __register_atfork(Handler *prepare, Handler *parent, Handler *child
     return NEXT(__register_atfork)(prepare, parent, child, module);
 }
 
-// With no module, they stay registered while the process exits.
+// The handlers are given no module, so they stay registered while the process exits.
 void register_fork_handlers(void) {
     static bool is_registered;
     if (!__atomic_exchange_n(&is_registered, true, __ATOMIC_RELAXED)) {

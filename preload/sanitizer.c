@@ -57,7 +57,8 @@ EXPORTED(int __lsan_do_recoverable_leak_check(void)) {
     return !is_turned_off() && checks_leaks(LOG_IF_LOST) > 0;
 }
 
-// Programs call it before a shutdown that they know to be untidy. Unlike there, it is not fatal.
+// Programs call this before a shutdown that they know to be untidy. LeakSanitizer would end the
+// process on a leak, but Puddle lets it run on.
 EXPORTED(void __lsan_do_leak_check(void)) {
     static bool is_done;
     bool is_due = !is_turned_off() && !__atomic_exchange_n(&is_done, true, __ATOMIC_RELAXED);

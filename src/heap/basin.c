@@ -152,7 +152,7 @@ bool basin_add(ExtentRequest request) {
     family->retention.limit = pages_limit();
     size_t share = round_down(family->retention.limit / BASIN_OF_LIMIT_ONE_IN, GRANULE);
     size_t size = MIN(MAX(share, request.size), BASIN_GRANULES * GRANULE);
-    // The first is in ordinary pages, so that a small process stays small.
+    // A family's first basin is in ordinary pages, so that a small process stays small.
     bool wants_huge_pages =
         request.use == EXTENT_DENSE && family->basin_count != 0 && size % HUGE_PAGE_SIZE == 0;
     char *base = pages_map_aligned(size, wants_huge_pages ? HUGE_PAGE_SIZE : GRANULE, 0);

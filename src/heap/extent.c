@@ -42,7 +42,7 @@ static void add_spare(Extent extent) {
     }
 }
 
-// The smallest that is large enough, or else the largest.
+// Chooses the smallest spare mapping that is large enough, or else the largest.
 static size_t best_spare(size_t size) {
     size_t best = 0;
     for (size_t i = 1; i < spare_count; i++) {

@@ -18,8 +18,8 @@ typedef struct {
     Basin *basin; // NULL for a mapping of its own
 } Extent;
 
-// The two never share a basin: small slots gain from huge pages, while the untouched pages of
-// bigger blocks must stay untouched.
+// Dense and sparse extents never share a basin: small slots gain from huge pages, while the
+// untouched pages of bigger blocks must stay untouched.
 typedef enum { EXTENT_DENSE, EXTENT_SPARSE, EXTENT_USES } ExtentUse;
 
 typedef struct {

@@ -12,7 +12,7 @@
 
 #define BEYOND_CACHES (64 * MIB)
 
-// Of the blocks that are mappings of their own.
+// These count the blocks that are mappings of their own, now and at their peak.
 static Amount mappings;
 static Amount most_mappings;
 

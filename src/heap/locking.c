@@ -15,7 +15,8 @@ static void cover(Puddle *puddle) {
     if (used <= puddle->locked) {
         return;
     }
-    // A block that is on its way out is not yet in the allowance, so only what came before counts.
+    // The block that is being handed out is not yet in the allowance, so only the bytes that were
+    // locked before it count.
     if (LOAD_RELAXED(total) <= policy.allowance() &&
         pages_lock(puddle->extent.base + puddle->locked, used - puddle->locked, policy.on_fault)) {
         ATOMIC_ADD(total, used - puddle->locked);

@@ -28,5 +28,5 @@ bool locking_fell_short(void);
 // Locks a puddle as far as its slots are carved, if the program has asked for that.
 void locking_cover(Puddle *puddle);
 
-// Before its extent is given back, moved or emptied.
+// Unlocks a puddle. Call it before the puddle's extent is given back, moved or emptied.
 void locking_uncover(Puddle *puddle);

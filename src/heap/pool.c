@@ -26,7 +26,8 @@ Pool class_pools[CLASS_COUNT];
 static Shard shards[SHARD_COUNT];
 static SlotFormat format;
 
-// The shortest that holds many slots with little left over, or else the one that wastes least.
+// Returns the shortest puddle size that holds many slots with little left over, or else the size
+// that wastes least.
 static size_t long_puddle_size(size_t stride, size_t lead) {
     size_t best = round_up(lead + stride, GRANULE);
     for (size_t size = best; size <= LONGEST_PUDDLE; size += GRANULE) {
@@ -127,7 +128,7 @@ static Puddle *create_puddle(Pool *pool, unsigned shard) {
     return puddle;
 }
 
-// At the back, which gives it time to gather more free slots before its turn.
+// The puddle joins at the back, which gives it time to gather more free slots before its turn.
 static void join_ring(Puddle *puddle) {
     Puddle **ring = &puddle->pool->partial[puddle->shard];
     puddle->pool->partial_count[puddle->shard]++;

@@ -7,7 +7,8 @@
 
 #define SHARD_COUNT 8
 
-// Blocks start on nearly every page of such a puddle, so a huge page commits little in vain.
+// Up to this stride, blocks start on nearly every page of a puddle, so a huge page commits little
+// in vain.
 #define LARGEST_DENSE_STRIDE (5 * KIB)
 
 struct Pool {

@@ -21,7 +21,7 @@ static bool is_page_purged(const Puddle *puddle, size_t page) {
     return (LOAD_ACQUIRE(puddle->purged[page / 64]) >> (page % 64) & 1) != 0;
 }
 
-// A report may read the marks at any moment.
+// The change is atomic, because a report may read the `purged` bits at any moment.
 static void mark_page(Puddle *puddle, size_t page, bool is_purged) {
     if (is_page_purged(puddle, page) != is_purged) {
         __atomic_xor_fetch(&puddle->purged[page / 64], (uint64_t)1 << (page % 64),

@@ -7,7 +7,8 @@
 #include "base/numbers.h"
 #include "ledger/ledger.h"
 
-// A copy of the header's, alone in its cache line and reached without a pointer.
+// This copy of the header's `peak_number` is alone in its cache line, and is reached without a
+// pointer.
 typedef struct {
     alignas(64) uint32_t value;
 } PeakNumber;

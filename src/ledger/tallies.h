@@ -15,7 +15,8 @@
 // likeliest to be chosen.
 #define SHARED_USES_PER_TALLY 128
 
-// Each thread may have the first number of such tallies, and all together the second besides.
+// Each thread may have TALLIES_PER_THREAD such tallies. Beyond that, all threads draw on
+// SPARE_TALLIES.
 #define TALLIES_PER_THREAD 128
 #define SPARE_TALLIES 65536
 

@@ -50,14 +50,14 @@ typedef struct {
     uint64_t depth;        // 1 to DEPTH_LIMIT
     uint64_t keep_sites;   // 0: no limit
     uint64_t stack_sample; // the mean gap between whole stacks in mode=watch, in bytes
-    uint64_t quarantine;   // bytes per thread
+    uint64_t quarantine;   // bytes in each lane: walls/quarantine.h
     OnError on_error;
     uint64_t exitcode; // 0: unset
     Unmeasured unmeasured;
     Budget budget;
     bool leaks;          // run the leak scan
     bool runtimes;       // switch off the pools of GLib, CPython and PHP
-    bool loose_pointers; // tagged and unaligned words count, as possible pointers
+    bool loose_pointers; // unaligned and tagged interior words are possible pointers
     bool annotations;    // answer Valgrind's client requests
     bool show_data;      // errors show the bytes written, and command lines their secrets
     Names names;
@@ -76,7 +76,8 @@ typedef struct {
     uint64_t snapshot_keep;     // how many snapshot files a process keeps
     bool snapshot_scan;         // those snapshots include a leak scan and a wall check
 
-    // Last, and touched only when a text is given, so that its pages cost nothing by default.
+    // The storage comes last and is touched only when a text is given, so that its pages cost
+    // nothing by default.
     struct {
         char log[PATH_MAX];
         char output[PATH_MAX];

@@ -15,7 +15,8 @@ static const char NAMES[][sizeof "SIGSTKFLT"] = {
     NAME(SIGSYS),
 };
 
-// Not SIGRTMIN and SIGRTMAX: those are calls, and the command must agree with the library.
+// SIGRTMIN and SIGRTMAX are calls into libc. These are fixed, so that the command agrees with the
+// library.
 #define FIRST_REAL_TIME 34
 #define LAST_REAL_TIME 64
 

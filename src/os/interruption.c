@@ -82,7 +82,8 @@ bool interruption_undo(ucontext_t *context, const SenderView *sender) {
     if (result != -EINTR || due != DUE_NONE) {
         return true;
     }
-    // The call was made by the instruction. If it is close, it has done its work.
+    // The call did not come through os/blocking_call.h. An interrupted close() has done its work,
+    // and must not be repeated.
     if (!signal_frame_recover_call(&call, &sender->call) || call.number == SYS_close) {
         return false;
     }

@@ -9,7 +9,7 @@
 #include "os/clock.h"
 #include "os/system_call.h"
 
-// Critical sections are short, so a holder that is running is usually done within this many.
+// Critical sections are short, so a holder that is running is usually done within this many spins.
 #define SPINS 100
 
 void futex_wait(uint32_t *word, uint32_t expected, uint64_t timeout) {

@@ -26,7 +26,7 @@ typedef struct {
 } AddressSpace;
 
 void address_space_open(AddressSpace *space, Arena *arena);
-// Of another process, only to ask what is resident.
+// Opens another process's address space, which can only be asked what is resident.
 void address_space_open_other(AddressSpace *space, int pid, Arena *arena);
 void address_space_close(AddressSpace *space);
 

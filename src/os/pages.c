@@ -170,7 +170,8 @@ void *pages_move(void *start, size_t old_size, size_t new_size, Move move) {
     }
     long result = SYSTEM_CALL(SYS_mremap, start, old_size, new_size, flags, target);
     if (!system_call_failed(result)) {
-        // No change for the kernel. Valgrind may give the added part another mapping's protection.
+        // This call matters only under Valgrind, which may give the added part another mapping's
+        // protection.
         pages_protect((char *)target + old_size, new_size - old_size, PROT_READ | PROT_WRITE);
         return target;
     }
@@ -238,8 +239,8 @@ bool pages_readable(uintptr_t address) {
     if (result >= 0 || result == -EAGAIN || result == -EFAULT) {
         return result != -EFAULT;
     }
-    // One that is choosy about futex may allow this, which reads the set before it rejects the
-    // rest.
+    // A sandbox that refuses that futex operation may allow rt_sigprocmask, which reads the signal
+    // set before it rejects the operation.
     const int no_such_operation = -1;
     return address >= sizeof(uint64_t) &&
            SYSTEM_CALL(SYS_rt_sigprocmask, no_such_operation, round_down(address, sizeof(uint64_t)),

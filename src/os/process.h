@@ -27,10 +27,11 @@ void process_thread_name(int pid, int thread, char *name, size_t capacity);
 // True if libc knows that no second thread was ever started.
 bool process_is_single_threaded(void);
 
-// As the kernel passed them, NULL-terminated.
+// The program's arguments as the kernel passed them, NULL-terminated.
 char **process_arguments(void);
 
-// A variable of the environment that the process began with, or NULL.
+// The value of an environment variable, or NULL. While `environ` is NULL, as it is before libc is
+// initialised, this reads the environment that the process began with.
 const char *process_variable(const char *name);
 
 // Where the main thread's stack began.

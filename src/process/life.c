@@ -161,8 +161,8 @@ bool host_record_error(const ErrorRow *error) {
     return error_log_record(error);
 }
 
-// The loader's calloc, by which other_allocators meets plug-ins, would miss those that have no
-// symbol versions.
+// other_allocators meets plug-ins at the loader's calloc, and so misses those that have no symbol
+// versions. Annotations therefore look whenever the loader allocates.
 void host_loader_allocates(void) {
     annotations_look_at_plugins();
 }

@@ -117,7 +117,7 @@ static int lock_program(int flags) {
         result = total <= limit ? 0 : -ENOMEM;
     }
     if (result == 0) {
-        // Only this makes the kernel forget an earlier MCL_FUTURE.
+        // Only munlockall makes the kernel forget an earlier MCL_FUTURE.
         if ((flags & MCL_FUTURE) == 0 && pages_are_made_unlocked()) {
             SYSTEM_CALL(SYS_munlockall);
         }

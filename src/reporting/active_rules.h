@@ -3,7 +3,7 @@
 
 #include "snapshot/snapshot.h"
 
-// Reads the suppression file, at start-up, while it is sure to be in reach.
+// Reads the suppression files at start-up, while they are sure to be in reach.
 void active_rules_start(void (*complain)(const char *message, void *context));
 
 // Adds the rules that the program carries in itself.

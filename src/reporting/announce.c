@@ -108,7 +108,8 @@ void announce_end(const Snapshot *last) {
 
 void announce_resumption(void) {
     if (!run.is_silent && run_has(RUN_HAS_COLLECTOR | RUN_HAS_GATE | RUN_HAS_TERMINAL)) {
-        // Without a gate, no end is announced that would close it again.
+        // With neither a collector nor a gate, a clean end is not announced, so the resumed image
+        // is marked as left out.
         Announcement what =
             about_this_image(EVENT_RESUMED, announcements_are_heard() ? 0 : EVENT_IS_LEFT_OUT);
         deliver(&what, identity_program(), "");

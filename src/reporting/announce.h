@@ -13,8 +13,8 @@ bool announcements_are_heard(void);
 // child to give to announce_beginning. While it is open, the verdict waits for the child.
 int announce_expect_child(void);
 
-// EVENT_BEGAN or EVENT_FORKED. `connection` is such a descriptor, or -1. Returns how to
-// share the ledger with the collector, or NULL.
+// `kind` is EVENT_BEGAN or EVENT_FORKED. `connection` is from announce_expect_child, or is -1.
+// Returns how to share the ledger with the collector, or NULL.
 LedgerSharer *announce_beginning(EventKind kind, int connection);
 
 // True if the collector has taken this process on, and so keeps its records and writes its log.

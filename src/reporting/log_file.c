@@ -135,7 +135,8 @@ static int append(const char *name, bool is_users_choice, const char *text, size
 static bool append_elsewhere(int cause, const char *text, size_t size) {
     static bool is_explained;
     const char *directories[] = {run_temporary_directory(), "/tmp", "/var/tmp", "/dev/shm"};
-    // The run's name first. If another user's process has that, this process's own.
+    // Each folder is tried with the run's log name, and then with this process's own, since another
+    // user's process may have taken the first.
     for (size_t attempt = 0; attempt < 2 * COUNT_OF(directories); attempt++) {
         bool is_shared = attempt % 2 == 0;
         name_default(fallback_path, directories[attempt / 2],
@@ -256,7 +257,8 @@ void log_keep_open(void) {
 void log_follow_fork(void) {
     if (is_chosen && !is_stderr && strstr(active_options.log, "%p") != NULL) {
         name_log();
-        // One that was kept is better than none, if this child may not create its own.
+        // If this child may not create a log of its own, it goes on using the one that its parent
+        // kept open.
         int descriptor = kept.descriptor != 0 ? open_log(path, true, O_CREAT) : -1;
         if (descriptor >= 0) {
             kept_file_drop(&kept);

@@ -74,7 +74,7 @@ bool reporter_run(void (*work)(const Reporter *reporter, void *context), void *c
     return true;
 }
 
-// The page splits a mapping in three.
+// While it is protected, the guard page splits the stack's mapping in three.
 static bool protect_stack_end(int protection) {
     return pages_protect((void *)round_up((uintptr_t)stack, page_size()), page_size(), protection);
 }

@@ -13,7 +13,7 @@ typedef struct {
 // Puts a guard page at the end of the stack.
 void reporter_start(void);
 
-// Removes it, which leaves a process at vm.max_map_count two mappings for its report.
+// Removes the guard page, which leaves a process at vm.max_map_count two mappings for its report.
 bool reporter_give_up_mappings(void);
 
 // False, with nothing done, if this thread is already reporting.

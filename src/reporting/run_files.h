@@ -9,14 +9,15 @@ typedef enum {
     RUN_FILE_KINDS
 } RunFileKind;
 
-// In the first process, makes those that the run needs. May be repeated.
+// In the first process, makes the files that the run needs. May be repeated.
 void run_files_create(void);
 
 // A descriptor to read and append with, or a negative number if the run has no such file.
 int run_file_open(RunFileKind kind);
 void run_file_close(int file);
 
-// A descriptor, or a negative number. Until its every copy is closed, the second call gives true.
+// Returns a descriptor, or a negative number. The verdict is held back until every copy of that
+// descriptor is closed.
 int run_files_hold_back_verdict(void);
 bool run_files_is_verdict_held_back(void);
 

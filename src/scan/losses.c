@@ -2,7 +2,8 @@
 
 #include "base/sort.h"
 
-// Beyond this, sorting would cost more than the scan, and any member of a cycle may lead it.
+// With more unreached blocks than this, sorting would cost more than the scan, and any member of a
+// cycle may lead it.
 #define SORT_LIMIT ((size_t)1 << 16)
 
 // Blocks by their tallies and addresses. Tallies are numbered in the order of first use.

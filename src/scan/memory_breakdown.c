@@ -155,8 +155,8 @@ static uint64_t excess(uint64_t figure, uint64_t other) {
     return figure - MIN(figure, other);
 }
 
-// What is resident and not otherwise explained is empty. If too much is explained, slots that were
-// never written are why: cached ones first.
+// What is resident and not otherwise explained is empty. If the parts add up to more than is
+// resident, the excess is put down to slots that were never written, cached ones first.
 static void balance(Breakdown *breakdown) {
     SnapshotMemory *memory = &breakdown->memory;
     if (!breakdown->knows_residence || memory->resident == UNMEASURED) {

@@ -84,7 +84,7 @@ static bool is_skipped(const Scanner *scanner, uintptr_t place) {
     return words != NULL && place < words->value;
 }
 
-// All but the first are doubtful.
+// Every kind but WORD_PLAIN is doubtful.
 typedef enum {
     WORD_PLAIN,
     WORD_LOOSE,
@@ -325,7 +325,8 @@ void scanner_read_block(Scanner *scanner, Puddle *puddle, size_t index) {
     read_block(scanner, (Reached){puddle, (uint32_t)index, 0});
 }
 
-// The reach of what a block's first words point to. Any slot has that many words.
+// Prefetches the reach bytes of the slots that a block's first words point to. Every slot has at
+// least that many words.
 FAST_PATH void fetch_marks(const Reached *reached) {
     const uintptr_t *words = (const uintptr_t *)puddle_block(reached->puddle, reached->index);
     for (size_t i = 0; i < BLOCK_ALIGNMENT / WORD; i++) {

@@ -43,8 +43,8 @@ static uint64_t page_entry(const AddressSpace *space, uintptr_t address) {
     return page - window_start < window_count ? window[page - window_start] : PAGE_IS_SWAPPED;
 }
 
-// After that, a pointer from before the fork may rightly lead to a block of the child's own, as it
-// does when realloc leaves a block in place.
+// Once the child has released an inherited block, a pointer from before the fork may rightly lead
+// to a block of the child's own, as it does when realloc leaves a block in place.
 static bool may_have_released_inherited_block(void) {
     uint64_t count = 0;
     for (size_t index = 1; index < ledger.counts[TABLE_THREADS]; index++) {

@@ -197,7 +197,7 @@ bool cfi_for_address(uintptr_t pc, Cfi *cfi) {
         *cfi = (Cfi){.row.saved[REGISTER_RETURN] = SAVED_UNDEFINED};
         return true;
     }
-    // Only the trampolines through which signal handlers return lack tables in these.
+    // In Puddle and libc, only the trampolines through which signal handlers return lack tables.
     bool is_system = module_is_puddle(module.map) || module_is_libc(module.map);
     return cfi_registered_search(pc, cfi) || (!is_system && cfi_file_search(&module, pc, cfi));
 }

@@ -21,7 +21,7 @@ bool generated_code_is_at(uintptr_t address);
 // The same for an address that no unwind table covers, which may also lie in a runtime's module.
 bool generated_code_may_lack_tables(uintptr_t address);
 
-// For an address of which one of those is true.
+// Returns the frame's number, for an address that one of the two tests above has accepted.
 uint32_t generated_code_frame(uintptr_t address);
 
 // One frame stands for a whole run of unnamed ones, whose length varies with inlining.

@@ -204,7 +204,8 @@ HotSpotCode hotspot_code_at(uintptr_t address) {
                          .frame_size = (size_t)MAX(words, 0) * sizeof(uintptr_t)};
 }
 
-// For at most a page. A method that came from a stack may be junk.
+// Copies at most a page. It probes first, because a method's address that came from a stack may be
+// junk.
 static bool copy_checked(void *to, uintptr_t from, size_t size) {
     if (!pages_readable(from) || !pages_readable(from + size - 1)) {
         return false;

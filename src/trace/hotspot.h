@@ -7,11 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// In a frame of the interpreter, in bytes.
+// An interpreter's frame keeps these two words this many bytes below its frame pointer.
 #define HOTSPOT_CALLERS_SP_BELOW_FP 8U
 #define HOTSPOT_METHOD_BELOW_FP 24U
 
-// To be given each module that is loaded.
+// Call this for each module that is loaded, so that the virtual machine's module is found.
 void hotspot_meet(const struct link_map *map);
 
 typedef struct {

@@ -56,8 +56,8 @@ static bool is_at_path(Range loaded, const char *path) {
     return is_same;
 }
 
-// The page moves, and the module reads its own from the file again. Should the two differ, as when
-// a debugger has put a breakpoint there, the page goes back.
+// mremap moves the page, and the kernel refills the module's address from the file. Should the two
+// pages differ, as when a debugger has put a breakpoint there, the page goes back.
 static Range copy_first_page(uintptr_t start) {
     size_t size = page_size();
     long copy = SYSTEM_CALL(SYS_mremap, start, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP);

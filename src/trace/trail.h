@@ -18,7 +18,8 @@
 // More probes than this would cost more than a walk.
 #define TRAIL_PROBE_LIMIT 16
 
-// A cache grows past this size only while those that have done so take less than the second figure.
+// A cache grows past TRAIL_CACHE_OWN_SIZE only while all caches that have done so fit in
+// TRAIL_CACHES_BUDGET.
 #define TRAIL_CACHE_OWN_SIZE (64 * KIB)
 #define TRAIL_CACHES_BUDGET (16 * MIB)
 

@@ -22,7 +22,8 @@ FAST_PATH void witness(Walk *walk, const Position *position, uintptr_t place, ui
     walk->witnesses[walk->witness_count++] = (Witness){(uint16_t)offset, (uint32_t)value};
 }
 
-// Most code keeps ordinary data in that register, so it counts only once a frame is found by it.
+// Most code keeps ordinary data in the frame pointer's register, so its value is witnessed only
+// once a frame is found by it.
 FAST_PATH uintptr_t use_fp(Walk *walk, Position *position) {
     if (position->fp_place == 0) {
         walk->depends_on_fp = true;

@@ -20,7 +20,8 @@
 // Of a longer slack, this much is wall, counted from the chunk in which the block ends.
 #define SLACK_WALL WALL_LINE
 
-// In memory, these are operands. As constants, each use would take three instructions to build.
+// The patterns are kept in memory, where an instruction can take them as operands. As constants,
+// they would take three instructions to build at each use.
 extern INTERNAL const Chunk wall_pattern;
 extern INTERNAL const Chunk freed_pattern;
 
