@@ -107,6 +107,17 @@ def test_growth_leads_where_nothing_is_lost(work, page):
     assert page.measure() == "Growing"
 
 
+def test_growth_that_python_frees_at_exit_leads_too(work, page):
+    code = """\
+import time
+cache = []
+def hoard(): cache.append(bytes(100000))
+for _ in range(200): hoard(); time.sleep(0.02)"""
+    page.open(write(work, "html", record(work, "/usr/bin/python3", "-S", "-c", code,
+                                         flags=["--keep-sites", "1"])))
+    assert page.text(".leads summary").startswith("growing\nhoard")
+
+
 def test_a_band_or_its_legend_shows_its_stacks(work, page):
     page.open(write(work, "html", record_sample(work)))
     page.click("#timeline .legend a", "fill_cache")
