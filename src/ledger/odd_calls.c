@@ -34,7 +34,11 @@ void ledger_count_odd_call(OddCallRow call) {
         if (is_vacant(LOAD_ACQUIRE(*place))) {
             add_row(place, call);
         }
-        ErrorRow *row = ledger_row(TABLE_ERRORS, LOAD_ACQUIRE(*place));
+        uint32_t index = LOAD_ACQUIRE(*place);
+        if (index == 0) {
+            break; // memory ran out, and the table may not have a single row
+        }
+        ErrorRow *row = ledger_row(TABLE_ERRORS, index);
         if (row->kind == FIRST_ODD_CALL_KIND + call.oddity && row->found_at == call.site) {
             ATOMIC_ADD(row->count, 1);
             return;
