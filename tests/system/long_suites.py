@@ -24,9 +24,10 @@ CPYTHON = subprocess.check_output(["/usr/bin/python3", "-B", "-m", "test", "--li
                                   text=True).split()
 
 # What Puddle is known to change, and why.
-RESULTS_DIFFER = {}
+RESULTS_DIFFER = {"slice-known-pages": "it wants freed slices back from the quarantine"}
 HAS_ERRORS = {}
-LOSSES_DIFFER = {"cancellable": "its threads race, and it loses another amount in each run"}
+LOSSES_DIFFER = {"cancellable": "its threads race, and it loses another amount in each run",
+                 "slice-known-pages": "it aborts, as RESULTS_DIFFER says"}
 
 
 def compare(name, argv, results_of, always_asks_valgrind):
