@@ -14,6 +14,7 @@ typedef struct {
     Puddle **entries;
     unsigned size_log2;
     bool has_displaced;
+    Range unfiled; // covers the published puddles that found no place in it
 } Table;
 
 static Puddle *first_entries[1 << FIRST_TABLE_LOG2];
@@ -49,6 +50,16 @@ static Puddle *confirm(Puddle **place, uintptr_t address) {
                                                                                             : NULL;
 }
 
+SLOW_PATH static Puddle *search_all_puddles(uintptr_t address) {
+    size_t cursor = 0;
+    for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
+        if (confirm(&puddle, address) != NULL) {
+            return puddle;
+        }
+    }
+    return NULL;
+}
+
 Puddle *hash_find(uintptr_t address, uint64_t *second_probes) {
     for (;;) {
         const Table *in = LOAD_ACQUIRE(table);
@@ -58,6 +69,10 @@ Puddle *hash_find(uintptr_t address, uint64_t *second_probes) {
             if (second_probes != NULL) {
                 ++*second_probes;
             }
+        }
+        if (puddle == NULL && address < LOAD_RELAXED(in->unfiled.end) &&
+            address >= LOAD_RELAXED(in->unfiled.start)) {
+            puddle = search_all_puddles(address);
         }
         // An outgrown table is emptied, perhaps while we read it.
         if (puddle != NULL || in == LOAD_ACQUIRE(table)) {
@@ -115,7 +130,8 @@ static void empty(const Table *old) {
 static bool grow(Puddle *newcomer) {
     Table *larger = own_allocate(sizeof *larger);
     for (unsigned size_log2 = table->size_log2 + 1; larger != NULL; size_log2++) {
-        *larger = (Table){own_reserve(sizeof(Puddle *) << size_log2), size_log2, false};
+        *larger =
+            (Table){.entries = own_reserve(sizeof(Puddle *) << size_log2), .size_log2 = size_log2};
         if (larger->entries == NULL) {
             break;
         }
@@ -133,20 +149,39 @@ static bool grow(Puddle *newcomer) {
     return false;
 }
 
-bool hash_publish(Puddle *puddle) {
+static void leave_unfiled(Range extent) {
+    Range *unfiled = &table->unfiled;
+    STORE_RELAXED(unfiled->start,
+                  unfiled->end != 0 ? MIN(unfiled->start, extent.start) : extent.start);
+    STORE_RELAXED(unfiled->end, MAX(unfiled->end, extent.end));
+}
+
+static bool publish(Puddle *puddle, bool may_refuse) {
     uintptr_t base = (uintptr_t)puddle->extent.base;
+    Range extent = {base, base + puddle->extent.size};
     lock_acquire(&lock);
     granules_filed += puddle->extent.size / GRANULE;
-    bounds = (Range){MIN(bounds.start, base), MAX(bounds.end, base + puddle->extent.size)};
+    bounds = (Range){MIN(bounds.start, extent.start), MAX(bounds.end, extent.end)};
     bool is_filed = file(table, puddle) || grow(puddle);
-    if (is_filed) {
-        STORE_RELEASE(puddle->is_published, true);
-    } else {
+    if (!is_filed && may_refuse) {
         unfile(table, puddle);
         granules_filed -= puddle->extent.size / GRANULE;
+    } else {
+        if (!is_filed) {
+            leave_unfiled(extent);
+        }
+        STORE_RELEASE(puddle->is_published, true);
     }
     lock_release(&lock);
     return is_filed;
+}
+
+bool hash_publish(Puddle *puddle) {
+    return publish(puddle, true);
+}
+
+void hash_publish_again(Puddle *puddle) {
+    publish(puddle, false);
 }
 
 void hash_withdraw(Puddle *puddle) {

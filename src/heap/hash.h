@@ -34,6 +34,10 @@ Puddle *hash_find(uintptr_t address, uint64_t *second_probes);
 bool hash_publish(Puddle *puddle);
 void hash_withdraw(Puddle *puddle);
 
+// Publishes a puddle that was withdrawn to be resized, and that the program is still using. If
+// memory runs out, `hash_find` finds it by a search of all puddles until the hash next grows.
+void hash_publish_again(Puddle *puddle);
+
 // Every published puddle lies in this range.
 Range hash_bounds(void);
 

@@ -102,9 +102,7 @@ bool large_resize(Puddle *puddle, size_t room, bool may_move) {
     lay_out(puddle, lead);
     count_mapping(puddle, 1);
     locking_cover(puddle);
-    // This fails only if the hash must double and cannot. The contents have moved by now, so the
-    // block is handed out all the same, and its free will be refused.
-    hash_publish(puddle);
+    hash_publish_again(puddle);
     signals_restore(before);
     return is_resized;
 }

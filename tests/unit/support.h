@@ -6,11 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <valgrind/valgrind.h>
 
 #include "base/compiler.h"
 #include "base/numbers.h"
 #include "chance.h"
+#include "os/own_memory.h"
 #include "os/pages.h"
 
 // Criterion's assertions allocate even when they hold, which is too slow for an inner loop.
@@ -54,6 +56,20 @@ static inline char *map_small_pages(size_t count) {
     cr_assert_not_null(start);
     madvise(start, count * page_size(), MADV_NOHUGEPAGE);
     return start;
+}
+
+// Makes every new mapping fail, and uses up what Puddle has mapped for its tables. Criterion cannot
+// assert until the returned limit is put back.
+static inline struct rlimit run_out_of_memory(void) {
+    if (RUNNING_ON_VALGRIND) {
+        cr_skip_test("Valgrind's own mappings would fail too");
+    }
+    struct rlimit before;
+    CHECK(getrlimit(RLIMIT_AS, &before) == 0);
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){0, before.rlim_max}) == 0);
+    while (own_reserve(page_size()) != NULL) {
+    }
+    return before;
 }
 
 #define TEST_THREADS 4

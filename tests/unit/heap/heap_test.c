@@ -237,6 +237,28 @@ Test(heap, empty_puddles_serve_another_class_and_then_go_back) {
     cr_assert_leq(extents_kept(), FIRST_ALLOWANCE);
 }
 
+// The made-up puddle takes the hash's place for a granule that the block is about to grow into.
+Test(heap, a_block_that_grows_is_found_although_the_hash_cannot_grow) {
+    bool is_dirty;
+    Puddle *puddle = large_create((LargeLayout){GAP, GRANULE, 16}, &is_dirty);
+    char *added = puddle->extent.base + puddle->extent.size;
+    Puddle *rival = puddle_descriptor_take();
+    rival->extent = (Extent){added + (hash_view.mask + 1) * GRANULE, GRANULE, NULL};
+    cr_assert(hash_publish(rival));
+    size_t mask = hash_view.mask;
+
+    struct rlimit before = run_out_of_memory();
+    bool is_resized = large_resize(puddle, 4 * GRANULE, false);
+    setrlimit(RLIMIT_AS, &before);
+    cr_assert(is_resized && hash_view.mask == mask && puddle->is_published);
+    for (size_t at = 0; at < puddle->extent.size; at += GRANULE) {
+        cr_assert_eq(hash_find((uintptr_t)puddle->extent.base + at, NULL), puddle);
+    }
+    cr_assert_eq(hash_find((uintptr_t)rival->extent.base, NULL), rival);
+    large_destroy(puddle);
+    cr_assert_null(hash_find((uintptr_t)added, NULL));
+}
+
 Test(heap, impossible_requests_fail_and_leave_nothing) {
     bool is_dirty;
     cr_assert_null(large_create((LargeLayout){GAP, SIZE_MAX, 16}, &is_dirty));
