@@ -9,6 +9,7 @@
 
 #include "ledger/counts.h"
 #include "ledger/errors.h"
+#include "ledger/odd_calls.h"
 #include "ledger/packed_stack.h"
 #include "ledger/sites.h"
 #include "ledger/timeline.h"
@@ -388,4 +389,19 @@ Test(ledger, named_frames_differ_by_kind_function_file_and_line) {
         const LedgerFrame *other = ledger_row(TABLE_FRAMES, frames[i]);
         cr_assert_neq(other->identity, first->identity);
     }
+}
+
+Test(ledger, an_odd_call_without_memory_for_its_row_leaves_a_note) {
+    OddCallRow call = {.site = ledger.header->stackless_site};
+    ledger_text("A text that is already there gives the note's text a chunk and an index.");
+    struct rlimit before = run_out_of_memory();
+    ledger_count_odd_call(call);
+    setrlimit(RLIMIT_AS, &before);
+    cr_assert(ledger.counts[TABLE_ERRORS] == 0 && ledger.header->note_count == 1);
+    cr_assert_str_eq(ledger_text_at(ledger.header->notes[0]),
+                     "There was no room to list every odd call.");
+
+    ledger_count_odd_call(call);
+    cr_assert(ledger_odd_call_in(ledger_row(TABLE_ERRORS, 1), &call));
+    cr_assert_eq(call.count, 1);
 }
