@@ -2,13 +2,10 @@
 
 #include <string.h>
 
-#include "core/marks.h"
-#include "core/python_stacks.h"
 #include "core/record_extension.h"
 #include "core/stacks.h"
 #include "core/stuck_locks.h"
 #include "ledger/mapped.h"
-#include "ledger/sites.h"
 #include "options/active.h"
 #include "os/own_memory.h"
 #include "trace/rules.h"
@@ -67,15 +64,8 @@ uint32_t mapping_sites_find(Call call, Caller caller) {
     if (ledger.header->unmeasured_reason != 0) {
         stacks_forget_modules(); // the loader frees through the program's own malloc
     }
-    Walk *walk = &spare->walk;
-    walk_stack(walk, caller, active_options.depth);
-    python_stacks_weave(walk);
-    SiteKey key = {.frames = walk->frames,
-                   .frame_count = walk->frame_count,
-                   .call = call,
-                   .flags = walk->is_cut ? SITE_IS_CUT : 0,
-                   .mark = current_thread != NULL ? marks_text(&current_thread->marks) : 0};
-    uint32_t site = ledger_site(&key, NULL);
+    walk_stack(&spare->walk, caller, active_options.depth);
+    uint32_t site = stacks_site_of_walk(&spare->walk, call, current_thread);
     lock_release(&spare->in_use);
     return site != ledger.header->stackless_site ? ledger_mapped_number(site) : 0;
 }

@@ -90,11 +90,10 @@ static uint32_t module_of_frame(uint32_t frame) {
     return ledger_frame_module(ledger_row(TABLE_FRAMES, frame));
 }
 
-static SiteKey key_of_walk(const Thread *thread) {
-    const Walk *walk = &thread->walk;
+static SiteKey key_of_walk(const Walk *walk, Call call) {
     return (SiteKey){.frames = walk->frames,
                      .frame_count = walk->frame_count,
-                     .call = thread->call,
+                     .call = call,
                      .flags = walk->is_cut ? SITE_IS_CUT : 0};
 }
 
@@ -119,7 +118,7 @@ static bool walk_to_caller(Walk *walk, Caller caller) {
 
 static uint32_t site_of_walk(Thread *thread, uint32_t pool, StackChoice choice) {
     const Walk *walk = &thread->walk;
-    SiteKey key = key_of_walk(thread);
+    SiteKey key = key_of_walk(&thread->walk, thread->call);
     key.flags |= (is_called_by_loader(walk) ? SITE_IS_LOADERS : 0U) |
                  (thread->marks.ignoring_depth != 0 ? SITE_IS_IGNORED : 0U) |
                  (choice != STACK_WHOLE ? SITE_IS_SAMPLED : 0U);
@@ -258,7 +257,7 @@ uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, S
 
 SLOW_PATH static uint32_t walk_to_release_site(Thread *thread, Caller caller) {
     walk_stack(&thread->walk, caller, RELEASE_DEPTH);
-    SiteKey key = key_of_walk(thread);
+    SiteKey key = key_of_walk(&thread->walk, thread->call);
     return ledger_site(&key, NULL);
 }
 
@@ -288,15 +287,19 @@ void stacks_forget_modules(void) {
     stacks_forget_trails();
 }
 
+uint32_t stacks_site_of_walk(Walk *walk, Call call, Thread *thread) {
+    python_stacks_weave(walk);
+    SiteKey key = key_of_walk(walk, call);
+    key.mark = thread != NULL ? marks_text(&thread->marks) : 0;
+    return ledger_site(&key, NULL);
+}
+
 SLOW_PATH uint32_t stacks_site_here(Thread *thread) {
     if (!is_checking()) {
         stacks_forget_modules(); // fast mode does not see them being unloaded
     }
     walk_stack(&thread->walk, CALLER, active_options.depth);
-    python_stacks_weave(&thread->walk);
-    SiteKey key = key_of_walk(thread);
-    key.mark = marks_text(&thread->marks);
-    return ledger_site(&key, NULL);
+    return stacks_site_of_walk(&thread->walk, thread->call, thread);
 }
 
 uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context) {
@@ -311,10 +314,7 @@ uint32_t stacks_site_at_signal(Thread *thread, const ucontext_t *context) {
         walk->stack_pointers[walk->frame_count] = walk->stack_pointers[i];
         walk->frame_count += walk->frames[walk->frame_count] != 0;
     }
-    python_stacks_weave(walk);
-    SiteKey key = key_of_walk(thread);
-    key.mark = marks_text(&thread->marks);
-    return ledger_site(&key, NULL);
+    return stacks_site_of_walk(walk, thread->call, thread);
 }
 
 uint32_t stacks_calling_module(uint32_t site) {

@@ -30,6 +30,9 @@ uint32_t stacks_recall_python_tally(const Thread *thread, uint64_t tag, uintptr_
 // 0 in mode=watch, which keeps none.
 uint32_t stacks_release_site(Thread *thread, Caller caller);
 
+// The site of a finished walk, with Python's frames and the marks of `thread`, which may be NULL.
+uint32_t stacks_site_of_walk(Walk *walk, Call call, Thread *thread);
+
 // The site of the thread's present call, at full depth, from anywhere inside Puddle.
 uint32_t stacks_site_here(Thread *thread);
 

@@ -8,22 +8,13 @@ static bool has_site(uint32_t number, const void *site) {
     return ledger_mapped_at(number)->site == *(const uint32_t *)site;
 }
 
+static uint32_t make_row(const void *site) {
+    LedgerMapped row = {.site = *(const uint32_t *)site};
+    return ledger_append(TABLE_MAPPED, &row, sizeof row);
+}
+
 uint32_t ledger_mapped_number(uint32_t site) {
-    uint64_t hash = hash_step(0, site);
-    uint32_t number = index_find(&by_site, hash, has_site, &site);
-    if (number != 0) {
-        return number;
-    }
-    lock_acquire(&ledger_lock);
-    number = index_find(&by_site, hash, has_site, &site);
-    if (number == 0 && index_make_room(&by_site)) {
-        number = ledger_append(TABLE_MAPPED, &(LedgerMapped){.site = site}, sizeof(LedgerMapped));
-        if (number != 0) {
-            index_add(&by_site, hash, number);
-        }
-    }
-    lock_release(&ledger_lock);
-    return number;
+    return index_find_or_add(&by_site, hash_step(0, site), has_site, make_row, &site);
 }
 
 void ledger_mapped_restart(void) {

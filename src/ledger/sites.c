@@ -20,24 +20,6 @@ static Tail recent_tails[1 << RECENT_TAILS_LOG2];
 static uint32_t first_own_site;
 static uint32_t first_own_stack;
 
-typedef bool RowMatch(uint32_t row, const void *key);
-typedef uint32_t RowMaker(const void *key);
-
-FAST_PATH uint32_t find_or_add(LedgerTable table, uint64_t hash, RowMatch *is_match, RowMaker *make,
-                               const void *key) {
-    uint32_t row = index_find(&indexes[table], hash, is_match, key);
-    if (row != 0) {
-        return row;
-    }
-    lock_acquire(&ledger_lock);
-    row = index_find(&indexes[table], hash, is_match, key);
-    if (row == 0 && index_make_room(&indexes[table]) && (row = make(key)) != 0) {
-        index_add(&indexes[table], hash, row);
-    }
-    lock_release(&ledger_lock);
-    return row;
-}
-
 static bool is_same_text(uint32_t row, const void *key) {
     return strncmp(ledger_text_at(row), key, LEDGER_TEXT_LIMIT) == 0;
 }
@@ -53,9 +35,9 @@ static uint32_t make_text(const void *key) {
 }
 
 TextId ledger_text(const char *text) {
-    return text[0] != '\0'
-               ? find_or_add(TABLE_TEXT, hash_text(0, text), is_same_text, make_text, text)
-               : 0;
+    return text[0] != '\0' ? index_find_or_add(&indexes[TABLE_TEXT], hash_text(0, text),
+                                               is_same_text, make_text, text)
+                           : 0;
 }
 
 void ledger_note(const char *sentence) {
@@ -88,8 +70,8 @@ static uint32_t make_row(const void *key) {
 }
 
 static uint32_t find_or_add_row(PlainRow plain, uint64_t first, uint64_t second) {
-    return find_or_add(plain.table, hash_step(hash_step(0, first), second), is_same_row, make_row,
-                       &plain);
+    return index_find_or_add(&indexes[plain.table], hash_step(hash_step(0, first), second),
+                             is_same_row, make_row, &plain);
 }
 
 uint32_t ledger_module(const char *path, const char *build_id) {
@@ -210,7 +192,7 @@ static uint64_t hash_of_site(const SiteKey *key) {
 static uint32_t find_or_add_site(SiteQuery query) {
     uint64_t hash = hash_of_site(query.key);
     query.check = (uint32_t)hash;
-    return find_or_add(TABLE_SITES, hash, is_same_site, make_site, &query);
+    return index_find_or_add(&indexes[TABLE_SITES], hash, is_same_site, make_site, &query);
 }
 
 uint32_t ledger_site(const SiteKey *key, const ThreadTallies *allocator) {
