@@ -312,3 +312,11 @@ def test_arguments_cannot_steer_the_terminal(work):
     run = record(work, "./\033[2Jx\nerror: y", stderr=subprocess.STDOUT)
     assert "\033" not in run.stdout
     assert Log(run.stdout).errors == []
+
+
+def test_a_ledger_that_cannot_be_saved_is_reported(work):
+    """The program waits for its ledger's first copy, and puts a folder in the way of the next."""
+    script = """until [ -f out/$$.*.ledger ]; do sleep 0.2; done; set -- out/$$.*.ledger
+                until rm $1 && mkdir $1; do :; done; kill -KILL $$"""
+    run = record(work, "sh", "-c", script)
+    assert "the run's files could not all be written: Is a directory" in run.stderr

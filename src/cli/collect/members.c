@@ -237,8 +237,11 @@ static void save_ledger(const Members *members, const Member *member) {
     for (uint32_t saved = UINT32_MAX;
          header != NULL && saved != LOAD_ACQUIRE(header->chunk_count);) {
         saved = LOAD_ACQUIRE(header->chunk_count);
-        file_replace(ledger_path(members, member), header,
-                     MIN((saved + (size_t)1) * LEDGER_CHUNK_SIZE, ledger.size));
+        int result = file_replace(ledger_path(members, member), header,
+                                  MIN((saved + (size_t)1) * LEDGER_CHUNK_SIZE, ledger.size));
+        if (result != 0) {
+            members->archive->save_error = -result;
+        }
     }
     contents_close(&ledger);
 }
