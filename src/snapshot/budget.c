@@ -3,12 +3,28 @@
 #include <stdio.h>
 
 #include "snapshot/measure.h"
+#include "snapshot/verdict.h"
 
+static bool lacks_verdict(const Snapshot *snapshot) {
+    Incident incident;
+    for (size_t i = 0; verdict_incident(snapshot, i, &incident); i++) {
+        if (incident.kind == INCIDENT_NO_VERDICT && incident.pid == snapshot->process.pid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Each unchecked measure gets a note, but the process counts only once as having no verdict.
 static void add_unchecked(Snapshot *snapshot, Measure measure) {
     const SnapshotProcess *process = &snapshot->process;
     char reason[80];
     snprintf(reason, sizeof reason, "its budget for %s could not be checked",
              measure_name(measure));
+    snapshot_note(snapshot, "%s", reason);
+    if (lacks_verdict(snapshot)) {
+        return;
+    }
     SnapshotIncident incident = {.kind = INCIDENT_NO_VERDICT,
                                  .pid = process->pid,
                                  .program = process->program,
@@ -17,7 +33,6 @@ static void add_unchecked(Snapshot *snapshot, Measure measure) {
     if (row != NULL) {
         *row = incident;
     }
-    snapshot_note(snapshot, "%s", reason);
 }
 
 void budget_check(Snapshot *snapshot, const Budget *budget) {

@@ -94,11 +94,20 @@ static void append_findings(Buffer *out, const Snapshot *snapshot) {
     }
 }
 
+static bool is_own_lack_of_verdict(const Snapshot *snapshot, const SnapshotIncident *incident) {
+    const SnapshotProcess *process = &snapshot->process;
+    return incident->kind == INCIDENT_NO_VERDICT && !process->is_merged &&
+           incident->pid == process->pid && incident->program == process->program;
+}
+
 void text_incidents(Buffer *out, const Snapshot *snapshot) {
     size_t counts[INCIDENT_KINDS] = {};
     for (size_t i = 0; i < snapshot->incidents.count; i++) {
         const SnapshotIncident *incident = &snapshot->incidents.rows[i];
-        if (incident->kind != INCIDENT_FINDINGS || incident->reason == 0) {
+        if (is_own_lack_of_verdict(snapshot, incident)) {
+            buffer_append_text(out, "; no verdict, since ");
+            buffer_append_shortened(out, snapshot_text(snapshot, incident->reason), NOTE_BYTES);
+        } else if (incident->kind != INCIDENT_FINDINGS || incident->reason == 0) {
             counts[incident->kind]++;
         } else if (i == 0) {
             buffer_append_text(out, "; findings in ");

@@ -56,6 +56,12 @@ def test_fast_mode_checks_totals_and_never_passes_what_it_cannot_count(work):
     assert unchecked.status == 23 and "could not be checked" in unchecked.stderr
 
 
+def test_an_unchecked_budget_is_not_blamed_on_another_process(work):
+    log = work.preload(SPENDER, 10, options="mode=fast:budget=temporary/1G").log
+    assert "; no verdict, since its budget for temporary could not be checked" in log
+    assert "other process" not in log
+
+
 @pytest.mark.names
 @pytest.mark.parametrize("budget", ["on", "peak", "peak/", "peak/1.5M", "lost/1K", "size/1",
                                     "peak/1++calls/1", "peak/-1"])
