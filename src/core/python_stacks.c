@@ -73,7 +73,7 @@ static void note_unread(CpythonKind kind, unsigned long version) {
              kind == CPYTHON_SECOND
                  ? "Puddle reads only the first of several interpreter libraries"
                  : "Puddle reads the final releases of 3.11 to 3.14, but not free-threaded builds");
-    ledger_note(sentence);
+    ledger_note_with_forks(sentence);
 }
 
 // A guarded block that was freed some time ago is in no puddle.

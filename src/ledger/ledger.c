@@ -160,6 +160,32 @@ uint64_t ledger_read_clock(void) {
     return now;
 }
 
+static bool note_is_inherited[LEDGER_NOTE_LIMIT];
+
+void ledger_add_note(TextId text, bool is_inherited) {
+    LedgerHeader *header = ledger.header;
+    lock_acquire(&ledger_lock);
+    if (header->note_count < LEDGER_NOTE_LIMIT) {
+        header->notes[header->note_count] = text;
+        note_is_inherited[header->note_count] = is_inherited;
+        STORE_RELEASE(header->note_count, header->note_count + 1);
+    }
+    lock_release(&ledger_lock);
+}
+
+static void keep_inherited_notes(LedgerHeader *header) {
+    uint32_t kept = 0;
+    for (size_t i = 0; i < LEDGER_NOTE_LIMIT; i++) {
+        if (note_is_inherited[i]) {
+            header->notes[kept++] = header->notes[i];
+        }
+    }
+    for (size_t i = 0; i < LEDGER_NOTE_LIMIT; i++) {
+        note_is_inherited[i] = i < kept;
+    }
+    header->note_count = kept;
+}
+
 void ledger_start_own_counts(void) {
     LedgerHeader *header = ledger.header;
     disown_counts();
@@ -167,7 +193,8 @@ void ledger_start_own_counts(void) {
     header->is_fork = true;
     header->lacks_details = false;
     header->peak_number = latest_peak.value;
-    header->thread_total = header->note_count = header->point_count = header->ended_count = 0;
+    keep_inherited_notes(header);
+    header->thread_total = header->point_count = header->ended_count = 0;
     header->told_balance = header->peak = header->peak_time = header->now = 0;
     memset(header->lifetimes, 0, sizeof header->lifetimes);
     for (size_t index = 1; index < ledger.counts[TABLE_THREADS]; index++) {

@@ -53,5 +53,7 @@ void ledger_withdraw(void);
 // Nanoseconds since the process began. Also noted in the header.
 uint64_t ledger_read_clock(void);
 
+void ledger_add_note(TextId text, bool is_inherited);
+
 // In a fork child: the counts so far are the parent's, and this process starts from nothing.
 void ledger_start_own_counts(void);

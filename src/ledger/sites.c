@@ -41,14 +41,11 @@ TextId ledger_text(const char *text) {
 }
 
 void ledger_note(const char *sentence) {
-    TextId text = ledger_text(sentence);
-    LedgerHeader *header = ledger.header;
-    lock_acquire(&ledger_lock);
-    if (header->note_count < LEDGER_NOTE_LIMIT) {
-        header->notes[header->note_count] = text;
-        STORE_RELEASE(header->note_count, header->note_count + 1);
-    }
-    lock_release(&ledger_lock);
+    ledger_add_note(ledger_text(sentence), false);
+}
+
+void ledger_note_with_forks(const char *sentence) {
+    ledger_add_note(ledger_text(sentence), true);
 }
 
 // A row of which the first `key_size` bytes tell it from the others.

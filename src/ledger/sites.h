@@ -14,6 +14,8 @@ static inline const char *ledger_text_at(TextId text) {
 
 // Adds a sentence to every report of this process.
 void ledger_note(const char *sentence);
+// The same, for a sentence that will be as true of its fork children.
+void ledger_note_with_forks(const char *sentence);
 
 uint32_t ledger_module(const char *path, const char *build_id);
 uint32_t ledger_frame(uint32_t module, uint64_t offset);

@@ -38,7 +38,7 @@ void runtime_note_open(Runtime *runtime) {
         snprintf(note, sizeof note,
                  "%s were switched to malloc, as with %s; runtimes=off leaves them", runtime->pools,
                  runtime->setting);
-        ledger_note(note);
+        ledger_note_with_forks(note);
     }
 }
 

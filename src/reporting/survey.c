@@ -23,30 +23,12 @@
 #include "snapshot/thread_names.h"
 
 #define MAPPINGS_NEARLY_FULL 64
-#define OPAQUE_POOL_LIMIT 8
 
-// A fork child starts without its parent's notes, but keeps the pools that these are about.
-static TextId opaque_pool_notes[OPAQUE_POOL_LIMIT];
-static size_t opaque_pool_count; // may pass the limit
+static bool has_opaque_pool;
 
 void survey_note_opaque_pool(const char *sentence) {
-    ledger_note(sentence);
-    size_t number = ATOMIC_ADD(opaque_pool_count, 1) - 1;
-    if (number < OPAQUE_POOL_LIMIT) {
-        STORE_RELEASE(opaque_pool_notes[number], ledger_text(sentence));
-    }
-}
-
-static void note_opaque_pools(Snapshot *snapshot) {
-    if (LOAD_RELAXED(opaque_pool_count) != 0) {
-        snapshot->process.scan = MIN(snapshot->process.scan, SCAN_PARTIAL);
-    }
-    for (size_t i = 0; i < OPAQUE_POOL_LIMIT; i++) {
-        TextId note = LOAD_ACQUIRE(opaque_pool_notes[i]);
-        if (note != 0) {
-            snapshot_note(snapshot, "%s", ledger_text_at(note));
-        }
-    }
+    STORE_RELAXED(has_opaque_pool, true);
+    ledger_note_with_forks(sentence);
 }
 
 static void note_refusals(Snapshot *snapshot, const AddressSpace *space) {
@@ -149,7 +131,9 @@ bool survey_take(Survey *survey, const Reporter *reporter, SurveyDepth depth, Su
     } else if (depth == SURVEY_LEAKS) {
         snapshot->process.scan = SCAN_COMPLETE;
     }
-    note_opaque_pools(snapshot);
+    if (LOAD_RELAXED(has_opaque_pool)) {
+        snapshot->process.scan = MIN(snapshot->process.scan, SCAN_PARTIAL);
+    }
     if (is_watching()) {
         estimates_spread(snapshot, active_options.stack_sample);
     }

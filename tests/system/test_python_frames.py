@@ -174,3 +174,9 @@ def test_an_unknown_version_gets_native_frames_and_a_note(work):
     log = work.preload("true", env={"LD_PRELOAD": preload}).log
     assert "stacks have no frames of Python (3.99.1)" in log
     assert log.stack("allocated by").functions[0] == "PyEval_EvalCode"
+
+
+def test_a_fork_child_keeps_the_note_about_an_unknown_version(work):
+    preload = f"{LIBRARY} {program('python/future_plugin.so')}"
+    log = work.preload("sh", "-c", "( (:); :); :", env={"LD_PRELOAD": preload}).log
+    assert [section.text.count("no frames of Python") for section in log.sections] == [1, 1, 1]

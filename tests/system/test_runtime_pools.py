@@ -108,10 +108,11 @@ def test_a_pool_that_stays_opaque_is_never_clean(work, runtime, options, env, ca
     assert report["outcome"] == "incomplete"
 
 
-def test_a_fork_child_says_why_its_scan_is_partial(work):
+@pytest.mark.parametrize("options, note", [("runtimes=off", OPAQUE), ("", SWITCHED)])
+def test_a_fork_child_says_what_became_of_the_pools(work, options, note):
     code = "import os; os.wait() if os.fork() else os._exit(0)"
-    log = work.preload("/usr/bin/python3", "-c", code, options="runtimes=off").log
-    assert [OPAQUE in section for section in log.sections] == [True, True]
+    log = work.preload("/usr/bin/python3", "-c", code, options=options).log
+    assert [note in section for section in log.sections] == [True, True]
 
 
 @each_runtime
