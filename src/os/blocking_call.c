@@ -11,12 +11,12 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/system_call.h"
+#include "os/time_limit.h"
 
 // More than libc's frames take on the way to the kernel, and less than a signal's frame, so that a
 // call made by a handler is not taken for the one that it interrupted.
 #define LIBC_REACH 1024
-#define LONGEST_SECONDS UINT32_MAX // longer limits are as good as none
-#define MEMORY_DEVICES 1           // the major number of /dev/zero and /dev/urandom
+#define MEMORY_DEVICES 1 // the major number of /dev/zero and /dev/urandom
 #define MINOR_BITS 8
 
 typedef struct {
@@ -59,20 +59,6 @@ FAST_PATH long attempt(const LibcCall *call, long *excuse) {
     return result;
 }
 
-static uint64_t time_left(const Progress *progress, uint64_t limit) {
-    return limit - MIN(limit, clock_monotonic() - progress->start);
-}
-
-static struct timespec timespec_left(const Progress *progress, struct timespec limit) {
-    uint64_t seconds = MIN((uint64_t)limit.tv_sec, LONGEST_SECONDS);
-    uint64_t left = time_left(progress, seconds * SECOND + (uint64_t)limit.tv_nsec);
-    return (struct timespec){(time_t)(left / SECOND), (long)(left % SECOND)};
-}
-
-static long units_left(const Progress *progress, long limit, uint64_t unit) {
-    return (long)((time_left(progress, (uint32_t)limit * unit) + unit - 1) / unit);
-}
-
 // The limit that the call will overwrite with what is left of it, or NULL.
 static void *overwritten_timeout(const LibcCall *call, CallShape shape) {
     const long *timeout = &call->arguments[shape.timeout_argument];
@@ -83,34 +69,22 @@ static void *overwritten_timeout(const LibcCall *call, CallShape shape) {
 
 static long go_on_waiting(const Progress *progress) {
     LibcCall *call = progress->call;
-    long *timeout = &call->arguments[progress->shape.timeout_argument];
-    const long limit = *timeout;
-    void *overwritten = overwritten_timeout(call, progress->shape);
-    struct timespec left;
+    CallShape shape = progress->shape;
+    struct timespec *overwritten = overwritten_timeout(call, shape);
+    uint64_t deadline = progress->start;
+    if (deadline != 0) {
+        deadline += overwritten != NULL ? time_limit_from(progress->given)
+                                        : time_limit_read(shape, call->arguments);
+    }
+    LimitRoom room;
     long result;
     long excuse;
     do {
-        switch (progress->start != 0 ? progress->shape.timeout : TIMEOUT_NONE) {
-        case TIMEOUT_MILLISECONDS:
-            *timeout = units_left(progress, limit, MILLISECOND);
-            break;
-        case TIMEOUT_MICROSECONDS:
-            *timeout = units_left(progress, limit, MICROSECOND);
-            break;
-        case TIMEOUT_TIMEVAL:
-            left = timespec_left(progress, progress->given);
-            *(struct timeval *)limit = (struct timeval){left.tv_sec, (left.tv_nsec + 999) / 1000};
-            break;
-        case TIMEOUT_SLEEP:
-        case TIMEOUT_TIMESPEC:
-            if (overwritten != NULL) {
-                *(struct timespec *)overwritten = progress->given;
-            }
-            left = timespec_left(progress, *(const struct timespec *)limit);
-            *timeout = (long)&left;
-            break;
-        default:
-            break;
+        if (overwritten != NULL && shape.timeout == TIMEOUT_SLEEP) {
+            *overwritten = progress->given;
+        }
+        if (deadline != 0) {
+            time_limit_write(shape, call->arguments, time_limit_left(deadline), &room);
         }
         errno = progress->saved_errno;
         result = attempt(call, &excuse);
@@ -125,21 +99,20 @@ static bool get_socket_option(long descriptor, int name, void *value, socklen_t 
 // Waits out what is left of a socket's own time limit. False, with errno set, if that ends the
 // call.
 static bool await_socket(const Progress *progress) {
-    bool sends = progress->shape.timeout == TIMEOUT_TO_SEND;
-    struct pollfd socket = {(int)progress->call->arguments[0], sends ? POLLOUT : POLLIN, 0};
-    struct timeval limit = {0};
-    if (progress->start == 0 ||
-        !get_socket_option(socket.fd, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &limit, sizeof limit) ||
-        (limit.tv_sec == 0 && limit.tv_usec == 0) || !system_call_allowed(SYS_ppoll)) {
+    const long *arguments = progress->call->arguments;
+    uint64_t limit = time_limit_of_socket(progress->shape, arguments);
+    if (limit == 0) {
         return true;
     }
-    struct timespec whole = {limit.tv_sec, limit.tv_usec * 1000};
-    LibcCall call = {ppoll, .arguments = {(long)&socket, 1, (long)&whole}};
+    struct pollfd socket = call_shape_socket_event(progress->shape, arguments);
+    LibcCall call = {ppoll, .arguments = {(long)&socket, 1}};
     Progress polling = *progress;
     polling.call = &call;
-    polling.shape = (CallShape){TIMEOUT_TIMESPEC, .timeout_argument = 2};
+    polling.shape = CALL_SHAPE_OF_PPOLL;
+    LimitRoom whole;
+    time_limit_write(polling.shape, call.arguments, limit, &whole);
     int ready = (int)go_on_waiting(&polling);
-    errno = ready == 0 ? EAGAIN : errno;
+    errno = ready == 0 ? time_limit_socket_error(progress->call->number) : errno;
     return ready > 0;
 }
 
@@ -214,7 +187,9 @@ static size_t skip_bytes(Remainder *rest, PayloadForm payload, long done) {
     }
 }
 
-static long go_on_transferring(const Progress *progress, long excuse) {
+static long go_on_transferring(Progress *progress, long excuse) {
+    // A socket may have got its limit in another process, so that the call was not timed.
+    progress->start = progress->start != 0 ? progress->start : clock_monotonic();
     long done = MAX(excuse, 0);
     for (;;) {
         Remainder rest = {.call = *progress->call};
@@ -240,13 +215,13 @@ static long go_on_transferring(const Progress *progress, long excuse) {
     return done;
 }
 
-SLOW_PATH static long go_on(const Progress *progress, long result, long excuse) {
+SLOW_PATH static long go_on(Progress *progress, long result, long excuse) {
     CallShape shape = progress->shape;
     if (shape.payload != PAYLOAD_NONE || call_shape_is_on_socket(shape)) {
         bool is_cut_short = excuse == -EINTR || (shape.payload != PAYLOAD_NONE && excuse == result);
         return is_cut_short ? go_on_transferring(progress, excuse) : result;
     }
-    return excuse == -EINTR && shape.timeout != TIMEOUT_UNKNOWN ? go_on_waiting(progress) : result;
+    return excuse == -EINTR ? go_on_waiting(progress) : result;
 }
 
 long blocking_call_make(LibcCall *call, CallShape shape) {

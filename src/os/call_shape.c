@@ -8,7 +8,8 @@
 
 // Older headers lack these. Calls this new have one number on every architecture.
 #define IO_URING_ENTER 426
-#define IO_URING_HAS_TIMEOUT (1U << 3) // IORING_ENTER_EXT_ARG
+#define IO_URING_HAS_WAIT (1U << 3)    // IORING_ENTER_EXT_ARG
+#define IO_URING_OTHER_WAITS (3U << 5) // IORING_ENTER_ABS_TIMER and IORING_ENTER_EXT_ARG_REG
 #define EPOLL_PWAIT2 441
 #define FUTEX_WAITV_CALL 449
 
@@ -52,8 +53,11 @@ CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]) 
     case SYS_clock_nanosleep:
         return timed((arguments[1] & TIMER_ABSTIME) == 0 ? TIMEOUT_SLEEP : TIMEOUT_NONE, 2);
     case IO_URING_ENTER:
-        return timed((arguments[3] & IO_URING_HAS_TIMEOUT) != 0 ? TIMEOUT_UNKNOWN : TIMEOUT_NONE,
-                     3);
+        return timed((arguments[3] & (IO_URING_HAS_WAIT | IO_URING_OTHER_WAITS)) ==
+                             IO_URING_HAS_WAIT
+                         ? TIMEOUT_RING_WAIT
+                         : TIMEOUT_NONE,
+                     4);
     case SYS_accept:
     case SYS_accept4:
     case SYS_recvmmsg:
@@ -66,6 +70,9 @@ CallShape call_shape_of(long number, const long arguments[CALL_ARGUMENT_COUNT]) 
         return receiving(PAYLOAD_BYTES, arguments[3]);
     case SYS_recvmsg:
         return receiving(PAYLOAD_MESSAGE, arguments[2]);
+    case SYS_connect:
+    case SYS_sendmmsg:
+        return sending(PAYLOAD_NONE);
     case SYS_write:
     case SYS_sendto:
         return sending(PAYLOAD_BYTES);

@@ -2,8 +2,10 @@
 
 #include <linux/futex.h>
 
+#include "base/compiler.h"
 #include "base/numbers.h"
 #include "os/blocking_call.h"
+#include "os/detour.h"
 #include "os/lock.h"
 #include "os/process.h"
 #include "os/resumed_wait.h"
@@ -47,7 +49,6 @@ static bool is_restartable_wait(const KernelCall *call) {
     switch (call->number) {
     case SYS_futex:
         return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
-    case SYS_connect:
     case SYS_fcntl:
     case SYS_flock:
     case SYS_mq_timedreceive:
@@ -61,12 +62,39 @@ static bool is_restartable_wait(const KernelCall *call) {
     }
 }
 
-bool interruption_undo(ucontext_t *context, const SenderView *sender) {
-    static const SenderView nobody;
-    sender = sender != NULL ? sender : &nobody;
+// A sender that looks while the thread is still on its way back into a call sees none.
+static THREAD_LOCAL CallSighting last_repeated;
+
+static bool recover_call(KernelCall *call, siginfo_t *info) {
+    return signal_frame_recognise_call(call, *interruption_sighting_in(info)) ||
+           signal_frame_recognise_call(call, last_repeated) || signal_frame_decode_call(call);
+}
+
+// Takes up a call that did not come through os/blocking_call.h, in the most exact way that is open.
+// `deadline` is 0 unless an earlier signal has struck the same call.
+static void take_up(ucontext_t *context, const KernelCall *call, uint64_t deadline) {
+    last_repeated = signal_frame_sighting_of(*call);
+    bool has_timeout =
+        call_shape_has_timeout(call_shape_of(call->number, call->arguments), call->arguments);
+    if (deadline == 0 && has_timeout && resumed_wait_finish(context, call)) {
+        return;
+    }
+    if (!detour_enter(context, call, deadline)) {
+        signal_frame_repeat_call(context, call);
+    }
+}
+
+bool interruption_undo(ucontext_t *context, siginfo_t *info) {
     resumed_wait_go_back(context);
     Due due = due_after_main_thread(context);
     KernelCall call;
+    uint64_t deadline;
+    if (detour_leave(context, &call, &deadline)) {
+        if (due == DUE_NONE) {
+            take_up(context, &call, deadline);
+        }
+        return true;
+    }
     long result;
     Struck struck = signal_frame_read_call(context, &call, &result);
     if (struck == STRUCK_AT_RESTART && due == DUE_INTERRUPTING && is_restartable_wait(&call)) {
@@ -82,16 +110,10 @@ bool interruption_undo(ucontext_t *context, const SenderView *sender) {
     if (result != -EINTR || due != DUE_NONE) {
         return true;
     }
-    // The call did not come through os/blocking_call.h. An interrupted close() has done its work,
-    // and must not be repeated.
-    if (!signal_frame_recover_call(&call, &sender->call) || call.number == SYS_close) {
+    // An interrupted close() has done its work, and must not be repeated.
+    if (!recover_call(&call, info) || call.number == SYS_close) {
         return false;
     }
-    // Repeating a call would start its time limit afresh.
-    if (!sender->is_process_ending &&
-        call_shape_has_timeout(call_shape_of(call.number, call.arguments), call.arguments)) {
-        return resumed_wait_finish(context, &call);
-    }
-    signal_frame_repeat_call(context, &call);
+    take_up(context, &call, 0);
     return true;
 }

@@ -4,12 +4,12 @@
 
 #include "os/signal_frame.h"
 
-// What the sender of a signal knows.
-typedef struct {
-    KernelCall call;        // that the thread was seen in just before; zeroed if none
-    bool is_process_ending; // so a call may as well start its time limit afresh
-} SenderView;
+// The sender of a queued signal may say which call it saw the thread in, since the handler cannot
+// always tell. The kernel carries these bytes after the signal's value. Other signals have zeros.
+static inline CallSighting *interruption_sighting_in(siginfo_t *info) {
+    return (CallSighting *)(&info->si_value + 1);
+}
 
-// Call last in the handler, with the program's signals blocked. `sender` may be NULL. False if the
-// program will see an EINTR. It may wait out the call, or not return: os/resumed_wait.h.
-bool interruption_undo(ucontext_t *context, const SenderView *sender);
+// Call last in the handler, with the program's signals blocked. False if the program will see an
+// EINTR. It may wait out the call, or not return: os/resumed_wait.h.
+bool interruption_undo(ucontext_t *context, siginfo_t *info);

@@ -55,7 +55,7 @@ static long *overwritten_word(KernelCall *call) {
 }
 
 // Most calls load their number in the instruction before.
-static bool recover_from_code(KernelCall *call) {
+bool signal_frame_decode_call(KernelCall *call) {
     static const unsigned char load_eax[] = {0xB8};
     static const unsigned char clear_eax[] = {0x31, 0xC0};
     uintptr_t instruction = call->pc - sizeof CALL_INSTRUCTION;
@@ -120,7 +120,7 @@ static long *overwritten_word(KernelCall *call) {
     return &call->arguments[0];
 }
 
-static bool recover_from_code(KernelCall *) {
+bool signal_frame_decode_call(KernelCall *) {
     return false;
 }
 
@@ -140,6 +140,15 @@ static void adjust_inner_pointers(ucontext_t *context, uintptr_t shift) {
 
 #endif
 
+static bool holds(const stack_t *stack, uintptr_t address) {
+    return address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
+
+bool signal_frame_has_switched_stack(const ucontext_t *context) {
+    const stack_t *stack = &context->uc_stack;
+    return holds(stack, (uintptr_t)context) && !holds(stack, signal_frame_sp(context));
+}
+
 Struck signal_frame_read_call(const ucontext_t *context, KernelCall *call, long *result) {
     const size_t size = sizeof CALL_INSTRUCTION;
     *call = call_in_registers(context, result);
@@ -152,11 +161,14 @@ Struck signal_frame_read_call(const ucontext_t *context, KernelCall *call, long 
                : STRUCK_ELSEWHERE;
 }
 
-bool signal_frame_recover_call(KernelCall *call, const KernelCall *witness) {
-    KernelCall seen = *witness;
-    *overwritten_word(call) = *overwritten_word(&seen);
-    return (memcmp(call, &seen, sizeof seen) == 0 && seen.number != SYS_restart_syscall) ||
-           recover_from_code(call);
+CallSighting signal_frame_sighting_of(KernelCall call) {
+    return (CallSighting){~*overwritten_word(&call), hash_bytes(0, &call, sizeof call)};
+}
+
+bool signal_frame_recognise_call(KernelCall *call, CallSighting sighting) {
+    *overwritten_word(call) = ~sighting.inverted_word;
+    return signal_frame_sighting_of(*call).hash == sighting.hash &&
+           call->number != SYS_restart_syscall;
 }
 
 void signal_frame_repeat_call(ucontext_t *context, const KernelCall *call) {

@@ -16,6 +16,13 @@ typedef struct {
     uintptr_t pc;
 } KernelCall;
 
+// A call that a thread was seen in, as much of it as a handler needs to recognise and complete it.
+// It holds no address, which could hide a leak. Zeroed if there is none.
+typedef struct {
+    long inverted_word; // the one that the call's result overwrites
+    uint64_t hash;
+} CallSighting;
+
 typedef enum {
     STRUCK_ELSEWHERE,
     STRUCK_AT_RESTART, // the kernel will make the call again when the handler returns
@@ -29,13 +36,19 @@ static inline SignalSet signal_frame_mask(const ucontext_t *context) {
 
 uintptr_t signal_frame_sp(const ucontext_t *context);
 
+// True if the kernel built this frame on the alternate stack, having struck on another.
+bool signal_frame_has_switched_stack(const ucontext_t *context);
+
 // Where the signal struck, and the call there. At a return, the call's `result` has overwritten its
 // number on x86-64, and its first argument on aarch64.
 Struck signal_frame_read_call(const ucontext_t *context, KernelCall *call, long *result);
 
-// Fills in the overwritten word, from `witness` if that is the same call, or else from the code.
-// False if it stays unknown.
-bool signal_frame_recover_call(KernelCall *call, const KernelCall *witness);
+CallSighting signal_frame_sighting_of(KernelCall call);
+
+// Both fill in the overwritten word, and return false if they cannot. The first needs a sighting of
+// the same call, and the second reads the instruction before it.
+bool signal_frame_recognise_call(KernelCall *call, CallSighting sighting);
+bool signal_frame_decode_call(KernelCall *call);
 
 // Make the handler return into the call again, or out of it with a result.
 void signal_frame_repeat_call(ucontext_t *context, const KernelCall *call);

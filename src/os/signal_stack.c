@@ -186,16 +186,11 @@ void signal_stack_prepare_for_death(void) {
     }
 }
 
-static bool holds(const stack_t *stack, uintptr_t address) {
-    return address - (uintptr_t)stack->ss_sp < stack->ss_size;
-}
-
 bool signal_stack_leave(SignalHandler *handler, const SignalAction *action, int number,
                         siginfo_t *info, ucontext_t *context) {
-    const stack_t *stack = &context->uc_stack;
-    bool has_switched = holds(stack, (uintptr_t)context) && !holds(stack, signal_frame_sp(context));
-    bool has_alternate_stack = !is_lent(stack) || small_stack.ss_sp != NULL;
-    if (has_switched && (!has_alternate_stack || (action->flags & SA_ONSTACK) == 0)) {
+    bool has_alternate_stack = !is_lent(&context->uc_stack) || small_stack.ss_sp != NULL;
+    if (signal_frame_has_switched_stack(context) &&
+        (!has_alternate_stack || (action->flags & SA_ONSTACK) == 0)) {
         signal_frame_move(handler, number, info, context);
         return !pages_readable((uintptr_t)context); // a sandbox may forbid looking for room
     }

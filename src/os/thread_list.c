@@ -128,18 +128,18 @@ static uint64_t parse_word(const char **cursor) {
     return parse_field(cursor, 16);
 }
 
-KernelCall thread_list_call(const ThreadList *list, int listed_id) {
+CallSighting thread_list_call(const ThreadList *list, int listed_id) {
     char text[256];
-    KernelCall call = {0};
     read_task_file(list, listed_id, "syscall", text, sizeof text);
-    if (text[0] >= '0' && text[0] <= '9') {
-        const char *cursor = text;
-        call.number = (long)parse_field(&cursor, 10);
-        for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++) {
-            call.arguments[i] = (long)parse_word(&cursor);
-        }
-        call.sp = parse_word(&cursor);
-        call.pc = parse_word(&cursor);
+    if (text[0] < '0' || text[0] > '9') {
+        return (CallSighting){0};
     }
-    return call;
+    const char *cursor = text;
+    KernelCall call = {.number = (long)parse_field(&cursor, 10)};
+    for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++) {
+        call.arguments[i] = (long)parse_word(&cursor);
+    }
+    call.sp = parse_word(&cursor);
+    call.pc = parse_word(&cursor);
+    return signal_frame_sighting_of(call);
 }

@@ -32,4 +32,4 @@ typedef enum {
 TaskState thread_list_state(const ThreadList *list, int listed_id);
 
 // The system call that a thread sleeps in. Zeroed if there is none, or the kernel will not say.
-KernelCall thread_list_call(const ThreadList *list, int listed_id);
+CallSighting thread_list_call(const ThreadList *list, int listed_id);

@@ -38,14 +38,13 @@ static bool claim(StoppedThread *thread, ThreadState state) {
                                        __ATOMIC_ACQUIRE);
 }
 
-static bool check_in(size_t index, const ucontext_t *context, KernelCall *witness) {
+static bool check_in(size_t index, const ucontext_t *context) {
     __atomic_add_fetch(&visitors, 1, __ATOMIC_SEQ_CST);
     World *world = __atomic_load_n(&current, __ATOMIC_SEQ_CST);
     bool is_expected = world != NULL && index < LOAD_ACQUIRE(world->count) &&
                        world->threads[index].id == process_thread_id() &&
                        claim(&world->threads[index], THREAD_ARRIVING);
     if (is_expected) {
-        *witness = world->threads[index].call;
         world->threads[index].context = context;
         world->threads[index].thread_pointer = arch_thread_pointer();
         STORE_RELEASE(world->threads[index].state, THREAD_STOPPED);
@@ -61,10 +60,9 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     }
     uint32_t stop = LOAD_ACQUIRE(stops);
     uint32_t release = LOAD_ACQUIRE(full_releases);
-    SenderView sender = {0};
     size_t index = (size_t)info->si_value.sival_int;
-    if (!check_in(index, resumed_wait_program_context(context), &sender.call)) {
-        interruption_undo(context, NULL);
+    if (!check_in(index, resumed_wait_program_context(context))) {
+        interruption_undo(context, info);
         return;
     }
     ATOMIC_ADD(arrivals, 1);
@@ -75,8 +73,7 @@ static void on_stop_signal(int number, siginfo_t *info, void *context) {
     if (LOAD_RELAXED(last_resumption) == RESUME_NONE) {
         futex_wait(&full_releases, release, LINGER);
     }
-    sender.is_process_ending = LOAD_RELAXED(last_resumption) == RESUME_UNDISTURBED;
-    if (!interruption_undo(context, &sender)) {
+    if (!interruption_undo(context, info)) {
         futex_wait(&full_releases, release, LINGER);
     }
 }
@@ -109,16 +106,15 @@ static void ask_to_stop(World *world, const ThreadList *list, int listed_id, int
         STORE_RELEASE(world->count, world->count + 1);
         return;
     }
-    *thread = (StoppedThread){.id = id,
-                              .listed_id = listed_id,
-                              .state = THREAD_ASKED,
-                              .call = thread_list_call(list, listed_id)};
+    *thread = (StoppedThread){.id = id, .listed_id = listed_id, .state = THREAD_ASKED};
     siginfo_t info = {.si_signo = SIGNAL_STOP_THREAD, .si_code = SI_QUEUE};
     info.si_value.sival_int = (int)world->count;
     STORE_RELEASE(world->count, world->count + 1);
-    long result = catch_stop_signal()
-                      ? SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, id, SIGNAL_STOP_THREAD, &info)
-                      : -EPERM;
+    bool is_caught = catch_stop_signal();
+    // The look comes last, which leaves the thread the least time to enter another call.
+    *interruption_sighting_in(&info) = thread_list_call(list, listed_id);
+    long result =
+        is_caught ? SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, id, SIGNAL_STOP_THREAD, &info) : -EPERM;
     if (result != 0) {
         thread->state = THREAD_GIVEN_UP;
         world->missed += result != -ESRCH;

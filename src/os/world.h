@@ -7,7 +7,6 @@
 #include <ucontext.h>
 
 #include "os/arena.h"
-#include "os/signal_frame.h"
 
 typedef struct {
     int id;
@@ -17,7 +16,6 @@ typedef struct {
     // Private to world.c.
     int listed_id;
     uint32_t state;
-    KernelCall call;
 } StoppedThread;
 
 typedef struct {

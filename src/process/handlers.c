@@ -139,7 +139,7 @@ SLOW_PATH static SignalHandler *stand_in(int number, siginfo_t *info, ucontext_t
     if (is_snapshot_signal(number)) {
         snapshots_take_at_signal(context);
         if (!signal_is_caught(&action)) {
-            interruption_undo(context, NULL);
+            interruption_undo(context, info);
         }
     } else if (!is_among(HARMLESS_BY_DEFAULT, number) && is_fatal(&action, info, context)) {
         die(number, info, context);

@@ -92,7 +92,7 @@ static void on_request(int number, siginfo_t *info, void *context) {
         Asking asking = {{.context = context}, value % REQUEST_KINDS, value / REQUEST_KINDS};
         reporter_run(asking.kind == REQUEST_RELEASE ? release : answer, &asking);
     }
-    interruption_undo(context, NULL);
+    interruption_undo(context, info);
     errno = saved_errno;
 }
 

@@ -12,7 +12,9 @@
 #include "cli/records/process.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/interruption.h"
 #include "os/signals.h"
+#include "os/thread_list.h"
 #include "snapshot/figures.h"
 
 #define FIRST_PAUSE (100 * MICROSECOND)
@@ -25,15 +27,19 @@ const char *request_send(pid_t pid, RequestKind kind, unsigned number) {
         strchr("Tt", value[0]) != NULL) {
         return "is stopped, so it cannot answer";
     }
+    if (!process_status(pid, "SigCgt", value, sizeof value) ||
+        (strtoull(value, NULL, 16) & signal_bit(SIGNAL_REQUEST)) == 0) {
+        return "takes no requests";
+    }
     siginfo_t request = {.si_signo = SIGNAL_REQUEST, .si_code = SI_QUEUE};
     request.si_pid = getpid();
     request.si_uid = getuid();
     request.si_value.sival_int = (int)(number * REQUEST_KINDS + kind);
-    return process_status(pid, "SigCgt", value, sizeof value) &&
-                   (strtoull(value, NULL, 16) & signal_bit(SIGNAL_REQUEST)) != 0 &&
-                   syscall(SYS_rt_sigqueueinfo, pid, SIGNAL_REQUEST, &request) == 0
-               ? NULL
-               : "takes no requests";
+    // The kernel offers the signal to the main thread first.
+    *interruption_sighting_in(&request) =
+        thread_list_call(&(ThreadList){.listed_process = pid}, pid);
+    return syscall(SYS_rt_sigqueueinfo, pid, SIGNAL_REQUEST, &request) == 0 ? NULL
+                                                                            : "takes no requests";
 }
 
 // A descriptor for the process's answer, once that is complete; or -1.

@@ -1,7 +1,9 @@
 // Waits in every way that a signal can cut short, and says how each wait ended.
 // Usage: waits CASE [WAY...]
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/futex.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -106,12 +108,35 @@ static bool in_futex(void) {
     return fails_with(syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, LIMIT), ETIMEDOUT);
 }
 
-static bool in_recv_with_timeout(void) {
+static int with_limit(int socket, int option, time_t seconds) {
+    struct timeval limit = {.tv_sec = seconds};
+    assert(setsockopt(socket, SOL_SOCKET, option, &limit, sizeof limit) == 0);
+    return socket;
+}
+
+static int silent_socket(void) {
     int ends[2];
-    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
-    struct timeval limit = {.tv_sec = SECONDS};
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    return fails_with(recv(ends[0], &(char){0}, 1, 0), EAGAIN);
+    assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    return with_limit(ends[0], SO_RCVTIMEO, SECONDS);
+}
+
+// A listener whose queue is full leaves further connections unanswered.
+static bool in_connect_with_timeout(void) {
+    struct sockaddr_in place = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr *address = (struct sockaddr *)&place;
+    socklen_t size = sizeof place;
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    assert(bind(listener, address, size) == 0 && listen(listener, 0) == 0 &&
+           getsockname(listener, address, &size) == 0);
+    int result = 0;
+    while (result == 0)
+        result = connect(with_limit(socket(AF_INET, SOCK_STREAM, 0), SO_SNDTIMEO, SECONDS), address,
+                         size);
+    return fails_with(result, EINPROGRESS);
+}
+
+static bool in_recv_with_timeout(void) {
+    return fails_with(recv(silent_socket(), &(char){0}, 1, 0), EAGAIN);
 }
 
 // The other end is a process, which Puddle's signals do not reach. It starts when the time is up.
@@ -180,23 +205,34 @@ static bool write_late(int end) {
     return sleep(SECONDS) == 0 && write(end, "", 1) == 1;
 }
 
-// The fifth argument, a signal mask for some calls, is NULL.
-static long call_by_instruction(long number, long a, long b, long c, long d) {
+// The code does not show which call this is. Like a compiler, it relies on the arguments' registers
+// to be the same afterwards.
+STEP long call_with(long number, const long given[6]) {
 #ifdef __x86_64__
-    __asm__ volatile("mov %4, %%r10; xor %%r8d, %%r8d; syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(d)
-                     : "rcx", "r8", "r10", "r11", "memory");
-    return number;
+    register long a __asm__("rdi") = given[0], b __asm__("rsi") = given[1],
+                    c __asm__("rdx") = given[2], d __asm__("r10") = given[3],
+                    e __asm__("r8") = given[4], f __asm__("r9") = given[5];
+    __asm__ volatile("nop; syscall"
+                     : "+a"(number), "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
+                     :
+                     : "rcx", "r11", "memory");
+    assert(a == given[0]);
+    long result = number;
 #else
-    register long result __asm__("x0") = a;
-    __asm__ volatile("mov x1, %2; mov x2, %3; mov x3, %4; mov x4, 0; mov x8, %1; svc 0"
-                     : "+&r"(result)
-                     : "r"(number), "r"(b), "r"(c), "r"(d)
-                     : "x1", "x2", "x3", "x4", "x8", "memory");
-    return result;
+    register long result __asm__("x0") = given[0], b __asm__("x1") = given[1],
+                         c __asm__("x2") = given[2], d __asm__("x3") = given[3],
+                         e __asm__("x4") = given[4], f __asm__("x5") = given[5],
+                         call __asm__("x8") = number;
+    __asm__ volatile("svc 0"
+                     : "+r"(result), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
+                     : "r"(call)
+                     : "memory");
 #endif
+    assert(b == given[1] && c == given[2] && d == given[3] && e == given[4] && f == given[5]);
+    return result;
 }
+
+#define call_by_instruction(number, ...) call_with(number, (const long[6]){__VA_ARGS__})
 
 static bool in_an_instruction(void) {
     pid_t peer;
@@ -227,6 +263,73 @@ static bool in_raw_poll(void) {
 #else
     return in_an_instruction();
 #endif
+}
+
+static bool in_raw_epoll_wait(void) {
+    return call_by_instruction(SYS_epoll_pwait, epoll_create1(0), (long)&(struct epoll_event){0}, 1,
+                               SECONDS * 1000) == 0;
+}
+
+static bool in_raw_sigtimedwait(void) {
+    uint64_t awaited = 1UL << (SIGWINCH - 1);
+    return call_by_instruction(SYS_rt_sigtimedwait, (long)&awaited, 0, (long)LIMIT,
+                               sizeof awaited) == -EAGAIN;
+}
+
+static bool in_raw_semtimedop(void) {
+    int set = semget(IPC_PRIVATE, 1, 0600);
+    long result = call_by_instruction(SYS_semtimedop, set, (long)&(struct sembuf){.sem_op = -1}, 1,
+                                      (long)LIMIT);
+    semctl(set, 0, IPC_RMID);
+    return result == -EAGAIN;
+}
+
+static long new_requests(void) {
+    aio_context_t requests = 0;
+    require(syscall(SYS_io_setup, 1, &requests) == 0);
+    return (long)requests;
+}
+
+static bool in_raw_io_getevents(void) {
+    return call_by_instruction(SYS_io_getevents, new_requests(), 1, 1, (long)&(struct io_event){0},
+                               (long)LIMIT) == 0;
+}
+
+static bool in_raw_recv_with_timeout(void) {
+    return call_by_instruction(SYS_recvfrom, silent_socket(), (long)&(char){0}, 1) == -EAGAIN;
+}
+
+// Its data comes long before its limit.
+static bool in_raw_read_with_timeout(void) {
+    pid_t peer;
+    char byte = 1;
+    int end = with_limit(start_peer(write_late, true, &peer), SO_RCVTIMEO, 1000);
+    return call_by_instruction(SYS_read, end, (long)&byte, 1) == 1 && byte == 0;
+}
+
+// Older headers lack these.
+enum { RING_SETUP = 425, RING_ENTER = 426, GET_EVENTS_WITH_LIMIT = 9, HAS_LIMITS = 1 << 8 };
+#define RING_WAIT(limit)                                                                           \
+    new_ring(), 0, 1, GET_EVENTS_WITH_LIMIT, (long)(long[]){0, 0, (long)(limit)}, 24L
+
+static long new_ring(void) {
+    uint32_t parameters[30] = {0};
+    long ring = syscall(RING_SETUP, 1, parameters);
+    require(ring >= 0 && (parameters[5] & HAS_LIMITS) != 0);
+    return ring;
+}
+
+static void set_up_asynchronous_input(void) {
+    new_requests();
+    new_ring();
+}
+
+static bool in_io_uring(void) {
+    return fails_with(syscall(RING_ENTER, RING_WAIT(LIMIT)), ETIME);
+}
+
+static bool in_raw_io_uring(void) {
+    return call_by_instruction(RING_ENTER, RING_WAIT(LIMIT)) == -ETIME;
 }
 
 typedef struct {
@@ -263,7 +366,16 @@ static Way ways[] = {WAY(poll),
                      WAY(raw_nanosleep),
                      WAY(raw_clock_nanosleep),
                      WAY(raw_futex),
-                     WAY(raw_poll)};
+                     WAY(raw_poll),
+                     WAY(raw_epoll_wait),
+                     WAY(raw_sigtimedwait),
+                     WAY(raw_semtimedop),
+                     WAY(raw_io_getevents),
+                     WAY(raw_recv_with_timeout),
+                     WAY(raw_read_with_timeout),
+                     WAY(connect_with_timeout),
+                     WAY(io_uring),
+                     WAY(raw_io_uring)};
 
 static Way *find_way(const char *name) {
     Way *way = ways;
@@ -403,5 +515,43 @@ static void keep_own_interruptions(void) {
     _exit(0);
 }
 
-MAIN(CASE(scan_threads), CASE(refuse_execs), CASE(wait_alone), CASE(exit_with_slow_output),
-     CASE(terminate_a_resumed_wait), CASE(keep_own_interruptions))
+// A thread that could run a handler cannot finish its wait inside one of Puddle's.
+static void scan_threads_with_a_handler(void) {
+    signal(SIGALRM, count_alarm);
+    scan_threads();
+}
+
+static void check_stack_of_handler(int) {
+    stack_t alternate;
+    assert(syscall(SYS_sigaltstack, NULL, &alternate) == 0 &&
+           (alternate.ss_flags & SS_ONSTACK) == 0);
+    alarms++;
+}
+
+static void *wait_for_the_alarm(void *) {
+    char *volatile block = malloc(77);
+    assert(call_by_instruction(SYS_epoll_pwait, epoll_create1(0), (long)block, 1, 1000000) ==
+           -EINTR);
+    assert(alarms > 0);
+    free(block);
+    return NULL;
+}
+
+static void interrupt_a_repeated_call(void) {
+    signal(SIGALRM, check_stack_of_handler);
+    pthread_t waiter = start_thread(wait_for_the_alarm, NULL);
+    for (int scan = 0; scan < 3; scan++) {
+        usleep(200000);
+        raise_the_signal();
+    }
+    // An alarm that comes just before the call is made again does not interrupt it.
+    while (pthread_tryjoin_np(waiter, NULL) != 0) {
+        pthread_kill(waiter, SIGALRM);
+        usleep(100000);
+    }
+    say("interrupted");
+}
+
+MAIN(CASE(scan_threads), CASE(set_up_asynchronous_input), CASE(scan_threads_with_a_handler),
+     CASE(interrupt_a_repeated_call), CASE(refuse_execs), CASE(wait_alone),
+     CASE(exit_with_slow_output), CASE(terminate_a_resumed_wait), CASE(keep_own_interruptions))
