@@ -102,11 +102,29 @@ static bool used_fill(const siginfo_t *info, const ucontext_t *context, Pattern 
     return is_used;
 }
 
-const ucontext_t *crash_context(const siginfo_t *info, const ucontext_t *context) {
-    static ucontext_t at_call;
+// The state just before a call to a bad address.
+static ucontext_t at_call;
+
+static bool is_bad_jump(const siginfo_t *info, const ucontext_t *context) {
     Registers registers;
     arch_registers_at_signal(context, &registers);
-    if (!is_bad_access(info) || (uintptr_t)info->si_addr != registers.pc) {
+    return is_bad_access(info) && (context == &at_call || (uintptr_t)info->si_addr == registers.pc);
+}
+
+static FaultKind kind_of_fault(const siginfo_t *info, const ucontext_t *context) {
+    if (!is_bad_access(info)) {
+        return FAULT_NONE;
+    }
+    if (info->si_code == SI_KERNEL) {
+        return FAULT_UNTOLD;
+    }
+    return is_bad_jump(info, context)                      ? FAULT_JUMP
+           : arch_faulting_access(context) == ACCESS_WRITE ? FAULT_WRITE
+                                                           : FAULT_READ;
+}
+
+const ucontext_t *crash_context(const siginfo_t *info, const ucontext_t *context) {
+    if (!is_bad_jump(info, context)) {
         return context;
     }
     at_call.uc_mcontext = context->uc_mcontext;
@@ -115,9 +133,11 @@ const ucontext_t *crash_context(const siginfo_t *info, const ucontext_t *context
 
 void crash_describe(Snapshot *snapshot, const siginfo_t *info, const ucontext_t *context) {
     add_stack(snapshot, context);
+    snapshot->process.fault.kind = kind_of_fault(info, context);
     if (!is_bad_access(info)) {
         return;
     }
+    snapshot->process.fault.address = (uintptr_t)info->si_addr;
     if (used_fill(info, context, PATTERN_FREED)) {
         snapshot_note(snapshot, "the program crashed on 0xDEADBEEF: it used a pointer that it read "
                                 "from freed memory. guard=all shows that read");

@@ -59,6 +59,7 @@ static void repair_process(Repair *repair) {
     keep_below(repair, &process->ending, ENDING_KINDS);
     keep_below(repair, &process->scan, SCAN_KINDS);
     keep_site(repair, &process->crash_site);
+    keep_below(repair, &process->fault.kind, FAULT_KINDS);
     if (is_unmeasured && snapshot_text(snapshot, process->unmeasured_reason)[0] == '\0') {
         process->unmeasured_reason = snapshot_save_text(snapshot, "the reason is missing");
     }
@@ -118,6 +119,7 @@ static void repair_findings(Repair *repair) {
         keep_text(repair, &incident->program);
         keep_text(repair, &incident->reason);
         keep_site(repair, &incident->site);
+        keep_below(repair, &incident->fault.kind, FAULT_KINDS);
     }
     EACH_ROW(holder, snapshot->holders) {
         if (holder->parent != 0) {

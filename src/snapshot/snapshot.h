@@ -56,6 +56,23 @@ typedef struct {
     uint64_t remaps;     // calls of mremap, which is how a single range grows
 } SnapshotMappings;
 
+typedef enum {
+    FAULT_UNKNOWN,
+    FAULT_NONE, // the signal was sent, or was not about memory
+    FAULT_READ,
+    FAULT_WRITE,
+    FAULT_JUMP,
+    FAULT_UNTOLD, // a bad access of which the processor gives neither kind nor address
+    FAULT_KINDS
+} FaultKind;
+
+// The access to memory that made a process crash.
+typedef struct {
+    uint64_t address;
+    uint32_t kind;   // FaultKind
+    uint32_t unused; // in place of padding
+} SnapshotFault;
+
 enum { KNOWS_MAPPED = 1, KNOWS_MAPPED_RESIDENT = 2, KNOWS_UNREFERENCED = 4 };
 
 typedef struct {
@@ -108,6 +125,7 @@ typedef struct {
     SnapshotMappings mappings;
     uint64_t mappings_known;
     uint64_t resident_in_mappings; // inherited ones too; meaningful with KNOWS_MAPPED_RESIDENT
+    SnapshotFault fault;
 } SnapshotProcess;
 
 typedef struct {
@@ -282,9 +300,10 @@ typedef struct {
     uint32_t kind; // IncidentKind
     uint32_t pid;
     TextId program;
-    TextId reason;   // INCIDENT_NO_VERDICT: why, as a clause
-    uint32_t signal; // INCIDENT_CRASH
-    uint32_t site;   // INCIDENT_CRASH: the stack at the signal, or 0
+    TextId reason;       // INCIDENT_NO_VERDICT: why, as a clause
+    uint32_t signal;     // INCIDENT_CRASH
+    uint32_t site;       // INCIDENT_CRASH: the stack at the signal, or 0
+    SnapshotFault fault; // INCIDENT_CRASH
 } SnapshotIncident;
 
 // A limit of the `budget` option that a process passed.

@@ -37,6 +37,7 @@ static bool own_incident(const Snapshot *snapshot, Incident *incident) {
         signal_is_crash(process->status)) {
         incident->signal = process->status;
         incident->site = process->crash_site;
+        incident->fault = process->fault;
         return true;
     }
     incident->kind = INCIDENT_NO_VERDICT;
@@ -57,7 +58,8 @@ bool verdict_incident(const Snapshot *snapshot, size_t index, Incident *incident
                            snapshot_text(snapshot, row->program),
                            snapshot_text(snapshot, row->reason),
                            row->signal,
-                           row->site};
+                           row->site,
+                           row->fault};
     return true;
 }
 
@@ -67,7 +69,8 @@ void verdict_add_incident(Snapshot *snapshot, const Incident *incident) {
                             snapshot_save_text(snapshot, incident->program),
                             snapshot_save_text(snapshot, incident->reason),
                             incident->signal,
-                            incident->site};
+                            incident->site,
+                            incident->fault};
     SnapshotIncident *place = snapshot_add_incidents(snapshot, 1);
     if (place != NULL) {
         *place = row;

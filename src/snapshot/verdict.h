@@ -33,6 +33,7 @@ typedef struct {
     const char *reason;
     uint32_t signal;
     uint32_t site;
+    SnapshotFault fault;
 } Incident;
 
 // The snapshot's incidents, from index 0 until this returns false. A process may have several.

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.native, pytest.mark.names]
 
 MEMCHECK = BUILD / "puddle-memcheck"
 MISTAKES = program("memcheck/mistakes")
+FAULTS = ["bad_read", "bad_write", "bad_jump", "sent_fault"]
 FULL = ["--leak-check=full", "--error-exitcode=9"]
 
 
@@ -105,11 +106,21 @@ def test_client_requests_are_honoured_unless_the_user_says_no(work):
     assert work.run(MEMCHECK, *argv, env={"PUDDLE_OPTIONS": "annotations=off"}).status == 0
 
 
-def test_a_fault_counts_as_an_error(work):
-    ours, theirs = (work.run(tool, program("debugger/blocks"), "crash")
-                    for tool in [MEMCHECK, "valgrind"])
+@pytest.mark.parametrize("case", FAULTS)
+def test_a_fault_is_the_error_that_valgrind_gives(work, case):
+    ours, theirs = (work.run(tool, MISTAKES, case) for tool in [MEMCHECK, "valgrind"])
     assert ours.status == theirs.status
-    assert sentences(ours.stderr, "ERROR SUM") == sentences(theirs.stderr, "ERROR SUM") != []
+    wanted = "Invalid|Jump to|ERROR SUM"
+    assert sentences(ours.stderr, wanted) == sentences(theirs.stderr, wanted) != []
+    assert ("Address 0x10 " in ours.stderr) == ("Address 0x10 " in theirs.stderr)
+
+
+@pytest.mark.parametrize("case, kind", [("bad_write", "InvalidWrite"), ("bad_jump", "InvalidJump")])
+def test_a_fault_is_in_the_xml_of_a_saved_run(work, case, kind):
+    record(work, "sh", "-c", f"{MISTAKES} {case}; true")
+    xml = work.puddle("report", "--format", "valgrind-xml", "out").stdout
+    error, = ElementTree.fromstring(xml).iter("error")
+    assert (error.findtext("kind"), error.findtext("stack/frame/fn")) == (kind, case)
 
 
 def test_a_passed_budget_is_an_error(work):
@@ -131,7 +142,8 @@ def test_sarif_has_each_passed_budget(work):
 
 def test_ctest_counts_the_same_defects(work):
     (work / "CTestTestfile.cmake").write_text("".join(
-        f"add_test({case} {MISTAKES} {case})\n" for case in ["leaks", "errors", "clean"]))
+        f"add_test({case} {MISTAKES} {case})\n"
+        for case in ["leaks", "errors", "clean", *FAULTS]))
 
     def defects(tool):
         (work / "DartConfiguration.tcl").write_text(
@@ -139,8 +151,9 @@ def test_ctest_counts_the_same_defects(work):
             f"MemoryCheckCommand: {tool}\nMemoryCheckType: Valgrind\n")
         return work.run(shutil.which("ctest"), "-T", "memcheck").stdout.partition("results:")[2]
 
-    assert defects(MEMCHECK) == defects(shutil.which("valgrind"))
-    assert "Memory Leak - 2" in defects(MEMCHECK)
+    ours = defects(MEMCHECK)
+    assert ours == defects(shutil.which("valgrind"))
+    assert "Memory Leak - 2" in ours
 
 
 def sarif_of(work):

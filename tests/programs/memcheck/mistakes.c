@@ -1,4 +1,7 @@
 // One of each thing that Memcheck reports, for comparing the two tools' words and counts.
+#include <signal.h>
+#include <stdint.h>
+
 #include "host/steps.h"
 
 static void *volatile kept;
@@ -30,4 +33,24 @@ static void clean(void) {
     puts("stdout has a buffer now");
 }
 
-MAIN(CASE(leaks), CASE(errors), CASE(clean))
+static volatile uintptr_t nowhere = 16;
+
+static void bad_read(void) {
+    exit(*(volatile char *)nowhere);
+}
+
+static void bad_write(void) {
+    *(volatile char *)nowhere = 1;
+}
+
+static void bad_jump(void) {
+    ((void (*)(void))nowhere)();
+    exit(1);
+}
+
+static void sent_fault(void) {
+    raise(SIGSEGV);
+}
+
+MAIN(CASE(leaks), CASE(errors), CASE(clean), CASE(bad_read), CASE(bad_write), CASE(bad_jump),
+     CASE(sent_fault))
