@@ -109,3 +109,7 @@ FAST_PATH uint32_t record_site(Record record) {
 FAST_PATH bool record_is_inherited(Record record) {
     return tally_is_inherited(record_tally(record));
 }
+
+static inline bool live_block_containing(uintptr_t address, Block *block) {
+    return block_containing(address, NULL, block) && record_is_live(block_record(*block));
+}

@@ -14,16 +14,6 @@ static Range extent_of(const RangeRow *row) {
     return item_extent(row->start, row->size);
 }
 
-// The first row at a depth that overlaps the range, or NULL.
-static RangeRow *first_in(size_t depth, Range range) {
-    const RangeTable *table = &item_tables[depth];
-    RangeRow *row = ranges_last_before(table, range.start + 1);
-    if (row == NULL || extent_of(row).end <= range.start) {
-        row = ranges_first_from(table, range.start);
-    }
-    return row != NULL && row->start < range.end && range.start < range.end ? row : NULL;
-}
-
 static RangeRow *row_at(size_t depth, uintptr_t address) {
     RangeRow *row = ranges_last_before(&item_tables[depth], address + 1);
     return row != NULL && address < extent_of(row).end ? row : NULL;
@@ -50,7 +40,7 @@ Item item_containing(uintptr_t address) {
 }
 
 bool item_lies_in(Range range) {
-    return first_in(0, range) != NULL;
+    return ranges_first_overlapping(&item_tables[0], range) != NULL;
 }
 
 Item item_of_pool_from(uintptr_t pool, uintptr_t address) {
@@ -89,16 +79,12 @@ static void lend_bytes(Thread *thread, uint32_t container_tally, int64_t bytes) 
     }
 }
 
-static bool find_live_block(uintptr_t address, Block *block) {
-    return block_containing(address, NULL, block) && record_is_live(block_record(*block));
-}
-
 static void borrow_from_container(Thread *thread, Item item, int64_t bytes) {
     Block block;
     if (item.depth != 0) {
         lend_bytes(thread, item_tally_or_release_site(row_at(item.depth - 1, item.row->start)),
                    bytes);
-    } else if (find_live_block(item.row->start, &block) &&
+    } else if (live_block_containing(item.row->start, &block) &&
                extension_holds_items(block_record(block))) {
         lend_bytes(thread, record_tally(block_record(block)), bytes);
     }
@@ -134,7 +120,8 @@ static void end_life(Thread *thread, Item item) {
 // Removes the rows at `depth` that overlap the range, with all that lies in them.
 // NOLINTNEXTLINE(misc-no-recursion): at most ITEM_DEPTHS deep
 static void clear(Thread *thread, size_t depth, Range range) {
-    for (RangeRow *row; depth < ITEM_DEPTHS && (row = first_in(depth, range)) != NULL;) {
+    for (RangeRow *row; depth < ITEM_DEPTHS &&
+                        (row = ranges_first_overlapping(&item_tables[depth], range)) != NULL;) {
         if (item_is_live(row)) {
             clear(thread, depth + 1, extent_of(row));
             end_life(thread, (Item){row, depth});
@@ -150,7 +137,7 @@ static void clear(Thread *thread, size_t depth, Range range) {
 // Cuts the range out of the released items at a depth.
 static void cut_released(size_t depth, Range range) {
     RangeTable *table = &item_tables[depth];
-    for (RangeRow *row; (row = first_in(depth, range)) != NULL;) {
+    for (RangeRow *row; (row = ranges_first_overlapping(table, range)) != NULL;) {
         RangeRow rest = *row;
         uintptr_t end = extent_of(row).end;
         if (!item_is_live(row)) {
@@ -191,7 +178,7 @@ bool item_place(Thread *thread, uintptr_t pool, uintptr_t start, size_t size, ui
     }
     make_way(thread, depth, item_extent(start, size));
     Block block;
-    if (find_live_block(start, &block) && !extension_holds_items(block_record(block))) {
+    if (live_block_containing(start, &block) && !extension_holds_items(block_record(block))) {
         item_set_container(thread, block, true);
     }
     uint32_t site = tally_at(tally)->site;

@@ -118,8 +118,7 @@ static void move(Work *work, Item item, uintptr_t start, size_t size) {
 // Valgrind lets a program resize a block from malloc as if it were an item.
 static bool starts_live_block(uintptr_t address) {
     Block block;
-    return block_containing(address, NULL, &block) && (uintptr_t)block.start == address &&
-           record_is_live(block_record(block));
+    return live_block_containing(address, &block) && (uintptr_t)block.start == address;
 }
 
 // A program that has moved its pool by realloc says only afterwards where the items are.

@@ -74,18 +74,10 @@ static bool add(RangeRow like, Range range) {
     return ranges_add(&mapped_table, like) != NULL;
 }
 
-static RangeRow *first_overlapping(Range range) {
-    RangeRow *row = ranges_last_before(&mapped_table, range.start);
-    row = row != NULL && range_of_row(row).end > range.start
-              ? row
-              : ranges_first_from(&mapped_table, range.start);
-    return row != NULL && row->start < range.end && range.start < range.end ? row : NULL;
-}
-
 // Takes `range` out of the rows that were added up to `latest`. What is left of them gets `flags`.
 static bool cut(Range range, uint64_t latest, uint32_t flags) {
     bool is_whole = true;
-    for (RangeRow *row; (row = first_overlapping(range)) != NULL;) {
+    for (RangeRow *row; (row = ranges_first_overlapping(&mapped_table, range)) != NULL;) {
         RangeRow old = *row;
         Range had = range_of_row(&old);
         if (old.tag <= latest) {

@@ -143,6 +143,14 @@ RangeRow *ranges_last_before(const RangeTable *table, uintptr_t address) {
     return neighbour(table, address, 0, EARLIER);
 }
 
+RangeRow *ranges_first_overlapping(const RangeTable *table, Range range) {
+    RangeRow *row = ranges_last_before(table, range.start);
+    if (row == NULL || range_of_row(row).end <= range.start) {
+        row = ranges_first_from(table, range.start);
+    }
+    return row != NULL && row->start < range.end && range.start < range.end ? row : NULL;
+}
+
 RangeRow *ranges_next(const RangeTable *table, const RangeRow *row) {
     RangeRow *next = NULL;
     for (RangeRow *other = table->root; other != NULL;) {

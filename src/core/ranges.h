@@ -46,6 +46,10 @@ RangeRow *ranges_first_from(const RangeTable *table, uintptr_t address);  // tha
 RangeRow *ranges_last_before(const RangeTable *table, uintptr_t address); // that starts below it
 RangeRow *ranges_next(const RangeTable *table, const RangeRow *row);
 
+// With the lock held, in a table whose rows do not overlap each other. An empty row counts if it
+// starts in the range.
+RangeRow *ranges_first_overlapping(const RangeTable *table, Range range);
+
 // Empties a table and frees its lock, for a fork child that copied it in the middle of a change.
 void ranges_abandon(RangeTable *table);
 

@@ -70,3 +70,15 @@ Test(ranges, that_arrive_in_order_make_a_shallow_tree) {
     cr_assert(table.count == count);
     cr_assert(depth_of(table.root) <= 4 * (size_t)floor_log2(count));
 }
+
+Test(ranges, the_first_overlapping_row_may_start_earlier_or_be_empty) {
+    static RangeTable table;
+    RangeRow *wide = ranges_add(&table, (RangeRow){.start = 10, .size = 10, .site = 1});
+    RangeRow *empty = ranges_add(&table, (RangeRow){.start = 30, .site = 1});
+    cr_assert_null(ranges_first_overlapping(&table, (Range){0, 10}));
+    cr_assert_eq(ranges_first_overlapping(&table, (Range){19, 40}), wide);
+    cr_assert_null(ranges_first_overlapping(&table, (Range){15, 15}));
+    cr_assert_null(ranges_first_overlapping(&table, (Range){20, 30}));
+    cr_assert_eq(ranges_first_overlapping(&table, (Range){30, 31}), empty);
+    cr_assert_null(ranges_first_overlapping(&table, (Range){31, 40}));
+}
