@@ -19,6 +19,7 @@
 #include "snapshot/capture_residence.h"
 #include "snapshot/estimates.h"
 #include "snapshot/figures.h"
+#include "snapshot/measure.h"
 #include "snapshot/saved_form.h"
 #include "snapshot/thread_names.h"
 
@@ -74,6 +75,12 @@ static bool note_gaps(Snapshot *snapshot, const World *world, size_t closed_pudd
     return !lacks_items && world->missed == 0 && !world->is_uncounted && closed_puddles == 0;
 }
 
+static void list_mappings(Survey *survey) {
+    if (survey->mappings == NULL) {
+        survey->mappings = mapped_ranges_list(survey->snapshot.arena, &survey->mapping_count);
+    }
+}
+
 static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,
                  const Viewpoint *viewpoint, int self) {
     Snapshot *snapshot = &survey->snapshot;
@@ -90,7 +97,11 @@ static void scan(Survey *survey, Scanner *scanner, size_t closed_puddles,
     } else {
         bool is_whole = note_gaps(snapshot, &pause->world, closed_puddles);
         snapshot->process.scan = is_whole ? SCAN_COMPLETE : SCAN_PARTIAL;
-        unreferenced_find(scanner, &survey->capture, &pause->world, viewpoint, self);
+        if (has_mappings(snapshot)) {
+            list_mappings(survey);
+            unreferenced_find(survey->mappings, survey->mapping_count, scanner, &survey->capture,
+                              &pause->world, viewpoint, self);
+        }
     }
 }
 
@@ -148,9 +159,8 @@ static void add_residence(Survey *survey) {
     if (!survey->pause.is_on) {
         address_space_open(&space, arena);
     }
-    size_t count;
-    const MappedRange *ranges = mapped_ranges_list(arena, &count);
-    capture_residence(&survey->capture, &space, ranges, count);
+    list_mappings(survey);
+    capture_residence(&survey->capture, &space, survey->mappings, survey->mapping_count);
     if (!survey->pause.is_on) {
         address_space_close(&space);
     }

@@ -3,7 +3,7 @@
 
 #include "reporting/heap_pause.h"
 #include "scan/live_threads.h"
-#include "snapshot/capture.h"
+#include "snapshot/capture_mapped.h"
 
 typedef enum {
     SURVEY_COUNTS, // what the ledger knows; the other threads run on
@@ -20,6 +20,8 @@ typedef struct {
     uint64_t resident;
     HeapPause pause; // the caller ends it
     uint32_t first_answered_tally;
+    const MappedRange *mappings; // NULL until they are first needed
+    size_t mapping_count;
 } Survey;
 
 // Adds a note that some objects lie where the scan cannot tell them apart. From then on no scan of

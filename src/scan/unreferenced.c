@@ -1,9 +1,7 @@
 #include "scan/unreferenced.h"
 
-#include "core/mapped_ranges.h"
 #include "os/system_call.h"
 #include "scan/reading.h"
-#include "snapshot/capture_mapped.h"
 #include "snapshot/measure.h"
 
 #define WORD sizeof(uintptr_t)
@@ -165,12 +163,9 @@ static void count_unreached(const Search *search, Capture *capture, const Mapped
     process->mappings_known |= KNOWS_UNREFERENCED;
 }
 
-void unreferenced_find(const Scanner *scanner, Capture *capture, const World *world,
-                       const Viewpoint *viewpoint, int self) {
+void unreferenced_find(const MappedRange *list, size_t count, const Scanner *scanner,
+                       Capture *capture, const World *world, const Viewpoint *viewpoint, int self) {
     Arena *arena = capture->snapshot->arena;
-    size_t count = 0;
-    const MappedRange *list =
-        has_mappings(capture->snapshot) ? mapped_ranges_list(arena, &count) : NULL;
     Search search = {.space = scanner->space, .address_bits = scanner->address_bits};
     search.regions = count != 0 ? arena_take(arena, count, sizeof(Region)) : NULL;
     if (search.regions == NULL) {

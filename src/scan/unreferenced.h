@@ -3,8 +3,9 @@
 #pragma once
 
 #include "scan/roots.h"
-#include "snapshot/capture.h"
+#include "snapshot/capture_mapped.h"
 
-// `scanner` has sorted the leaks. The other arguments are those that it was given.
-void unreferenced_find(const Scanner *scanner, Capture *capture, const World *world,
-                       const Viewpoint *viewpoint, int self);
+// `list` has the mappings in ascending order. `scanner` has sorted the leaks, and the arguments
+// after it are those that it was given.
+void unreferenced_find(const MappedRange *list, size_t count, const Scanner *scanner,
+                       Capture *capture, const World *world, const Viewpoint *viewpoint, int self);
