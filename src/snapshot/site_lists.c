@@ -22,8 +22,7 @@ static Amount unscanned(const SnapshotProcess *process, const SnapshotSite *site
     return process->scan == SCAN_PARTIAL && sorted < process->live.blocks ? rest : (Amount){0};
 }
 
-// Lost blocks are findings of their own, and are left out of a site's growth.
-static Amount growth(const Snapshot *snapshot, const SnapshotSite *site, uint64_t gained) {
+Amount site_lists_growth(const Snapshot *snapshot, const SnapshotSite *site, uint64_t gained) {
     const SnapshotProcess *process = &snapshot->process;
     Amount kept = site_leaks(site, LEAK_POSSIBLE);
     amount_add(&kept, site->leaks[LEAK_REACHABLE]);
@@ -50,7 +49,7 @@ FAST_PATH Amount amount_in(const SiteLists *chosen, uint32_t index, ListKind lis
     case LIST_POSSIBLE:
         return has_scan && gained == 0 ? site_leaks(site, LEAK_POSSIBLE) : none;
     case LIST_GROWING:
-        return gained != 0 ? growth(chosen->headlines.snapshot, site, gained) : none;
+        return gained != 0 ? site_lists_growth(chosen->headlines.snapshot, site, gained) : none;
     case LIST_UNSCANNED:
         return process->scan != SCAN_COMPLETE && gained == 0 ? unscanned(process, site) : none;
     case LIST_HELD:

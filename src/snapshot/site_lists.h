@@ -34,6 +34,10 @@ bool site_lists_choose(SiteLists *chosen, const Snapshot *snapshot, Arena *arena
 // What a site counts for in a list; no blocks if it is not in it.
 Amount site_lists_amount(const SiteLists *chosen, uint32_t site, ListKind list);
 
+// What is shown of the bytes that a site has `gained`, with the blocks that it holds. Lost blocks
+// are findings of their own, and are left out.
+Amount site_lists_growth(const Snapshot *snapshot, const SnapshotSite *site, uint64_t gained);
+
 // These open a row of a list into its largest callers, or its largest sites.
 Ranking site_lists_callers(SiteLists *chosen, ListKind list, const RankingRow *row, size_t limit);
 Shortlist site_lists_sites(const SiteLists *chosen, ListKind list, const RankingRow *row,

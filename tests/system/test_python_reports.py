@@ -131,8 +131,11 @@ def hoard(): cache.append(bytes(100000))
 def churn(): return bytes(100000)
 for _ in range(200): hoard(); churn(); time.sleep(0.015)"""
     run = record(work, "/usr/bin/python3", "-S", "-c", code, flags=FEW_SITES)
-    growing = {site["headline"] for site in read_json(work, run)["sites"] if site["is_growing"]}
+    growing = {site["headline"]: site for site in read_json(work, run)["sites"]
+               if site["is_growing"]}
     assert "hoard <string>:3" in growing and "churn <string>:4" not in growing
+    hoard = growing["hoard <string>:3"]
+    assert hoard["live_bytes"] < hoard["gained_held"] <= hoard["gained"]
     assert "Python freed it before exiting" in work.puddle("report", run).stdout
 
 

@@ -10,6 +10,7 @@
 #include "snapshot/marks.h"
 #include "snapshot/odd_call_sentence.h"
 #include "snapshot/short_name.h"
+#include "snapshot/site_lists.h"
 #include "snapshot/vocabulary_names.h"
 
 #define SITE_FIELD_LIMIT 64
@@ -119,6 +120,7 @@ void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteD
     }
     Amount credited = amount_if_scanned(snapshot, credits_of(&facts->credits, index));
     uint64_t gained = gains_share(&facts->headlines, facts->gains, index);
+    uint64_t gained_held = gained != 0 ? site_lists_growth(snapshot, site, gained).bytes : 0;
     SnapshotMappings mappings = mappings_as_known(snapshot, &site->mappings);
     bool has_allocated = site->allocations != 0;
     bool knows_threads = snapshot->process.remote_frees != UNMEASURED;
@@ -130,6 +132,7 @@ void json_write_site(JsonStream *stream, SiteFacts *facts, uint32_t index, SiteD
             {"holder", value_index(site->holder)}, {"is_hidden", json_boolean(site->is_hidden)},
             {"is_estimate", json_boolean(site->basis == BASIS_ESTIMATE)},
             {"is_growing", json_boolean(gained != 0)}, {"gained", value_figure(gained)},
+            {"gained_held", value_figure(gained_held)},
             {"allocations", heap_figure(snapshot, site->allocations)},
             {"allocated", heap_figure(snapshot, site->allocated)},
             {"live_bytes", heap_figure(snapshot, site->live.bytes)},

@@ -18,12 +18,8 @@ const MEASURES = [
         meaning: 'bytes that the program has mapped itself and not unmapped'},
 ].map(measure => ({value: site => figure(site, measure.key), ...measure}));
 
-// Lost blocks are findings of their own, and are left out of a site's growth. A growing site that
-// is far below its peak is one whose objects Python freed as it ended.
-const heldBytes = site => site.mapped_bytes ||
-    (site.live_bytes < site.peak / 2 ? site.peak : site.live_bytes - site.leaked);
 const GAINED = {name: 'gained', title: 'Growing', key: 'gained', format: bytes, hue: 30,
-    value: site => (site.gained > 0 ? Math.min(site.gained, heldBytes(site)) : 0),
+    value: site => site.gained_held ?? 0,
     meaning: 'bytes gained by what is still growing at the end'};
 
 // What a difference compares: `value` is a site's change in it.
