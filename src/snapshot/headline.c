@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "snapshot/headline_rule.h"
 #include "snapshot/short_name.h"
 #include "snapshot/vocabulary_names.h"
 #include "snapshot/wrappers.h"
@@ -50,22 +51,43 @@ bool headline_has_python(const Snapshot *snapshot, const SnapshotSite *site) {
     return false;
 }
 
-Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site) {
-    size_t depth_limit = headline_stack_depth(snapshot, site);
-    Headline wrapper = {.frame = depth_limit != 0 ? snapshot_frame(snapshot, site, 0) : NULL};
-    bool has_python = headline_has_python(snapshot, site);
-    for (size_t depth = 0; depth < depth_limit; depth++) {
-        const SnapshotFrame *frame = snapshot_frame(snapshot, site, depth);
-        size_t inlined = 0;
-        if (!(has_python && headline_is_interpreters(snapshot, frame)) &&
-            headline_skip_wrappers(snapshot, frame, &inlined)) {
-            return (Headline){frame, headline_symbol(snapshot, frame, inlined), depth,
-                              wrapper.symbol};
-        }
-        const SnapshotSymbol *function = headline_symbol(snapshot, frame, frame->symbol_count - 1U);
-        wrapper = function != NULL ? (Headline){frame, function, depth, NULL} : wrapper;
+FrameRole headline_frame_role(const Snapshot *snapshot, const SnapshotFrame *frame,
+                              size_t *inlined) {
+    if (headline_is_start_up(snapshot, frame)) {
+        return ROLE_START_UP;
     }
-    return wrapper;
+    if (!headline_skip_wrappers(snapshot, frame, inlined)) {
+        return ROLE_WRAPPER;
+    }
+    return headline_is_interpreters(snapshot, frame) ? ROLE_INTERPRETER : ROLE_CALLER;
+}
+
+typedef struct {
+    const Snapshot *snapshot;
+    size_t inlined; // in the frame that was judged last
+} Judge;
+
+static FrameRole judge_frame(uint32_t frame, void *context) {
+    Judge *judge = context;
+    judge->inlined = 0;
+    return headline_frame_role(judge->snapshot, &judge->snapshot->frames.rows[frame],
+                               &judge->inlined);
+}
+
+Headline headline_find(const Snapshot *snapshot, const SnapshotSite *site) {
+    if (site->frame_count == 0) {
+        return (Headline){};
+    }
+    Judge judge = {.snapshot = snapshot};
+    HeadlineChoice choice = headline_choose(snapshot, site, judge_frame, &judge);
+    const SnapshotFrame *wrapper = snapshot_frame(snapshot, site, choice.wrapper);
+    const SnapshotSymbol *function = headline_symbol(snapshot, wrapper, wrapper->symbol_count - 1U);
+    if (!choice.has_caller) {
+        return (Headline){wrapper, function, choice.wrapper, NULL};
+    }
+    const SnapshotFrame *caller = snapshot_frame(snapshot, site, choice.caller);
+    return (Headline){caller, headline_symbol(snapshot, caller, judge.inlined), choice.caller,
+                      choice.has_named_wrapper ? function : NULL};
 }
 
 static void append_name(Buffer *out, const Snapshot *snapshot, const SnapshotSymbol *symbol) {

@@ -2,13 +2,12 @@
 
 #include <inttypes.h>
 
-typedef enum { ROLE_UNKNOWN, ROLE_CALLER, ROLE_WRAPPER, ROLE_START_UP } Role;
+#include "snapshot/headline_rule.h"
 
 // Judging a name is slow, and a frame may be in a million stacks.
 struct FrameFacts {
     uint64_t function; // that of `inner`
-    uint16_t role;
-    bool is_interpreters;
+    FrameRole role;
     uint32_t inner; // the number of its innermost call that is no wrapper's
     uint32_t outer; // that of the next such call from another function, inlined here; or 0
 };
@@ -57,13 +56,10 @@ SLOW_PATH static void learn_frame(Headlines *headlines, uint32_t index) {
     const SnapshotFrame *frame = &snapshot->frames.rows[index];
     FrameFacts *facts = &headlines->frames[index];
     size_t inlined = 0;
-    facts->role = headline_is_start_up(snapshot, frame)               ? ROLE_START_UP
-                  : headline_skip_wrappers(snapshot, frame, &inlined) ? ROLE_CALLER
-                                                                      : ROLE_WRAPPER;
-    if (facts->role != ROLE_CALLER) {
+    facts->role = headline_frame_role(snapshot, frame, &inlined);
+    if (facts->role != ROLE_CALLER && facts->role != ROLE_INTERPRETER) {
         return;
     }
-    facts->is_interpreters = headline_is_interpreters(snapshot, frame);
     facts->inner = number_of(headlines, frame, inlined);
     facts->function = headlines->entries[facts->inner].function;
     for (inlined++; facts->outer == 0 && headline_skip_wrappers(snapshot, frame, &inlined);
@@ -83,35 +79,21 @@ FAST_PATH FrameFacts *facts_of(Headlines *headlines, uint32_t frame) {
     return &headlines->frames[frame];
 }
 
-// Whether a frame with these facts counts as a caller in the site's stack. `*has_python` starts out
-// negative, since most stacks never raise the question.
-FAST_PATH bool is_caller_in(const Snapshot *snapshot, const SnapshotSite *site,
-                            const FrameFacts *facts, int *has_python) {
-    if (UNLIKELY(facts->is_interpreters) && *has_python < 0) {
-        *has_python = headline_has_python(snapshot, site);
-    }
-    return facts->role == ROLE_CALLER && !(facts->is_interpreters && *has_python > 0);
+static inline FrameRole remembered_role(uint32_t frame, void *headlines) {
+    return facts_of(headlines, frame)->role;
 }
 
-// Agrees with headline_find.
 static uint32_t number_site(Headlines *headlines, const SnapshotSite *site) {
     const Snapshot *snapshot = headlines->snapshot;
     if (site->frame_count == 0) {
         return 0;
     }
     const uint32_t *stack = snapshot->stacks.rows + site->first_frame;
-    uint32_t wrapper = stack[0];
-    int has_python = -1;
-    for (size_t depth = 0; depth < site->frame_count; depth++) {
-        const FrameFacts *facts = facts_of(headlines, stack[depth]);
-        if (is_caller_in(snapshot, site, facts, &has_python)) {
-            return facts->inner;
-        }
-        if (facts->role == ROLE_START_UP) {
-            break;
-        }
-        wrapper = snapshot->frames.rows[stack[depth]].symbol_count != 0 ? stack[depth] : wrapper;
+    HeadlineChoice choice = headline_choose(snapshot, site, remembered_role, headlines);
+    if (choice.has_caller) {
+        return headlines->frames[stack[choice.caller]].inner;
     }
+    uint32_t wrapper = stack[choice.wrapper];
     FrameFacts *facts = &headlines->frames[wrapper];
     if (facts->inner == 0) {
         const SnapshotFrame *frame = &snapshot->frames.rows[wrapper];
@@ -184,7 +166,7 @@ static uint32_t find_caller(Headlines *headlines, uint32_t index) {
         if (facts->role == ROLE_START_UP) {
             break;
         }
-        if (is_caller_in(headlines->snapshot, site, facts, &has_python)) {
+        if (headline_is_caller_in(headlines->snapshot, site, facts->role, &has_python)) {
             if (facts->function != callee) {
                 return facts->inner;
             }
