@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/preload_list.h"
 #include "os/arena.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -19,8 +20,6 @@
 #include "snapshot/vocabulary_names.h"
 #include "trace/exports.h"
 
-#define PRELOAD "LD_PRELOAD="
-#define SEPARATORS " :"
 #define OWN_FILE "/proc/self/exe"
 
 static bool is_sanitized;
@@ -36,19 +35,11 @@ static bool has_runtime(const struct link_map *map) {
 // Takes Puddle out of a list of libraries, in place. False if it is not there.
 static bool remove_puddle(char *list) {
     const char *name = path_base_name(module_of_puddle()->l_name);
-    size_t name_length = strlen(name);
     bool was_there = false;
-    for (char *item = list; *(item += strspn(item, SEPARATORS)) != '\0';) {
-        char *end = item + strcspn(item, SEPARATORS);
-        const char *slash = memrchr(item, '/', (size_t)(end - item));
-        const char *base = slash != NULL ? slash + 1 : item;
-        if (base + name_length == end && memcmp(base, name, name_length) == 0) {
-            end += strspn(end, SEPARATORS);
-            memmove(item, end, strlen(end) + 1);
-            was_there = true;
-        } else {
-            item = end;
-        }
+    for (PreloadItem item = {}; preload_list_find(list, name, &item); item.end = item.start) {
+        const char *rest = list + item.end + strspn(list + item.end, PRELOAD_SEPARATORS);
+        memmove(list + item.start, rest, strlen(rest) + 1);
+        was_there = true;
     }
     return was_there;
 }
@@ -65,9 +56,9 @@ static char **environment_without_puddle(Arena *arena) {
     char **fresh = (char **)arena_take(arena, count + 1, sizeof *fresh);
     bool was_there = false;
     for (char **next = fresh; fresh != NULL && *old != NULL; old++) {
-        bool is_preload = strncmp(*old, PRELOAD, strlen(PRELOAD)) == 0;
-        was_there |= is_preload && remove_puddle(*old + strlen(PRELOAD));
-        if (!is_preload || (*old)[strlen(PRELOAD)] != '\0') {
+        bool is_preload = strncmp(*old, PRELOAD_ENTRY, strlen(PRELOAD_ENTRY)) == 0;
+        was_there |= is_preload && remove_puddle(*old + strlen(PRELOAD_ENTRY));
+        if (!is_preload || (*old)[strlen(PRELOAD_ENTRY)] != '\0') {
             *next++ = *old;
         }
     }

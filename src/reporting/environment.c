@@ -6,29 +6,25 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "base/preload_list.h"
 #include "os/process.h"
 #include "reporting/library_path.h"
 #include "trace/module.h"
 
-#define PRELOAD "LD_PRELOAD="
-#define PRELOAD_SEPARATORS " :"
-
 static char *absolute_preload(void) {
     static char entry[2 * PATH_MAX];
-    const char *list = process_variable("LD_PRELOAD");
+    const char *list = process_variable(PRELOAD_VARIABLE);
     const char *name = module_of_puddle()->l_name;
     const char *path = library_path();
     if (list == NULL || name[0] == '/' || strpbrk(path, PRELOAD_SEPARATORS) != NULL) {
         return NULL;
     }
-    for (const char *item = list; *item != '\0'; item += strspn(item, PRELOAD_SEPARATORS)) {
-        size_t length = strcspn(item, PRELOAD_SEPARATORS);
-        if (length == strlen(name) && memcmp(item, name, length) == 0) {
-            int size = snprintf(entry, sizeof entry, PRELOAD "%.*s%s%s", (int)(item - list), list,
-                                path, item + length);
+    for (PreloadItem item = {}; preload_list_find(list, name, &item);) {
+        if (item.end - item.start == strlen(name)) {
+            int size = snprintf(entry, sizeof entry, PRELOAD_ENTRY "%.*s%s%s", (int)item.start,
+                                list, path, list + item.end);
             return size < (int)sizeof entry ? entry : NULL;
         }
-        item += length;
     }
     return NULL;
 }

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/preload_list.h"
 #include "cli/basics/files.h"
 #include "cli/basics/messages.h"
 
 #define LIBRARY_NAME "libpuddle.so"
-#define LIST_SEPARATORS " :"
 
 const char *preload_find_library(Arena *arena) {
     char folder[PATH_MAX];
@@ -27,7 +27,7 @@ const char *preload_find_library(Arena *arena) {
 
 // LD_PRELOAD has no quoting, and the loader expands $LIB and the like.
 static bool is_plain(const char *path) {
-    return strpbrk(path, LIST_SEPARATORS "$") == NULL;
+    return strpbrk(path, PRELOAD_SEPARATORS "$") == NULL;
 }
 
 // The link outlives the run, since a daemon may start programs for as long as it lives.
@@ -48,12 +48,12 @@ static const char *link_plainly(Arena *arena, const char *library, const char *f
 
 void preload_add_library(Arena *arena, const char *library, const char *folder) {
     const char *list = is_plain(library) ? library : link_plainly(arena, library, folder);
-    const char *inherited = getenv("LD_PRELOAD");
-    char *others = path_format(arena, "%s", inherited != NULL ? inherited : "");
-    for (const char *other; (other = strsep(&others, LIST_SEPARATORS)) != NULL;) {
-        if (other[0] != '\0' && strcmp(basename(other), LIBRARY_NAME) != 0) {
-            list = path_format(arena, "%s:%s", list, other);
+    const char *others = getenv(PRELOAD_VARIABLE);
+    for (PreloadItem item = {}; others != NULL && preload_list_next(others, &item);) {
+        if (!preload_item_is_named(others, item, LIBRARY_NAME)) {
+            list = path_format(arena, "%s:%.*s", list, (int)(item.end - item.start),
+                               others + item.start);
         }
     }
-    setenv("LD_PRELOAD", list, true);
+    setenv(PRELOAD_VARIABLE, list, true);
 }

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "base/parse.h"
+#include "base/preload_list.h"
 #include "base/sort.h"
 
 static int compare_ascending(const void *one, const void *other) {
@@ -53,4 +54,14 @@ Test(parse, reads_fields_and_stops_at_the_end) {
     cr_assert_eq(parse_field(&cursor, 10), 12);
     cr_assert_eq(parse_field(&cursor, 10), 0);
     cr_assert_str_empty(cursor);
+}
+
+Test(preload_list, finds_whole_names_between_any_separators) {
+    const char *list = ": a.so  /x/liba.so:a.so.1::/y/a.so ";
+    PreloadItem item = {};
+    cr_assert(preload_list_find(list, "a.so", &item) && item.start == 2 && item.end == 6);
+    cr_assert(preload_list_find(list, "a.so", &item));
+    cr_assert_str_eq(list + item.start, "/y/a.so ");
+    cr_assert_not(preload_list_find(list, "a.so", &item));
+    cr_assert_not(preload_list_next("", &(PreloadItem){}));
 }
