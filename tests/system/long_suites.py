@@ -24,10 +24,12 @@ CPYTHON = subprocess.check_output(["/usr/bin/python3", "-B", "-m", "test", "--li
                                   text=True).split()
 
 # What Puddle is known to change, and why.
-RESULTS_DIFFER = {"slice-known-pages": "it wants freed slices back from the quarantine"}
+RESULTS_DIFFER = {"slice-known-pages": "it wants freed slices back from the quarantine",
+                  "gapplication": "in a slow run a leftover timer uses a freed application"}
 HAS_ERRORS = {}
 LOSSES_DIFFER = {"cancellable": "its threads race, and it loses another amount in each run",
-                 "slice-known-pages": "it aborts, as RESULTS_DIFFER says"}
+                 "slice-known-pages": "it aborts, as RESULTS_DIFFER says",
+                 "gapplication": "it crashes under Valgrind, as RESULTS_DIFFER says"}
 
 
 def compare(name, argv, results_of, always_asks_valgrind):
