@@ -1,5 +1,6 @@
 """Fixtures for the system tests. PUDDLE_BUILD names the build folder; the default is build/."""
 import os
+import signal
 
 import pytest
 
@@ -13,6 +14,13 @@ from support.browser import driver, page  # noqa: E402, F401
 def work(tmp_path):
     """An empty folder to run programs in."""
     return Workspace(tmp_path)
+
+
+def pytest_configure():
+    """Programs would inherit the signals that nohup and `&` ignore. A handler is not inherited."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_logreport(report):
