@@ -127,6 +127,7 @@ def test_a_clean_descendant_logs_its_failure_and_the_screen_shows_it(work):
 
 
 @pytest.mark.native
+@pytest.mark.names
 def test_json_and_the_page_give_the_failure(work, page):
     work.puddle("run", "-o", "out", "--fail", "size/1000+nth/3-4", CALLS, "in_child")
     rows = read_json(work, work / "out")["odd_calls"]

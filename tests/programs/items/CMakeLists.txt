@@ -1,3 +1,6 @@
+# PUDDLE_OPTIONAL would call dlsym, which before glibc 2.34 adds a block to the totals.
+target_link_libraries(items_pools PRIVATE puddle_preload)
+
 # The same cases, told through client requests in place of puddle.h.
 test_program(items annotated pools.c)
 target_compile_definitions(items_annotated PRIVATE BY_CLIENT_REQUESTS)

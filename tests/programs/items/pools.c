@@ -8,10 +8,8 @@
 
 #include "cases.h"
 
-#define PUDDLE_OPTIONAL
-#include <puddle.h>
-
 #ifdef BY_CLIENT_REQUESTS
+#define PUDDLE_OPTIONAL
 #include <valgrind/valgrind.h>
 #define ADD(start, size) VALGRIND_MALLOCLIKE_BLOCK(start, size, 0, 0)
 #define RESIZE(start, old_size, size) VALGRIND_RESIZEINPLACE_BLOCK(start, old_size, size, 0)
@@ -21,6 +19,7 @@
 #define RESIZE(start, old_size, size) puddle_item_resize(start, size)
 #define RELEASE(start) puddle_item_release(start)
 #endif
+#include <puddle.h>
 
 #define ARENA_SIZE 65536
 #define SLOT 256
