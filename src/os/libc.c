@@ -156,11 +156,8 @@ static void visit_ring(const Threads *threads, const Link *head, bool is_of_rele
     }
 }
 
-// libpthread does not export its heads, so its few variables are searched for them.
-static bool visit_libpthreads_rings(Threads *threads, Range data) {
-    threads->link_offset = OLD_LINK_OFFSET;
-    threads->id_offset = OLD_ID_OFFSET;
-    threads->descriptor_size = OLD_DESCRIPTOR_SIZE;
+// Searches a module's variables for the heads of rings. False if there is none.
+static bool visit_rings_in(const Threads *threads, Range data) {
     bool has_ring = false;
     for (const Link *head = (const Link *)round_up(data.start, alignof(Link));
          (uintptr_t)(head + 1) <= data.end; head = (const Link *)&head->previous) {
@@ -173,6 +170,19 @@ static bool visit_libpthreads_rings(Threads *threads, Range data) {
         }
     }
     return has_ring;
+}
+
+// Before 2.34 the heads are not published. They are libpthread's variables, except that in 2.33 the
+// ring of stacks in use is the loader's.
+static bool visit_old_rings(Threads *threads, const LibcModules *modules) {
+    threads->link_offset = OLD_LINK_OFFSET;
+    threads->id_offset = OLD_ID_OFFSET;
+    threads->descriptor_size = OLD_DESCRIPTOR_SIZE;
+    if (!visit_rings_in(threads, modules->libpthread_data)) {
+        return false;
+    }
+    visit_rings_in(threads, modules->loader_data);
+    return true;
 }
 
 // How libc describes a member of a structure to debuggers.
@@ -194,7 +204,7 @@ bool libc_each_dead_stack(const LibcModules *modules, const AddressSpace *space,
     const Member *id = modules->find_export("_thread_db_pthread_tid");
     const uint32_t *size = modules->find_export("_thread_db_sizeof_pthread");
     if (loaders_data == NULL || in_use == NULL || link == NULL || id == NULL || size == NULL) {
-        return visit_libpthreads_rings(&threads, modules->libpthread_data);
+        return visit_old_rings(&threads, modules);
     }
     threads.link_offset = link->offset;
     threads.id_offset = id->offset;

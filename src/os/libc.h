@@ -25,6 +25,7 @@ bool libc_is_single_threaded(void);
 typedef struct {
     void *(*find_export)(const char *name); // of libc; NULL if it has none of that name
     Range libpthread_data;                  // the variables of that library, if it is loaded
+    Range loader_data;                      // the loader's variables
 } LibcModules;
 
 // libc keeps the stacks of ended threads mapped, stale pointers and all. This calls `visit` for the

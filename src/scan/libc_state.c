@@ -13,14 +13,22 @@ static void *find_libc_export(const char *name) {
     return map != NULL ? exports_address(map, name) : NULL;
 }
 
+// A module's variables share the segment of its dynamic section.
+static Range variables_of(const struct link_map *map) {
+    Module module;
+    if (!module_from_map(map, &module)) {
+        return (Range){0};
+    }
+    return module_segment_range(&module, module_segment_at(&module, (uintptr_t)map->l_ld));
+}
+
 static LibcModules find_modules(void) {
     LibcModules modules = {.find_export = find_libc_export};
     for (const struct link_map *map = modules_first(); map != NULL; map = map->l_next) {
-        Module module;
-        if (strstr(map->l_name, "/" LIBPTHREAD_SO) != NULL && module_from_map(map, &module)) {
-            // A module's variables share the segment of its dynamic section.
-            const ElfW(Phdr) *data = module_segment_at(&module, (uintptr_t)map->l_ld);
-            modules.libpthread_data = module_segment_range(&module, data);
+        if (strstr(map->l_name, "/" LIBPTHREAD_SO) != NULL) {
+            modules.libpthread_data = variables_of(map);
+        } else if (module_is_loader(map)) {
+            modules.loader_data = variables_of(map);
         }
     }
     return modules;
