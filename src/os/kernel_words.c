@@ -38,9 +38,26 @@ static void search_if_epoll(int descriptor, void *search) {
     }
 }
 
-void kernel_words_each(Arena *arena, void (*visit)(uintptr_t word, void *context), void *context) {
+// The kernel does not show its pending requests, but each stays in the queue until its entry is
+// used again. A mapping may be longer than its queue.
+static void search_queue(const Search *search, Range queue) {
+    for (uintptr_t at = queue.start; at < queue.end; at += sizeof at) {
+        if (at % SMALLEST_PAGE_SIZE == 0 && !pages_readable(at)) {
+            return;
+        }
+        search->visit(*(const uintptr_t *)at, search->context);
+    }
+}
+
+void kernel_words_each(const AddressSpace *space, Arena *arena,
+                       void (*visit)(uintptr_t word, void *context), void *context) {
     Search search = {arena, visit, context};
     directory_each_number("/proc/thread-self/fd", search_if_epoll, &search);
     // signal: 14/00007f2c41e00410
     search_file(&search, "/proc/self/timers", "signal:", '/');
+    for (size_t i = 0; i < space->count; i++) {
+        if (space->list[i].io_uring) {
+            search_queue(&search, space->list[i].range);
+        }
+    }
 }

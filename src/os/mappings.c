@@ -98,6 +98,7 @@ static Mapping parse_mapping(const char *line) {
     bool has_inode = parse_field(&line, 10) != 0;
     const char *name = line + strspn(line, " ");
     mapping.anonymous = !has_inode;
+    mapping.io_uring = starts_with(name, "anon_inode:[io_uring]");
     mapping.device = starts_with(name, "[v") || starts_with(name, "anon_inode:") ||
                      starts_with(name, "/sys/") ||
                      (starts_with(name, "/dev/") && !starts_with(name, "/dev/zero") &&

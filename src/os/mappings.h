@@ -11,8 +11,9 @@ typedef struct {
     bool executable;
     bool shared;
     bool anonymous;
-    bool on_disk; // a file of a block device
-    bool device;  // reading it may have side effects
+    bool on_disk;  // a file of a block device
+    bool device;   // reading it may have side effects
+    bool io_uring; // a queue that is shared with the kernel; a device that is safe to read
 } Mapping;
 
 typedef struct {

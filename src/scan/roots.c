@@ -220,7 +220,7 @@ bool roots_scan(Scanner *scanner, const World *world, const Viewpoint *viewpoint
         for (size_t i = 0; i < roots.thread_count; i++) {
             scanner_read_kernel_word(scanner, roots.threads[i].signal_stack);
         }
-        kernel_words_each(arena, read_kernel_word, scanner);
+        kernel_words_each(scanner->space, arena, read_kernel_word, scanner);
     }
     return true;
 }

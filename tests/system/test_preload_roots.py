@@ -36,6 +36,7 @@ def hold(work, *words, **how):
     ("epoll_data", (NONE, NONE, (200 * 164, 400))), ("timer_value", (NONE, NONE, (164, 2))),
     ("epoll_data_of_a_closed_pipe", ((64, 1), (100, 1), NONE)),
     ("epoll_data_within_blocks", ((200000, 1), NONE, (101000, 2))),
+    ("io_uring_request", (NONE, NONE, (164, 2))),
     ("signal_stacks", (NONE, NONE, (2 * 65536, 2)))])
 def test_a_block_that_the_kernel_holds_is_possibly_lost(work, case, expected):
     assert kinds(hold(work, case)) == expected

@@ -1,5 +1,7 @@
 // Blocks whose only pointer is disguised, or lies where a plain reading of memory would miss it.
 #include <fcntl.h>
+#include <linux/io_uring.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -47,6 +49,23 @@ static void timer_value(void) {
     struct sigevent event = {
         .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM, .sigev_value.sival_ptr = make_pair()};
     assert(syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &(int){0}) == 0);
+}
+
+static void io_uring_request(void) {
+    struct io_uring_params layout = {0};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+    require(ring >= 0);
+    int ends[2];
+    assert(pipe(ends) == 0);
+    char *queue = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *entry =
+        mmap(NULL, sizeof *entry, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    entry->opcode = IORING_OP_POLL_ADD;
+    entry->fd = ends[0];
+    entry->poll_events = POLLIN;
+    entry->user_data = (uintptr_t)make_pair();
+    *(unsigned *)(queue + layout.sq_off.tail) = 1;
+    assert(syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0L) == 1);
 }
 
 STEP void set_signal_stack(void) {
@@ -133,6 +152,7 @@ static void buffer_at_an_abrupt_exit(void) {
 }
 
 MAIN(CASE(epoll_data), CASE(epoll_data_of_a_closed_pipe), CASE(epoll_data_within_blocks),
-     CASE(timer_value), CASE(signal_stacks), CASE(tagged_in_a_global), CASE(tagged_in_a_block),
-     CASE(shared_memory), CASE(shared_file), CASE(not_dumpable), CASE(buffers_of_used_streams),
-     CASE(buffer_of_an_unused_stream), CASE(buffer_at_an_abrupt_exit))
+     CASE(timer_value), CASE(io_uring_request), CASE(signal_stacks), CASE(tagged_in_a_global),
+     CASE(tagged_in_a_block), CASE(shared_memory), CASE(shared_file), CASE(not_dumpable),
+     CASE(buffers_of_used_streams), CASE(buffer_of_an_unused_stream),
+     CASE(buffer_at_an_abrupt_exit))
