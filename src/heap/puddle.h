@@ -37,6 +37,7 @@ struct Puddle {
 
     Extent extent;
     bool is_published; // in the hash, with every field set
+    bool is_scanned;   // until a leak scan sets this, every reach byte is zero
     size_t locked;     // bytes from the extent's start: see locking.h
 
     union {

@@ -111,7 +111,8 @@ bool scanned_items_start(ScannedItems *items, const AddressSpace *space, Arena *
     items->pieces = arena_take(arena, 2 * total, sizeof *items->pieces);
     items->puddle = (Puddle){.pool = &items->pool,
                              .records = arena_take(arena, total, sizeof(Record)),
-                             .reach = arena_take(arena, total, 1)};
+                             .reach = arena_take(arena, total, 1),
+                             .is_scanned = true};
     if (items->list == NULL || items->pieces == NULL || items->puddle.records == NULL ||
         items->puddle.reach == NULL) {
         return false;

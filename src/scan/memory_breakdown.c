@@ -68,14 +68,24 @@ static void open_rows(Breakdown *breakdown) {
     }
 }
 
-static Amount count_slots(Breakdown *breakdown, Puddle *puddle) {
-    Amount live = {0};
-    uint64_t slack = 0;
-    for (size_t index = puddle->carved; index-- > 0;) {
-        Record record = block_record(block_at(puddle, index));
-        live.blocks += record_is_live(record);
-        slack += record_is_live(record) ? record & RECORD_SLACK : 0;
+// The live slots of a puddle, with their slack as the bytes. This reads every record of the heap,
+// even in a fork child, so the loop is one that the compiler makes for each mode.
+FAST_PATH Amount sum_records(Policy policy, const Puddle *puddle) {
+    size_t record_size = policy.has_sites ? sizeof(Record) : sizeof(FastModeRecord);
+    Amount sum = {0};
+    for (size_t index = 0, count = puddle->carved; index < count; index++) {
+        Record record = record_read(policy, (char *)puddle->records + index * record_size);
+        uint64_t is_live = record_is_live(record);
+        sum.blocks += is_live;
+        sum.bytes += record & RECORD_SLACK & -is_live;
     }
+    return sum;
+}
+
+static Amount count_slots(Breakdown *breakdown, const Puddle *puddle) {
+    Amount live =
+        is_checking() ? sum_records(debug_mode(), puddle) : sum_records(FAST_MODE, puddle);
+    uint64_t slack = live.bytes;
     live.bytes = live.blocks * puddle->capacity - slack;
     breakdown->memory.rounding += slack;
     breakdown->memory.walls += live.blocks * (puddle->stride - puddle->capacity);

@@ -113,7 +113,7 @@ FAST_PATH void scanner_each_doubtful_in(Scanner *scanner, Puddle *puddle, BlockV
                                         void *context) {
     const uint64_t all_reachable = REACH_REACHABLE * (UINT64_MAX / UINT8_MAX);
     const uint8_t *reach = puddle->reach;
-    size_t count = puddle_used_count(puddle);
+    size_t count = puddle->is_scanned ? puddle_used_count(puddle) : 0;
     for (size_t index = 0; index < count;) {
         uint64_t group = UINT64_MAX;
         size_t past = MIN(index + sizeof group, count);

@@ -15,15 +15,25 @@ static void add_to_sieve(uint64_t *sieve, Extent extent) {
     }
 }
 
+// A write would make a fork child copy its parent's pages, so none is made without need.
+static void leave_out(Puddle *puddle) {
+    static_assert(REACH_NOT_LIVE == 0);
+    if (puddle->is_scanned) {
+        memset(puddle->reach, REACH_NOT_LIVE, puddle_used_count(puddle));
+        puddle->is_scanned = false;
+    }
+}
+
 static void prepare_puddles(Scanner *scanner, bool skips_unwritten) {
     uint32_t first_answered_tally = scanner->first_answered_tally;
     scanner->unreached = 0;
     size_t cursor = 0;
     for (Puddle *puddle; (puddle = puddles_next(&cursor)) != NULL;) {
         if (skips_unwritten && unwritten_includes(scanner->space, puddle)) {
-            memset(puddle->reach, REACH_NOT_LIVE, puddle_used_count(puddle));
+            leave_out(puddle);
             continue;
         }
+        puddle->is_scanned = true;
         const Record *records = puddle->records;
         uint8_t *reach = puddle->reach;
         size_t own = 0;
