@@ -41,8 +41,10 @@ size_t paint_freed_range(Block block, size_t size) {
     if (size <= FULLY_FILLED_SIZE) {
         pattern_paint(block.start, size, PATTERN_FREED);
     } else if (block_is_large(block)) {
-        return pattern_paint_resident(block.start, size, PATTERN_FREED,
-                                      large_is_cold(block.puddle));
+        // release_large takes away the pages of a mapping that has more than the quarantine holds.
+        Prospect prospect = {large_is_cold(block.puddle),
+                             block.puddle->extent.basin == NULL ? active_options.quarantine : 0};
+        return pattern_paint_resident(block.start, size, PATTERN_FREED, prospect);
     } else {
         pattern_paint_used(block.start, size, PATTERN_FREED);
     }
@@ -62,6 +64,6 @@ void paint_over_stale(char *start, size_t size) {
     if (size <= SMALLEST_PAGE_SIZE) {
         pattern_paint(start, size, new_fill());
     } else {
-        pattern_paint_resident(start, size, new_fill(), false);
+        pattern_paint_resident(start, size, new_fill(), (Prospect){});
     }
 }

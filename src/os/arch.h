@@ -51,6 +51,9 @@ static inline void arch_stream_words(uint32_t *start, size_t size, uint32_t word
     __asm__ volatile("sfence" ::: "memory");
 }
 
+// The same for zeros, which some processors write in half the time.
+void arch_stream_zeros(void *start, size_t size);
+
 static inline uintptr_t arch_plain_code_address(uintptr_t address) {
     return address;
 }
@@ -96,6 +99,11 @@ static inline void arch_stream_words(uint32_t *start, size_t size, uint32_t word
     for (size_t i = 0; i < size / sizeof word; i++) {
         start[i] = word;
     }
+}
+
+// libc's memset zeroes whole cache lines with one instruction each.
+static inline void arch_stream_zeros(void *start, size_t size) {
+    __builtin_memset(start, 0, size);
 }
 
 // Return addresses may carry an authentication code above the address bits.

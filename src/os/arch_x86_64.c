@@ -2,12 +2,37 @@
 
 #if defined(__x86_64__)
 
+#include <cpuid.h>
 #include <errno.h>
 #include <string.h>
 
+#include "base/compiler.h"
 #include "os/pages.h"
 
 static_assert(offsetof(Registers, pc) == 136, "arch_save_registers stores it there");
+
+// The answer is kept, because cpuid traps in a virtual machine.
+static bool has_clzero(void) {
+    static enum { UNASKED, ABSENT, PRESENT } answer;
+    if (LOAD_RELAXED(answer) == UNASKED) {
+        unsigned features = 0;
+        __get_cpuid(0x80000008, &(unsigned){}, &features, &(unsigned){}, &(unsigned){});
+        STORE_RELAXED(answer, (features & bit_CLZERO) != 0 ? PRESENT : ABSENT);
+    }
+    return LOAD_RELAXED(answer) == PRESENT;
+}
+
+void arch_stream_zeros(void *start, size_t size) {
+    const size_t line = 64;
+    if (!has_clzero()) {
+        arch_stream_words(start, size, 0);
+        return;
+    }
+    for (char *at = start; at < (char *)start + size; at += line) {
+        __asm__ volatile("clzero" : : "a"(at) : "memory");
+    }
+    __asm__ volatile("sfence" ::: "memory");
+}
 
 ASSEMBLY_FUNCTION(arch_save_registers, ".cfi_startproc\n"
                                        "mov %rbx, 24(%rdi)\n"

@@ -86,7 +86,7 @@ typedef struct {
     Range damage;
     size_t painted;
     uintptr_t reached;
-    bool is_cold;
+    Prospect prospect;
 } Sweep;
 
 // Whatever lies between the runs that are in memory must read as zeros from now on.
@@ -106,9 +106,14 @@ static void paint_run(Range run, void *context) {
     Sweep *sweep = context;
     clear_up_to(sweep, run.start);
     Range inner = inner_pages((char *)run.start, bytes_in(run));
-    if (sweep->is_cold && inner.start < inner.end) {
+    Prospect prospect = sweep->prospect;
+    if (prospect.is_cold && inner.start < inner.end) {
         pattern_paint((char *)run.start, inner.start - run.start, sweep->pattern);
-        arch_stream_words((uint32_t *)inner.start, bytes_in(inner), sweep->pattern);
+        if (prospect.moved_above != 0 && bytes_in(run) > prospect.moved_above) {
+            arch_stream_zeros((void *)inner.start, bytes_in(inner));
+        } else {
+            arch_stream_words((uint32_t *)inner.start, bytes_in(inner), sweep->pattern);
+        }
         pattern_paint((char *)inner.end, run.end - inner.end, sweep->pattern);
     } else {
         pattern_paint((char *)run.start, bytes_in(run), sweep->pattern);
@@ -117,9 +122,9 @@ static void paint_run(Range run, void *context) {
     sweep->reached = run.end;
 }
 
-size_t pattern_paint_resident(char *start, size_t size, Pattern pattern, bool is_cold) {
+size_t pattern_paint_resident(char *start, size_t size, Pattern pattern, Prospect prospect) {
     Range range = {(uintptr_t)start, (uintptr_t)start + size};
-    Sweep sweep = {.pattern = pattern, .reached = range.start, .is_cold = is_cold};
+    Sweep sweep = {.pattern = pattern, .reached = range.start, .prospect = prospect};
     pages_each_resident(range, paint_run, &sweep);
     clear_up_to(&sweep, range.end);
     return sweep.painted;

@@ -33,11 +33,18 @@ Range pattern_find_damage(const char *start, size_t size, Pattern pattern);
 char *pattern_paint_used(char *start, size_t size, Pattern pattern);
 Range pattern_find_used_damage(const char *start, size_t size, Pattern pattern);
 
+// What will become of memory after it is painted, which decides the cheapest way to do it.
+typedef struct {
+    bool is_cold; // it will not be used again while the processor's caches could still hold it
+    // If this is not 0, a longer run of pages is about to be moved out of the program's reach. Such
+    // a run need only lose its old pointers, so it may get zeros.
+    size_t moved_above;
+} Prospect;
+
 // The same two for large blocks, which neither read nor write the pages that are not in memory.
 // Painting purges those, since they may be in swap, and returns how much it painted. A page of
 // zeros counts as intact.
-// Memory that `is_cold` will not be used again while the processor's caches could still hold it.
-size_t pattern_paint_resident(char *start, size_t size, Pattern pattern, bool is_cold);
+size_t pattern_paint_resident(char *start, size_t size, Pattern pattern, Prospect prospect);
 Range pattern_find_resident_damage(const char *start, size_t size, Pattern pattern);
 
 static inline bool range_is_empty(Range range) {

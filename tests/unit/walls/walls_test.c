@@ -34,7 +34,7 @@ Test(patterns, absent_pages_stay_absent_and_writes_to_them_are_found) {
     char *pages = map_small_pages(40);
     char *start = pages + 16;
     start[0] = start[7 * page] = 1;
-    pattern_paint_resident(start, size, PATTERN_FREED, false);
+    pattern_paint_resident(start, size, PATTERN_FREED, (Prospect){});
     cr_assert_eq(resident_pages(pages, 40 * page), 2);
     cr_assert(is_filled(pages, 16, 0) && *(Pattern *)(pages + 7 * page) == PATTERN_FREED);
     cr_assert(range_is_empty(pattern_find_resident_damage(start, size, PATTERN_FREED)));
@@ -182,8 +182,25 @@ Test(patterns, cold_memory_is_painted_exactly) {
     for (size_t margin = 0; margin < 2 * page_size(); margin += 1021) {
         size_t size = whole - 2 * margin;
         memset(pages, 1, whole);
-        cr_assert_eq(pattern_paint_resident(pages + margin, size, PATTERN_FREED, true), size);
+        Prospect stays = {.is_cold = true, .moved_above = size};
+        cr_assert_eq(pattern_paint_resident(pages + margin, size, PATTERN_FREED, stays), size);
         cr_assert(range_is_empty(pattern_find_damage(pages + margin, size, PATTERN_FREED)));
         cr_assert(is_filled(pages, margin, 1) && is_filled(pages + margin + size, margin, 1));
+    }
+}
+
+Test(patterns, memory_that_is_to_be_moved_keeps_none_of_its_contents) {
+    size_t whole = 8 * page_size();
+    char *pages = map_small_pages(8);
+    for (size_t margin = 0; margin < 2 * page_size(); margin += 1021) {
+        char *start = pages + margin;
+        size_t size = whole - 2 * margin;
+        memset(pages, 1, whole);
+        Prospect moves = {.is_cold = true, .moved_above = size - 1};
+        cr_assert_eq(pattern_paint_resident(start, size, PATTERN_FREED, moves), size);
+        cr_assert_null(memchr(start, 1, size));
+        cr_assert(is_filled(pages + whole / 2, page_size() / 2, 0));
+        cr_assert(range_is_empty(pattern_find_resident_damage(start, size, PATTERN_FREED)));
+        cr_assert(is_filled(pages, margin, 1) && is_filled(start + size, margin, 1));
     }
 }
