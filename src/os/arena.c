@@ -8,6 +8,8 @@
 #define ALIGNMENT 16
 #define SMALLEST_CHUNK (256 * KIB)
 #define LARGEST_SHARED_CHUNK (16 * MIB)
+#define HUGE_PAGES_FROM (64 * MIB)
+#define SMALLEST_DISCARD (16 * KIB)
 
 struct ArenaChunk {
     ArenaChunk *next;
@@ -25,8 +27,9 @@ static bool add_chunk(Arena *arena, size_t room) {
     if (chunk == NULL) {
         return false;
     }
-    // A huge page is committed whole, so a chunk that may be barely used must be a small share.
-    if (needed >= 2 * HUGE_PAGE_SIZE || arena->mapped >= LARGEST_SHARED_CHUNK) {
+    // A huge page is committed whole, and many an array is only begun, so each must be a small
+    // share.
+    if (arena->mapped + size >= HUGE_PAGES_FROM) {
         pages_prefer_huge(chunk, size);
     }
     *chunk = (ArenaChunk){.next = arena->chunks, .size = size};
@@ -66,6 +69,14 @@ void *arena_grow(Arena *arena, void *items, size_t *capacity, size_t needed, siz
     }
     *capacity = larger;
     return moved;
+}
+
+void arena_discard(void *items, size_t count, size_t item_size) {
+    uintptr_t start = round_up((uintptr_t)items, page_size());
+    uintptr_t end = round_down((uintptr_t)items + count * item_size, page_size());
+    if (end >= start + SMALLEST_DISCARD) {
+        pages_purge((void *)start, end - start);
+    }
 }
 
 void arena_lend(Arena *arena, void *memory, size_t size) {

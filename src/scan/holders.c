@@ -9,7 +9,7 @@
 #define LINK_LIMIT ((size_t)1 << 15)
 #define FEWEST_LINKS ((size_t)64)
 #define FIRST_STEP_LOG2 7
-#define STEP_GROWTH_LOG2 2
+#define STEP_GROWTH_LOG2 1
 #define CHAIN_LIMIT 32
 #define SITES_WITH_CHAINS 256
 #define SITE_KEY ((uint64_t)1 << 31) // sets a site's step apart from a tally's
@@ -50,7 +50,7 @@ static bool make_room_for_steps(Holders *holders) {
     if (holders->step_count + 2 <= size / 2) {
         return true;
     }
-    const Step *old = holders->steps;
+    Step *old = holders->steps;
     Step *steps = size < 4 * holders->limit && !holders->arena->exhausted
                       ? arena_take(holders->arena, size << STEP_GROWTH_LOG2, sizeof *steps)
                       : NULL;
@@ -64,6 +64,7 @@ static bool make_room_for_steps(Holders *holders) {
             *holders_find_step(holders, step->key) = *step;
         }
     }
+    arena_discard(old, size, sizeof *old);
     return true;
 }
 
@@ -137,6 +138,7 @@ static uint32_t publish_link(Holders *holders, Link *link, Capture *capture) {
 void holders_publish(Holders *holders, Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
     size_t site_count = snapshot->sites.count;
+    arena_discard(holders->steps, (size_t)1 << holders->step_log2, sizeof(Step));
     uint32_t *best = arena_take(snapshot->arena, site_count, sizeof *best);
     if (best == NULL) {
         return;
@@ -162,4 +164,5 @@ void holders_publish(Holders *holders, Capture *capture) {
         uint32_t holder = publish_link(holders, &holders->links[best[largest[i].value]], capture);
         snapshot->sites.rows[largest[i].value].holder = holder;
     }
+    arena_discard(holders->links, holders->count, sizeof(Link));
 }

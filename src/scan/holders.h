@@ -70,5 +70,5 @@ static inline uint32_t holders_elected(const Holders *holders, uint32_t tally) {
     return holders_find_step(holders, tally)->link;
 }
 
-// Gives the sites that hold most their chains.
+// Gives the sites that hold most their chains. The holders are used up by that.
 void holders_publish(Holders *holders, Capture *capture);

@@ -120,6 +120,7 @@ bool leaks_sort(Scanner *scanner, Capture *capture, const World *world, const Vi
         scanner_each_doubtful(scanner, add_if_possible, NULL);
         scanner_finish(scanner);
     }
+    queue_shrink(&scanner->queue);
     if (scanner->unreached != 0) {
         scanned_items_spare_containers(&scanner->items);
         losses_sort(scanner, snapshot->arena);

@@ -29,3 +29,9 @@ void queue_drop_chunk(Queue *queue) {
     chunk->next = queue->spare;
     queue->spare = chunk;
 }
+
+void queue_shrink(Queue *queue) {
+    for (QueueChunk *chunk = queue->spare; chunk != NULL; chunk = chunk->next) {
+        arena_discard(chunk->items, QUEUE_CHUNK_LENGTH, sizeof *chunk->items);
+    }
+}

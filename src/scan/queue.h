@@ -32,6 +32,9 @@ bool queue_init(Queue *queue, Arena *arena);
 bool queue_add_chunk(Queue *queue);
 void queue_drop_chunk(Queue *queue);
 
+// Lets the system have the memory of the chunks that are not in use. They can still be used again.
+void queue_shrink(Queue *queue);
+
 // False if there is no room.
 FAST_PATH bool queue_push(Queue *queue, Reached reached) {
     if (UNLIKELY(queue->tail == queue->last->items + QUEUE_CHUNK_LENGTH) &&

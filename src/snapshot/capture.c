@@ -10,6 +10,7 @@
 #include "snapshot/capture_trends.h"
 
 #define THREAD_ROW_LIMIT 256
+#define FRAMES_TO_COME 512 // for the globals that hold blocks, and the stack of a crash
 
 static const void *row_of(const Capture *capture, LedgerTable table, size_t index) {
     return ledger_row_in(capture->view, table, index);
@@ -52,9 +53,11 @@ static bool copy_descriptions(Capture *capture) {
         snapshot->modules.rows[index] =
             (SnapshotModule){.path = module->path, .build_id = module->build_id};
     }
-    if (snapshot_add_frames(snapshot, MAX(capture->counts[TABLE_FRAMES], 1) - 1) == NULL) {
+    size_t frame_count = MAX(capture->counts[TABLE_FRAMES], 1);
+    if (snapshot_add_frames(snapshot, frame_count + FRAMES_TO_COME) == NULL) {
         return false;
     }
+    snapshot->frames.count = frame_count;
     for (size_t index = 1; index < snapshot->frames.count; index++) {
         if (!copy_frame(snapshot, &snapshot->frames.rows[index],
                         row_of(capture, TABLE_FRAMES, index))) {
