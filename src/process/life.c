@@ -161,8 +161,9 @@ bool host_record_error(const ErrorRow *error) {
     return error_log_record(error);
 }
 
-// other_allocators meets plug-ins at the loader's calloc, and so misses those that have no symbol
-// versions. Annotations therefore look whenever the loader allocates.
+// Annotations look whenever the loader allocates, so as to meet plug-ins without symbol versions
+// too. other_allocators cannot share this hook: it must also work in mode=fast, which has no sites
+// to tell the loader's calls by.
 void host_loader_allocates(void) {
     annotations_look_at_plugins();
 }
