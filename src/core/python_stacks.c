@@ -80,7 +80,7 @@ static void note_unread(CpythonKind kind, unsigned long version) {
 static bool is_guarded(uintptr_t state) {
     Block block;
     return block_containing(state, NULL, &block) ? block_is_guarded(block)
-                                                 : !cpython_is_in_runtime(state);
+                                                 : !range_holds(cpython.runtime, state);
 }
 
 void python_stacks_meet(const struct link_map *map, uint32_t row) {

@@ -121,10 +121,6 @@ static Overwrite find_overwrite(const Target *target, Block block, Range range, 
         damage.end - damage.start};
 }
 
-static bool range_holds(Range range, uintptr_t address) {
-    return range.start <= address && address < range.end;
-}
-
 static void inspect_walls(const Target *target, TargetSlot slot, Piece *piece) {
     Block block = slot.block;
     Range rear = rear_wall_of(block, slot.size);

@@ -14,6 +14,11 @@ typedef struct {
     uintptr_t end;
 } Range;
 
+// The range must not end before it starts.
+static inline bool range_holds(Range range, uintptr_t address) {
+    return address - range.start < range.end - range.start;
+}
+
 size_t page_size(void);
 
 // The whole pages that a range touches.

@@ -51,10 +51,6 @@ SLOW_PATH static void look_up(Search *search, uintptr_t address) {
     }
 }
 
-FAST_PATH bool is_within(Range range, uintptr_t address) {
-    return address - range.start < range.end - range.start;
-}
-
 // Any pointer into a mapping counts, whatever tag it has.
 static void read_words(Range words, void *context) {
     Search *search = context;
@@ -62,7 +58,7 @@ static void read_words(Range words, void *context) {
     const uintptr_t address_bits = search->address_bits;
     for (uintptr_t at = round_up(words.start, WORD); at + WORD <= words.end; at += WORD) {
         uintptr_t address = *(const uintptr_t *)at & address_bits;
-        if (is_within(bounds, address) && !is_within(search->barren, address)) {
+        if (range_holds(bounds, address) && !range_holds(search->barren, address)) {
             look_up(search, address);
         }
     }

@@ -63,12 +63,12 @@ uintptr_t cpython_guarded_word(uintptr_t address) {
 }
 
 static bool is_in_main_interpreter(uintptr_t state) {
-    return cpython_is_in_runtime(cpython_state_word(state, CPYTHON_STATE_INTERPRETER));
+    return range_holds(cpython.runtime, cpython_state_word(state, CPYTHON_STATE_INTERPRETER));
 }
 
 static bool can_read_state(uintptr_t state) {
     uintptr_t last = state + cpython.layout.state_thread;
-    return cpython_is_in_runtime(last) ||
+    return range_holds(cpython.runtime, last) ||
            (state % sizeof state == 0 && pages_readable(state) &&
             ((state ^ last) < SMALLEST_PAGE_SIZE || pages_readable(last)));
 }

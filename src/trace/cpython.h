@@ -25,10 +25,6 @@ FAST_PATH bool cpython_is_present(void) {
     return LOAD_ACQUIRE(cpython.map) != NULL;
 }
 
-FAST_PATH bool cpython_is_in_runtime(uintptr_t address) {
-    return address - cpython.runtime.start < cpython.runtime.end - cpython.runtime.start;
-}
-
 typedef enum {
     CPYTHON_NONE,
     CPYTHON_READABLE,
