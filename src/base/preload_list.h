@@ -27,6 +27,7 @@ static inline bool preload_item_is_named(const char *list, PreloadItem item, con
         return false;
     }
     size_t tail = item.end - length;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the byte before the tail is in the item
     return memcmp(list + tail, name, length) == 0 && (tail == item.start || list[tail - 1] == '/');
 }
 
