@@ -68,12 +68,17 @@ static bool read_connection(Switchboard *board, Connection *connection) {
             clock_monotonic() - connection->opened_at < SILENCE_LIMIT);
 }
 
+// An accept that finds nobody still makes a socket, which takes much longer than this.
+static bool has_caller(int listener) {
+    return poll(&(struct pollfd){listener, POLLIN, 0}, 1, 0) != 0;
+}
+
 // A process's later message may come on a newer connection, so all are accepted before any is read.
 // Returns false if some had to be left waiting, for want of descriptors.
 static bool read_everything(Switchboard *board) {
     bool has_all = true;
     for (size_t i = 0; i < COUNT_OF(board->listeners); i++) {
-        for (int fresh; board->listeners[i] >= 0 && has_all &&
+        for (int fresh; has_all && has_caller(board->listeners[i]) &&
                         (fresh = accept4(board->listeners[i], NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
             switchboard_add(board, fresh);
             has_all = fresh < getdtablesize() - SPARE_DESCRIPTORS;
