@@ -192,12 +192,16 @@ static void list_mappings(AddressSpace *space, const char *text, Arena *arena) {
     }
 }
 
-void address_space_open(AddressSpace *space, Arena *arena) {
+void address_space_open_page_map(AddressSpace *space) {
     *space = (AddressSpace){.page_map = file_open(PAGE_MAP_PATH, O_RDONLY)};
     if (space->page_map < 0) {
         space->page_map = kept_file_descriptor(&kept_page_map);
         space->page_map_is_kept = true;
     }
+}
+
+void address_space_open(AddressSpace *space, Arena *arena) {
+    address_space_open_page_map(space);
     space->has_all_in_memory =
         space->page_map < 0 && read_figure("/proc/thread-self/status", "VmSwap:") == 0;
     const char *text = read_maps(arena);

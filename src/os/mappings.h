@@ -27,6 +27,8 @@ typedef struct {
 } AddressSpace;
 
 void address_space_open(AddressSpace *space, Arena *arena);
+// Opens only this process's page map, which from Linux 6.7 is enough to ask what is resident.
+void address_space_open_page_map(AddressSpace *space);
 // Opens another process's address space, which can only be asked what is resident.
 void address_space_open_other(AddressSpace *space, int pid, Arena *arena);
 void address_space_close(AddressSpace *space);

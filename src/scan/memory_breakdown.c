@@ -3,6 +3,7 @@
 #include "core/block.h"
 #include "core/ranges.h"
 #include "core/thread.h"
+#include "os/mappings.h"
 #include "os/own_memory.h"
 #include "scan/slot_map.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     SnapshotMemory memory;
     uint64_t heap_resident;
     bool knows_residence;
+    const AddressSpace *page_tables; // or NULL
 } Breakdown;
 
 static void add_size(Range run, void *total) {
@@ -24,7 +26,11 @@ static void add_size(Range run, void *total) {
 static uint64_t resident_in(Breakdown *breakdown, uintptr_t start, size_t size) {
     uint64_t total = 0;
     Range pages = pages_around((Range){start, start + size});
-    breakdown->knows_residence &= pages_each_resident(pages, add_size, &total);
+    if (breakdown->page_tables == NULL ||
+        !address_space_each_resident(breakdown->page_tables, pages, add_size, &total)) {
+        total = 0;
+        breakdown->knows_residence &= pages_each_resident(pages, add_size, &total);
+    }
     return MIN(total, size);
 }
 
@@ -37,6 +43,21 @@ static void count_own_mapping(Range mapping, void *context) {
     Breakdown *breakdown = context;
     breakdown->memory.metadata +=
         resident_in(breakdown, mapping.start, mapping.end - mapping.start);
+}
+
+// A fork child maps its parent's ledger, but has few of its pages. mincore would look up each page
+// of that file, and count those that only the parent has.
+static void count_own_mappings(Breakdown *breakdown) {
+    if (!breakdown->snapshot->process.is_fork) {
+        own_each_mapping(count_own_mapping, breakdown);
+        return;
+    }
+    AddressSpace space;
+    address_space_open_page_map(&space);
+    breakdown->page_tables = &space;
+    own_each_mapping(count_own_mapping, breakdown);
+    breakdown->page_tables = NULL;
+    address_space_close(&space);
 }
 
 // NULL if there is none.
@@ -193,7 +214,7 @@ void memory_breakdown_add(Snapshot *snapshot, uint64_t resident, BreakdownDetail
     count_each_puddle(&breakdown, detail);
     count_threads(&breakdown.memory);
     extents_each_mapping(count_heap_mapping, &breakdown);
-    own_each_mapping(count_own_mapping, &breakdown);
+    count_own_mappings(&breakdown);
     ranges_each_own_mapping(count_own_mapping, &breakdown);
     balance(&breakdown);
     snapshot->process.memory = breakdown.memory;
