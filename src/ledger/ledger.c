@@ -18,8 +18,8 @@ static uint32_t chunk_count;
 static uint64_t clock_origin;
 
 // The file is mapped over Puddle's own memory, which the leak scan leaves out.
-static bool move_to_file(char *chunk, size_t used, size_t position) {
-    sharer = sharer != NULL && sharer(chunk, used, position) ? sharer : NULL;
+static bool move_to_file(char *chunk, size_t left, size_t used, size_t position) {
+    sharer = sharer != NULL && sharer(chunk, left, used, position) ? sharer : NULL;
     is_shared |= sharer != NULL;
     return sharer != NULL;
 }
@@ -43,7 +43,7 @@ static bool add_chunk(LedgerTable table, size_t number) {
         return false;
     }
     ledger.header->chunk_tables[chunk_count++] = (uint8_t)table;
-    if (move_to_file(chunk, 0, chunk_count)) {
+    if (move_to_file(chunk, 0, 0, chunk_count)) {
         STORE_RELEASE(ledger.header->chunk_count, chunk_count);
     }
     ledger.chunks[number][table] = chunk;
@@ -59,7 +59,7 @@ bool ledger_start(LedgerSharer *share) {
     ledger.header->version = LEDGER_VERSION;
     clock_origin = clock_monotonic();
     sharer = share;
-    move_to_file((char *)ledger.header, offsetof(LedgerHeader, ended), 0);
+    move_to_file((char *)ledger.header, 0, offsetof(LedgerHeader, ended), 0);
     return true;
 }
 
@@ -88,8 +88,8 @@ uint32_t ledger_append(LedgerTable table, const void *row, size_t size) {
     return index;
 }
 
-static void detach_chunk(char *chunk, size_t used, size_t position) {
-    if (move_to_file(chunk, used, position)) {
+static void detach_chunk(char *chunk, size_t left, size_t used, size_t position) {
+    if (move_to_file(chunk, left, used, position)) {
         STORE_RELEASE(ledger.header->chunk_count, (uint32_t)position);
     } else {
         move_to_memory(chunk, used);
@@ -99,7 +99,8 @@ static void detach_chunk(char *chunk, size_t used, size_t position) {
 static void detach_table(LedgerTable table, ForkCounts counts) {
     LedgerHeader *header = ledger.header;
     size_t filled = (size_t)ledger.counts[table] << ledger_row_log2(table);
-    if (counts == FORK_COUNTS_AFRESH && ledger_table_is_left_to_parent(table)) {
+    bool is_left = counts == FORK_COUNTS_AFRESH && ledger_table_is_left_to_parent(table);
+    if (is_left) {
         header->first_chunks[table] = (uint32_t)(filled / LEDGER_CHUNK_SIZE);
     } else if (counts == FORK_COUNTS_AFRESH && table == TABLE_THREADS) {
         filled = 0;
@@ -108,7 +109,8 @@ static void detach_table(LedgerTable table, ForkCounts counts) {
          number < LEDGER_TABLE_CHUNK_LIMIT && ledger.chunks[number][table] != NULL; number++) {
         size_t used = filled - MIN(filled, number * LEDGER_CHUNK_SIZE);
         header->chunk_tables[chunk_count++] = (uint8_t)table;
-        detach_chunk(ledger.chunks[number][table], MIN(used, LEDGER_CHUNK_SIZE), chunk_count);
+        detach_chunk(ledger.chunks[number][table], is_left ? round_down(used, page_size()) : 0,
+                     MIN(used, LEDGER_CHUNK_SIZE), chunk_count);
     }
     STORE_RELEASE(header->counts[table], ledger.counts[table]);
 }
@@ -135,7 +137,7 @@ void ledger_detach(LedgerSharer *share, ForkCounts counts) {
         return;
     }
     sharer = share;
-    detach_chunk((char *)ledger.header,
+    detach_chunk((char *)ledger.header, 0,
                  counts == FORK_COUNTS_AFRESH ? offsetof(LedgerHeader, told_balance)
                                               : sizeof *ledger.header,
                  0);

@@ -9,9 +9,11 @@ extern INTERNAL LedgerView ledger;
 // Guards appending, and the indexes over the tables.
 extern INTERNAL Lock ledger_lock;
 
-// Maps a file's chunk at `position` over `chunk`, keeping the first `used` bytes. The header is
-// position 0, and positions come in order. False, with `chunk` as it was, if that cannot be done.
-typedef bool LedgerSharer(char *chunk, size_t used, size_t position);
+// Maps a file's chunk at `position` over `chunk`, keeping the first `used` bytes. The first `left`
+// bytes, which are whole pages of those, stay mapped as they are and are zeros in the file. The
+// header is position 0, and positions come in order. False, with `chunk` as it was, if that cannot
+// be done.
+typedef bool LedgerSharer(char *chunk, size_t left, size_t used, size_t position);
 
 // `share` lets other processes read the ledger, or is NULL. Should it fail, now or later, the
 // ledger carries on in private memory. False if there is not even that.

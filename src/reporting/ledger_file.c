@@ -18,7 +18,7 @@ static char *frontier;
 static size_t room;
 
 // A mapping can be stretched over more of its file, which takes no descriptor.
-static bool share_in_memory(char *chunk, size_t used, size_t) {
+static bool share_in_memory(char *chunk, size_t left, size_t used, size_t) {
     size_t size = LEDGER_CHUNK_SIZE;
     if (locking_has_started()) {
         pages_unlock(frontier, page_size()); // or all that it is stretched over would be locked
@@ -31,9 +31,10 @@ static bool share_in_memory(char *chunk, size_t used, size_t) {
     }
     frontier = (char *)piece + size;
     room -= size;
-    memcpy((char *)piece, chunk, used);
-    return !system_call_failed(
-        SYSTEM_CALL(SYS_mremap, piece, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, chunk));
+    pages_unmap((char *)piece, left);
+    char *rest = memcpy((char *)piece + left, chunk + left, used - left);
+    return !system_call_failed(SYSTEM_CALL(SYS_mremap, rest, size - left, size - left,
+                                           MREMAP_MAYMOVE | MREMAP_FIXED, chunk + left));
 }
 
 LedgerSharer *ledger_file_use_memory(int descriptor) {
@@ -57,15 +58,17 @@ static int open_file(void) {
 // Writing the chunk first, rather than leaving a hole, turns a full disk into an error here instead
 // of a SIGBUS later. The lock lasts as long as the mapping, and tells readers that the process
 // does.
-static bool share_on_disk(char *chunk, size_t used, size_t position) {
+static bool share_on_disk(char *chunk, size_t left, size_t used, size_t position) {
     static char zeros[LEDGER_CHUNK_SIZE];
     int held = kept_file_descriptor(&kept);
     int descriptor = held >= 0 ? held : open_file();
     SYSTEM_CALL(SYS_flock, descriptor, LOCK_SH | LOCK_NB);
-    bool is_shared = file_write(descriptor, chunk, used) == 0 &&
-                     file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
-                     pages_map_as(chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                  descriptor, position * LEDGER_CHUNK_SIZE) != NULL;
+    bool is_shared =
+        file_write(descriptor, zeros, left) == 0 &&
+        file_write(descriptor, chunk + left, used - left) == 0 &&
+        file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
+        pages_map_as(chunk + left, LEDGER_CHUNK_SIZE - left, PROT_READ | PROT_WRITE, MAP_SHARED,
+                     descriptor, position * LEDGER_CHUNK_SIZE + left) != NULL;
     if (held < 0) {
         file_close(descriptor);
     }

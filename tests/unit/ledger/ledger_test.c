@@ -19,14 +19,14 @@ static char folder[] = "/tmp/puddle-test-XXXXXX";
 static const char *shared_path = "ledger";
 static size_t last_position = SIZE_MAX; // that the file has room for
 
-static bool share(char *chunk, size_t used, size_t position) {
+static bool share(char *chunk, size_t left, size_t used, size_t position) {
     int file = open(shared_path, O_RDWR | O_CREAT, 0600);
     off_t offset = (off_t)(position * LEDGER_CHUNK_SIZE);
-    bool is_shared = position <= last_position &&
-                     ftruncate(file, offset + (off_t)LEDGER_CHUNK_SIZE) == 0 &&
-                     pwrite(file, chunk, used, offset) == (ssize_t)used &&
-                     mmap(chunk, LEDGER_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                          file, offset) == chunk;
+    bool is_shared =
+        position <= last_position && ftruncate(file, offset + (off_t)LEDGER_CHUNK_SIZE) == 0 &&
+        pwrite(file, chunk + left, used - left, offset + (off_t)left) == (ssize_t)(used - left) &&
+        mmap(chunk + left, LEDGER_CHUNK_SIZE - left, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+             file, offset + (off_t)left) == chunk + left;
     close(file);
     return is_shared;
 }
