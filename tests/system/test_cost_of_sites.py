@@ -87,6 +87,13 @@ def test_a_child_that_reads_only_what_it_wrote_gives_the_same_verdict(work, vari
     assert (totals["lost_bytes"], totals["possible_bytes"], totals["errors"]) == (1000, 0, 0)
 
 
+@real_kernel
+def test_a_childs_scan_does_not_copy_its_parents_records(work):
+    few, many = (int(work.preload(MANY_SITES, "faults_of_child", count).stdout)
+                 for count in (1000, 3000000))
+    assert many - few < 500  # they take up 6,000 pages
+
+
 def test_a_ledger_of_version_1_opens_whole(work):
     """The sample has threads, marks, a pool, reallocs and errors. Its JSON is release 0.1.0's."""
     (work / "old.ledger").write_bytes(lzma.decompress((OLD / "killed.ledger.xz").read_bytes()))

@@ -1,7 +1,9 @@
-// Programs with very many sites: CASE SITES [THREADS]. Each loses one block of 1,000 bytes.
+// Programs with very many sites: CASE SITES [THREADS]. Most lose one block of 1,000 bytes.
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,9 +128,25 @@ static void child_of_large_heap(void) {
     _exit(0);
 }
 
+// The first number is how many blocks the parent keeps. Prints the child's page faults.
+static void faults_of_child(void) {
+    for (long i = 0; i < site_count; i++) {
+        Link *link = calloc(1, sizeof *link);
+        link->next = links;
+        links = link;
+    }
+    if (fork() == 0) {
+        links->load = malloc(77);
+        _exit(0);
+    }
+    struct rusage usage;
+    wait3(NULL, 0, &usage);
+    printf("%ld\n", usage.ru_minflt);
+}
+
 int main(int argc, char **argv) {
     static const Case cases[] = {CASE(on_threads), CASE(killed_child), CASE(idle_child),
-                                 CASE(child_of_large_heap)};
+                                 CASE(child_of_large_heap), CASE(faults_of_child)};
     site_count = argc > 2 ? atol(argv[2]) : 0;
     thread_count = argc > 3 ? atol(argv[3]) : 1;
     return RUN_CASE(cases, argv);
