@@ -87,7 +87,9 @@ bool life_start(void) {
     if (UNLIKELY(LOAD_ACQUIRE(state) < LIFE_FAILED)) {
         lock_acquire(&start_lock);
         if (life_move(LIFE_COLD, LIFE_STARTING)) {
-            life_move(LIFE_STARTING, start() ? LIFE_RUNNING : LIFE_FAILED);
+            bool has_started = start();
+            ledger_file_settle();
+            life_move(LIFE_STARTING, has_started ? LIFE_RUNNING : LIFE_FAILED);
         }
         lock_release(&start_lock);
     }
@@ -123,6 +125,7 @@ void life_begin_child(bool is_heir, int connection) {
     identity_follow_fork(is_heir, connection);
     log_follow_fork();
     core_note_fork(is_heir);
+    ledger_file_settle();
     mapped_ranges_note_fork(is_heir);
     failing_start(!run.is_silent);
     if (!is_heir) {

@@ -4,6 +4,7 @@
 #include "os/process.h"
 #include "reporting/collector_link.h"
 #include "reporting/identity.h"
+#include "reporting/ledger_file.h"
 #include "reporting/reporter.h"
 #include "reporting/run.h"
 #include "reporting/run_files.h"
@@ -27,7 +28,7 @@ bool announce_is_collected(void) {
     return is_collected;
 }
 
-static void try_to_send(const Reporter *, void *context) {
+static void try_to_send(const Reporter *reporter, void *context) {
     Announcement *what = context;
     what->named.event.sender = (uint32_t)process_id();
     if (!run_has(RUN_HAS_COLLECTOR)) {
@@ -37,6 +38,9 @@ static void try_to_send(const Reporter *, void *context) {
         file_close(what->connection);
     } else if (what->share != NULL) {
         what->is_sent = collector_enrol(what->connection, &what->named, what->size, what->share);
+        if (reporter != NULL) {
+            ledger_file_settle(); // the reporter's descriptors may not be the process's
+        }
     } else {
         what->is_sent = collector_send(what->connection, &what->named, what->size);
     }

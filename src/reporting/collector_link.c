@@ -158,8 +158,8 @@ bool collector_enrol(int connection, const NamedEvent *named, size_t size, Ledge
     for (uint64_t waited = 0; is_shared && !is_sized && file_status(file, &status) &&
                               status.st_size == 0 && may_wait(&waited);) {
     }
-    *share = is_shared ? ledger_file_use_memory(file) : NULL;
-    file_close(file);
+    *share = is_shared ? ledger_file_use_memory(file, is_sized) : NULL;
+    file_close(is_shared ? -1 : file);
     file_close(connection);
     return is_sent;
 }

@@ -4,51 +4,95 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "heap/locking.h"
 #include "os/files.h"
 #include "os/pages.h"
+#include "os/sandbox.h"
 #include "os/system_call.h"
 
 static char file_path[PATH_MAX];
 static KeptFile kept;
 
-// The first page of the file in memory that no chunk has yet, and how many bytes lie from there on.
+// Of the file in memory: its size, and where the part that no chunk has yet begins.
+static size_t file_size;
+static size_t next_offset;
+
+// While the ledger starts, the file's descriptor. After that, its page at `next_offset`.
+static int starting_descriptor = -1;
 static char *frontier;
-static size_t room;
+
+static bool map_chunk(int descriptor, char *chunk, size_t left, size_t position) {
+    return pages_map_as(chunk + left, LEDGER_CHUNK_SIZE - left, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        descriptor, position * LEDGER_CHUNK_SIZE + left) != NULL;
+}
+
+// This is quicker than stretching, which faults pages in and moves them twice.
+static bool share_by_descriptor(char *chunk, size_t left, size_t used, size_t position) {
+    return (used == left || SYSTEM_CALL(SYS_pwrite64, starting_descriptor, chunk + left,
+                                        used - left, next_offset + left) == (long)(used - left)) &&
+           map_chunk(starting_descriptor, chunk, left, position);
+}
 
 // A mapping can be stretched over more of its file, which takes no descriptor.
-static bool share_in_memory(char *chunk, size_t left, size_t used, size_t) {
+static bool share_by_stretching(char *chunk, size_t left, size_t used) {
     size_t size = LEDGER_CHUNK_SIZE;
+    if (frontier == NULL) {
+        return false;
+    }
     if (locking_has_started()) {
         pages_unlock(frontier, page_size()); // or all that it is stretched over would be locked
     }
-    long piece = room < size ? -ENOSPC
-                             : SYSTEM_CALL(SYS_mremap, frontier, page_size(), size + page_size(),
-                                           MREMAP_MAYMOVE);
+    long piece = SYSTEM_CALL(SYS_mremap, frontier, page_size(), size + page_size(), MREMAP_MAYMOVE);
     if (system_call_failed(piece)) {
         return false;
     }
     frontier = (char *)piece + size;
-    room -= size;
     pages_unmap((char *)piece, left);
     char *rest = memcpy((char *)piece + left, chunk + left, used - left);
     return !system_call_failed(SYSTEM_CALL(SYS_mremap, rest, size - left, size - left,
                                            MREMAP_MAYMOVE | MREMAP_FIXED, chunk + left));
 }
 
-LedgerSharer *ledger_file_use_memory(int descriptor) {
+static bool share_in_memory(char *chunk, size_t left, size_t used, size_t position) {
+    if (next_offset + LEDGER_CHUNK_SIZE > file_size) {
+        return false;
+    }
+    if (starting_descriptor < 0 || !share_by_descriptor(chunk, left, used, position)) {
+        ledger_file_settle();
+        if (!share_by_stretching(chunk, left, used)) {
+            return false;
+        }
+    }
+    next_offset += LEDGER_CHUNK_SIZE;
+    return true;
+}
+
+LedgerSharer *ledger_file_use_memory(int descriptor, bool may_write) {
     struct stat status;
-    char *page =
-        file_status(descriptor, &status) && status.st_size != 0
-            ? pages_map_as(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-            : NULL;
-    if (page == NULL) {
+    if (!file_status(descriptor, &status) || status.st_size == 0) {
+        file_close(descriptor);
         return NULL;
     }
-    frontier = page;
-    room = (size_t)status.st_size;
+    starting_descriptor = descriptor;
+    file_size = (size_t)status.st_size;
+    next_offset = 0;
+    // A complaint must not reach the file as stderr, and an unknown filter may kill for pwrite.
+    if (!may_write || descriptor <= STDERR_FILENO || sandbox_is_active() ||
+        sandbox_is_inherited()) {
+        ledger_file_settle();
+    }
     return share_in_memory;
+}
+
+void ledger_file_settle(void) {
+    if (starting_descriptor >= 0) {
+        frontier = pages_map_as(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED,
+                                starting_descriptor, next_offset);
+        file_close(starting_descriptor);
+        starting_descriptor = -1;
+    }
 }
 
 static int open_file(void) {
@@ -63,12 +107,10 @@ static bool share_on_disk(char *chunk, size_t left, size_t used, size_t position
     int held = kept_file_descriptor(&kept);
     int descriptor = held >= 0 ? held : open_file();
     SYSTEM_CALL(SYS_flock, descriptor, LOCK_SH | LOCK_NB);
-    bool is_shared =
-        file_write(descriptor, zeros, left) == 0 &&
-        file_write(descriptor, chunk + left, used - left) == 0 &&
-        file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
-        pages_map_as(chunk + left, LEDGER_CHUNK_SIZE - left, PROT_READ | PROT_WRITE, MAP_SHARED,
-                     descriptor, position * LEDGER_CHUNK_SIZE + left) != NULL;
+    bool is_shared = file_write(descriptor, zeros, left) == 0 &&
+                     file_write(descriptor, chunk + left, used - left) == 0 &&
+                     file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
+                     map_chunk(descriptor, chunk, left, position);
     if (held < 0) {
         file_close(descriptor);
     }
@@ -98,6 +140,7 @@ void ledger_file_remove(void) {
 
 void ledger_file_forget(void) {
     kept_file_drop(&kept);
+    ledger_file_settle(); // a signal handler may fork while its process starts
     if (file_path[0] != '\0') {
         file_path[0] = '\0';
     }

@@ -5,9 +5,13 @@
 
 #include "ledger/ledger.h"
 
-// A file in memory, of which `puddle run` has a copy of the descriptor. From then on the ledger
-// grows without a descriptor, a path or any right. The caller closes the descriptor.
-LedgerSharer *ledger_file_use_memory(int descriptor);
+// A file in memory, of which `puddle run` has a copy of the descriptor. This takes the descriptor
+// over. Unless the process `may_write` to a file of that size, it is settled at once.
+LedgerSharer *ledger_file_use_memory(int descriptor, bool may_write);
+
+// Closes that descriptor, before the program runs on. From then on the ledger grows without a
+// descriptor, a path or any right.
+void ledger_file_settle(void);
 
 // A file on disk, for the `output` option of a bare preload.
 LedgerSharer *ledger_file_create(const char *path);
