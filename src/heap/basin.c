@@ -128,7 +128,7 @@ bool basin_take(Extent *extent, ExtentRequest request, bool *is_dirty) {
     Granules starts = run_starts(basin->dirty, count);
     size_t first = (size_t)__builtin_ctzll(starts != 0 ? starts : run_starts(basin->free, count));
     *is_dirty = occupy(basin, run_mask(first, count));
-    *extent = (Extent){basin->base + first * GRANULE, request.size, basin};
+    *extent = (Extent){.base = basin->base + first * GRANULE, .size = request.size, .basin = basin};
     return true;
 }
 

@@ -7,6 +7,7 @@
 
 #define LONGEST_IN_BASIN (BASIN_GRANULES / 2 * GRANULE + GRANULE)
 #define SPARE_LIMIT 16
+#define SURPLUS_LIMIT (64 * MIB)
 
 static Lock lock;
 static size_t fresh_total;
@@ -15,6 +16,15 @@ static size_t fresh_total;
 static Extent spares[SPARE_LIMIT];
 static size_t spare_count;
 static Retention retention = {.limit = SIZE_MAX};
+
+static size_t total_surplus; // of the extents that are in use
+
+static void forget_surplus(Extent *extent) {
+    if (extent->surplus != 0) {
+        ATOMIC_ADD(total_surplus, -extent->surplus);
+        extent->surplus = 0;
+    }
+}
 
 static Extent remove_spare(size_t index) {
     Extent spare = spares[index];
@@ -55,18 +65,30 @@ static size_t best_spare(size_t size) {
     return best;
 }
 
+// The pieces of a mapping are never joined again, so each cut means that a later, larger request
+// faults its pages in. A block may therefore have twice its size, and a few may have more.
+static void cut_if_wasteful(Extent *spare, size_t size) {
+    size_t excess = spare->size - MIN(size, spare->size);
+    if (excess < MAX(size, LONGEST_IN_BASIN)) {
+        return;
+    }
+    size_t affordable = MIN(retention_allowance(&retention, 0), SURPLUS_LIMIT);
+    if (LOAD_RELAXED(total_surplus) + excess <= affordable) {
+        spare->surplus = excess;
+        ATOMIC_ADD(total_surplus, excess);
+    } else {
+        add_spare((Extent){.base = spare->base + size, .size = excess});
+        spare->size = size;
+    }
+}
+
 static bool take_spare(Extent *extent, size_t size) {
     lock_acquire(&lock);
     *extent = spare_count != 0 ? remove_spare(best_spare(size)) : (Extent){0};
     if (extent->size < size) {
         retention.limit = pages_limit();
     }
-    // Cutting closer would leave scraps that suit no later request, whose pages would be lost.
-    size_t excess = extent->size - MIN(size, extent->size);
-    if (excess >= MAX(size, LONGEST_IN_BASIN)) {
-        add_spare((Extent){extent->base + size, extent->size - size, NULL});
-        extent->size = size;
-    }
+    cut_if_wasteful(extent, size);
     retention_note_fresh(&retention, size - MIN(size, extent->size));
     lock_release(&lock);
 
@@ -85,7 +107,7 @@ static bool take_once(Extent *extent, ExtentRequest request, bool *is_dirty) {
         *is_dirty = request.alignment <= GRANULE && take_spare(extent, request.size);
         if (!*is_dirty) {
             char *base = pages_map_aligned(request.size, MAX(request.alignment, GRANULE), GRANULE);
-            *extent = (Extent){base, request.size, NULL};
+            *extent = (Extent){.base = base, .size = request.size};
         }
         return extent->base != NULL;
     }
@@ -112,6 +134,7 @@ bool extent_take(Extent *extent, ExtentRequest request, bool *is_dirty) {
 }
 
 void extent_give_back(Extent extent, bool is_dirty) {
+    forget_surplus(&extent);
     if (extent.basin == NULL && !is_dirty) {
         pages_unmap(extent.base, extent.size);
         return;
@@ -139,6 +162,7 @@ bool extent_resize(Extent *extent, size_t size) {
     if (!pages_resize(extent->base, extent->size, size)) {
         return false;
     }
+    forget_surplus(extent);
     extent->size = size;
     return true;
 }
@@ -149,7 +173,8 @@ bool extent_remap(Extent *extent, size_t size) {
         moved = pages_grow_tightly(extent->base, extent->size, size, GRANULE);
     }
     if (moved != NULL) {
-        *extent = (Extent){moved, size, NULL};
+        forget_surplus(extent);
+        *extent = (Extent){.base = moved, .size = size};
     }
     return moved != NULL;
 }
@@ -161,17 +186,18 @@ bool extent_is_worth_keeping(Extent extent) {
     return is_worth_keeping;
 }
 
-bool extent_hollow(Extent extent, bool keeps_pages) {
+bool extent_hollow(Extent *extent, bool keeps_pages) {
+    forget_surplus(extent);
     char *moved =
-        keeps_pages ? pages_move(extent.base, extent.size, extent.size, MOVE_CONTENTS) : NULL;
+        keeps_pages ? pages_move(extent->base, extent->size, extent->size, MOVE_CONTENTS) : NULL;
     if (moved != NULL) {
-        extent_give_back((Extent){moved, extent.size, NULL}, true);
+        extent_give_back((Extent){.base = moved, .size = extent->size}, true);
         return true;
     }
     lock_acquire(&lock);
-    retention_note_returned(&retention, extent.size);
+    retention_note_returned(&retention, extent->size);
     lock_release(&lock);
-    return pages_purge(extent.base, extent.size);
+    return pages_purge(extent->base, extent->size);
 }
 
 bool extent_purge(Extent extent, Range pages) {

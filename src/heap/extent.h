@@ -15,7 +15,8 @@ typedef struct Basin Basin;
 typedef struct {
     char *base;
     size_t size;
-    Basin *basin; // NULL for a mapping of its own
+    Basin *basin;   // NULL for a mapping of its own
+    size_t surplus; // of such a mapping: a tail that nobody asked for, and that was not cut off
 } Extent;
 
 // Dense and sparse extents never share a basin: small slots gain from huge pages, while the
@@ -43,7 +44,7 @@ bool extent_is_worth_keeping(Extent extent);
 
 // Empties a mapping of its own, which then reads as zeros. If they are kept, its pages serve later
 // requests.
-bool extent_hollow(Extent extent, bool keeps_pages);
+bool extent_hollow(Extent *extent, bool keeps_pages);
 
 // Gives back some pages of an extent that stays in use. True if they now read as zeros.
 bool extent_purge(Extent extent, Range pages);

@@ -15,6 +15,7 @@
 // These count the blocks that are mappings of their own, now and at their peak.
 static Amount mappings;
 static Amount most_mappings;
+static uint64_t hollow_bytes; // of `mappings`: they wait in quarantine without pages
 
 static void raise_to(uint64_t *most, uint64_t figure) {
     if (figure > LOAD_RELAXED(*most)) {
@@ -35,7 +36,8 @@ Amount large_most_mappings(void) {
 }
 
 bool large_is_cold(const Puddle *puddle) {
-    return puddle->extent.basin == NULL && LOAD_RELAXED(mappings.bytes) > BEYOND_CACHES;
+    return puddle->extent.basin == NULL &&
+           LOAD_RELAXED(mappings.bytes) > LOAD_RELAXED(hollow_bytes) + BEYOND_CACHES;
 }
 
 static void lay_out(Puddle *puddle, size_t lead) {
@@ -76,6 +78,9 @@ void large_destroy(Puddle *puddle) {
     hash_withdraw(puddle);
     locking_uncover(puddle);
     count_mapping(puddle, -1);
+    if (puddle->large.is_hollow) {
+        ATOMIC_ADD(hollow_bytes, -puddle->extent.size);
+    }
     extent_give_back(puddle->extent, !puddle->large.is_hollow);
     puddle_descriptor_give_back(puddle);
 }
@@ -110,7 +115,10 @@ bool large_resize(Puddle *puddle, size_t room, bool may_move) {
 void large_hollow(Puddle *puddle, bool keeps_pages) {
     locking_uncover(puddle);
     puddle->large.is_hollow =
-        puddle->extent.basin == NULL && extent_hollow(puddle->extent, keeps_pages);
+        puddle->extent.basin == NULL && extent_hollow(&puddle->extent, keeps_pages);
+    if (puddle->large.is_hollow) {
+        ATOMIC_ADD(hollow_bytes, puddle->extent.size);
+    }
 }
 
 size_t large_affordable_room(size_t needed, size_t wanted) {

@@ -70,7 +70,7 @@ static void build(Input *input) {
     memory.items[0].root = ADDRESS_OF(item);
     memory.item = (RangeRow){.start = HEAP + STRIDE, .size = WALL_GAP, .site = 1};
     Puddle *puddle = &memory.puddle;
-    puddle->extent = (Extent){(char *)HEAP, GRANULE, NULL};
+    puddle->extent = (Extent){.base = (char *)HEAP, .size = GRANULE};
     puddle->slots = (char *)HEAP + STRIDE;
     puddle->records = ADDRESS_OF(records);
     if (take(input) % 2 == 0) {

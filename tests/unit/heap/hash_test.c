@@ -7,7 +7,7 @@
 
 static Puddle *publish(uintptr_t base, size_t granules) {
     Puddle *puddle = puddle_descriptor_take();
-    puddle->extent = (Extent){(char *)base, granules * GRANULE, NULL};
+    puddle->extent = (Extent){.base = (char *)base, .size = granules * GRANULE};
     CHECK(hash_publish(puddle));
     return puddle;
 }

@@ -243,7 +243,7 @@ Test(heap, a_block_that_grows_is_found_although_the_hash_cannot_grow) {
     Puddle *puddle = large_create((LargeLayout){GAP, GRANULE, 16}, &is_dirty);
     char *added = puddle->extent.base + puddle->extent.size;
     Puddle *rival = puddle_descriptor_take();
-    rival->extent = (Extent){added + (hash_view.mask + 1) * GRANULE, GRANULE, NULL};
+    rival->extent = (Extent){.base = added + (hash_view.mask + 1) * GRANULE, .size = GRANULE};
     cr_assert(hash_publish(rival));
     size_t mask = hash_view.mask;
 
