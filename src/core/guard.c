@@ -35,22 +35,11 @@ void guard_start(void) {
     }
 }
 
-// 0 if /proc is out of reach.
-static size_t count_mappings(void) {
-    Arena arena = {0};
-    AddressSpace space;
-    address_space_open(&space, &arena);
-    size_t count = space.count;
-    address_space_close(&space);
-    arena_release(&arena);
-    return count;
-}
-
 static bool is_below_limit(void) {
     size_t blocks = LOAD_RELAXED(block_count);
     if (blocks >= LOAD_RELAXED(next_count_at)) {
         STORE_RELAXED(next_count_at, blocks + MAX(blocks / 8, LEAST_BLOCKS_BETWEEN_COUNTS));
-        size_t taken = count_mappings() + mapping_limit / FREE_MAPPINGS_ONE_IN;
+        size_t taken = address_space_count_mappings() + mapping_limit / FREE_MAPPINGS_ONE_IN;
         size_t affordable = blocks + (mapping_limit - MIN(taken, mapping_limit)) / 2;
         STORE_RELAXED(block_limit, MIN(LOAD_RELAXED(block_limit), affordable));
     }

@@ -176,11 +176,24 @@ static void add_around_guards(AddressSpace *space, Mapping mapping, Guards *rest
     add_part(space, mapping, (Range){from, mapping.range.end});
 }
 
-static void list_mappings(AddressSpace *space, const char *text, Arena *arena) {
+static size_t count_lines(const char *text) {
     size_t lines = 0;
     for (const char *end = text; (end = strchr(end, '\n')) != NULL; end++) {
         lines++;
     }
+    return lines;
+}
+
+size_t address_space_count_mappings(void) {
+    Arena arena = {0};
+    const char *text = read_maps(&arena);
+    size_t count = text != NULL ? count_lines(text) : 0;
+    arena_release(&arena);
+    return count;
+}
+
+static void list_mappings(AddressSpace *space, const char *text, Arena *arena) {
+    size_t lines = count_lines(text);
     Guards guards = {.arena = arena};
     scan_page_tables(space->page_map, (PageScan){.required = PAGE_SCAN_GUARD},
                      &(Range){0, process_stack_base()}, add_guard, &guards);

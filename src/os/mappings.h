@@ -33,6 +33,10 @@ void address_space_open_page_map(AddressSpace *space);
 void address_space_open_other(AddressSpace *space, int pid, Arena *arena);
 void address_space_close(AddressSpace *space);
 
+// How many mappings count against vm.max_map_count; 0 if /proc is out of reach. Unlike opening the
+// address space, this needs so little stack that malloc may call it: see os/residue.h.
+size_t address_space_count_mappings(void);
+
 // The first mapping that ends above `address`, or NULL.
 const Mapping *address_space_after(const AddressSpace *space, uintptr_t address);
 
