@@ -10,7 +10,7 @@ extern INTERNAL LedgerView ledger;
 extern INTERNAL Lock ledger_lock;
 
 // Maps a file's chunk at `position` over `chunk`, keeping the first `used` bytes. The first `left`
-// bytes, which are whole pages of those, stay mapped as they are and are zeros in the file. The
+// bytes, which are whole pages of those, may stay mapped as they are and be zeros in the file. The
 // header is position 0, and positions come in order. False, with `chunk` as it was, if that cannot
 // be done.
 typedef bool LedgerSharer(char *chunk, size_t left, size_t used, size_t position);

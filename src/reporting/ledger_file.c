@@ -101,16 +101,15 @@ static int open_file(void) {
 
 // Writing the chunk first, rather than leaving a hole, turns a full disk into an error here instead
 // of a SIGBUS later. The lock lasts as long as the mapping, and tells readers that the process
-// does.
-static bool share_on_disk(char *chunk, size_t left, size_t used, size_t position) {
+// does. So a fork child leaves no part of this chunk mapped from its parent's file.
+static bool share_on_disk(char *chunk, size_t, size_t used, size_t position) {
     static char zeros[LEDGER_CHUNK_SIZE];
     int held = kept_file_descriptor(&kept);
     int descriptor = held >= 0 ? held : open_file();
     SYSTEM_CALL(SYS_flock, descriptor, LOCK_SH | LOCK_NB);
-    bool is_shared = file_write(descriptor, zeros, left) == 0 &&
-                     file_write(descriptor, chunk + left, used - left) == 0 &&
+    bool is_shared = file_write(descriptor, chunk, used) == 0 &&
                      file_write(descriptor, zeros, LEDGER_CHUNK_SIZE - used) == 0 &&
-                     map_chunk(descriptor, chunk, left, position);
+                     map_chunk(descriptor, chunk, 0, position);
     if (held < 0) {
         file_close(descriptor);
     }
