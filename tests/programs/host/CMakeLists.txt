@@ -31,3 +31,6 @@ foreach(target IN LISTS from_files variants)
   target_compile_options(${target} PRIVATE -w $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
 endforeach()
 add_custom_target(host_programs DEPENDS ${from_files} ${variants})
+
+# Valgrind 3.19 cannot find inlined functions in Clang's DWARF 5, and this one's rules name them.
+target_compile_options(host_findings PRIVATE $<$<C_COMPILER_ID:Clang>:-gdwarf-4>)

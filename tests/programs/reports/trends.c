@@ -11,7 +11,6 @@
 
 static void *volatile kept[4096];
 static size_t kept_count;
-static volatile int turns;
 
 static void steps(void) {
     kept[0] = malloc(50 * MIB);
@@ -56,18 +55,21 @@ static void late_growth(void) {
     repeat(request, 60);
 }
 
-// Each value of `path` reaches `request` by a stack of its own.
+// Each value of `path` reaches `request` by a stack of its own. The empty assembly keeps the
+// compiler from merging the calls, or making them jumps.
 static NOINLINE void route(size_t path, int levels) {
     if (levels == 0) {
         request();
     } else if (path % 2 == 0) {
+        __asm__ volatile("" : : "i"(0));
         route(path / 2, levels - 1);
-        turns += 1;
+        __asm__ volatile("" : : "i"(0));
     } else {
+        __asm__ volatile("" : : "i"(1));
         route(path / 2, levels - 1);
-        turns += 2;
+        __asm__ volatile("" : : "i"(1));
     }
-    turns += 3;
+    __asm__ volatile("");
 }
 
 static void take_new_route(void) {
