@@ -39,6 +39,8 @@ def work():
         (folder / "text").write_text("no program\n")
         (folder / "text").chmod(0o755)
         yield Workspace(folder)
+        # A collector outlives the programs that a test kills, and may still be saving them here.
+        eventually(lambda: shutil.rmtree(folder, ignore_errors=True) or not folder.exists())
 
 
 def gate(work, way, *argv, options="", before=()):
