@@ -74,27 +74,31 @@ FAST_PATH void *new_aligned(size_t size, size_t alignment, Call call, Caller cal
 #define REQUEST(kind, boundary) (&(Request){.call = (kind), .size = size, .alignment = (boundary)})
 
 // What follows fast mode's attempt is a function of its own, so that the attempt needs no frame.
-#define DEFINE_NEW(symbol, nothrow, attempt, request)                                              \
-    SLOW_PATH static void *rest_of##symbol(size_t size, REST, uintptr_t pc, uintptr_t sp,          \
-                                           uintptr_t fp) {                                         \
+// It is reached by a jump, and so has the same caller.
+// Only the `extra` arguments that the form really has are kept for a failure.
+#define DEFINE_NEW(symbol, nothrow, extra, attempt, request)                                       \
+    SLOW_PATH static void *rest_of##symbol(size_t size, REST) {                                    \
         static Operator form = {.name = #symbol, .is_nothrow = (nothrow)};                         \
         void *block = are_ours() ? (attempt) : NULL;                                               \
         return LIKELY(block != NULL)                                                               \
                    ? block                                                                         \
-                   : new_slowly(&form, request, (Caller){pc, sp, fp}, second, third);              \
+                   : new_slowly(&form, request, CALLER, (extra) > 0 ? second : 0,                  \
+                                (extra) > 1 ? third : 0);                                          \
     }                                                                                              \
     EXPORTED(void *symbol(size_t size, REST)) {                                                    \
-        void *block;                                                                               \
-        return LIKELY(LOAD_RELAXED(operators_are_ours)) && fast_mode_allocate(request, &block)     \
-                   ? block                                                                         \
-                   : rest_of##symbol(size, second, third, CALLER.pc, CALLER.sp, CALLER.fp);        \
+        {                                                                                          \
+            void *block;                                                                           \
+            if (LIKELY(LOAD_RELAXED(operators_are_ours)) && fast_mode_allocate(request, &block)) { \
+                return block;                                                                      \
+            }                                                                                      \
+        }                                                                                          \
+        [[gnu::musttail]] return rest_of##symbol(size, second, third);                             \
     }
 
 #define DEFINE_PLAIN_NEW(symbol, kind, nothrow)                                                    \
-    DEFINE_NEW(symbol, nothrow, preset_allocate(size, kind, ((Caller){pc, sp, fp})),               \
-               REQUEST(kind, 0))
+    DEFINE_NEW(symbol, nothrow, nothrow, preset_allocate(size, kind), REQUEST(kind, 0))
 #define DEFINE_ALIGNED_NEW(symbol, kind, nothrow)                                                  \
-    DEFINE_NEW(symbol, nothrow, new_aligned(size, second, kind, (Caller){pc, sp, fp}),             \
+    DEFINE_NEW(symbol, nothrow, 1 + (nothrow), new_aligned(size, second, kind, CALLER),            \
                REQUEST(kind, whole_alignment(second)))
 
 DEFINE_PLAIN_NEW(_Znwm, CALL_NEW, false)

@@ -18,6 +18,10 @@
 #define STORE_RELEASE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 #define ATOMIC_ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_RELAXED)
 
+// Reads memory where the value is used. In a loop, the compiler would otherwise keep it in a
+// register, and a fast path has few that it need not save.
+#define REREAD(place) (*(const volatile typeof(place) *)&(place))
+
 // Keeps stores in order as a signal handler on this thread sees them. Costs no instruction.
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 

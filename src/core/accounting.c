@@ -12,14 +12,14 @@ Origin origin_find(Thread *thread, const Request *request, Caller caller) {
     if (is_checking()) {
         uint32_t pool = request->pool != NULL ? request->pool->label : 0;
         StackChoice choice = stack_sampling_choose(thread, request->size);
-        thread->tally = stacks_allocation_tally(thread, pool, caller, choice);
-        origin.is_guarded =
-            tally_at(thread->tally)->may_be_chosen && request->call != CALL_RESERVE &&
-            choice_takes(TREATMENT_GUARD, thread, tally_at(thread->tally), request->size);
+        uint32_t tally = stacks_allocation_tally(thread, pool, caller, choice);
+        origin.is_guarded = tally_at(tally)->may_be_chosen && request->call != CALL_RESERVE &&
+                            choice_takes(TREATMENT_GUARD, thread, tally_at(tally), request->size);
         if (origin.is_guarded && choice != STACK_WHOLE) {
-            thread->tally = stacks_allocation_tally(thread, pool, caller, STACK_WHOLE);
+            tally = stacks_allocation_tally(thread, pool, caller, STACK_WHOLE);
         }
-        origin.tally = tally_at(thread->tally);
+        origin_note_tally(thread, request->call, tally);
+        origin.tally = tally_at(tally);
         bool is_loaders = origin.tally->needs_care && site_is_loaders(origin.tally->site);
         origin.is_special = origin.sample_weight != 0 || is_loaders;
         if (is_loaders) {

@@ -25,18 +25,22 @@ FAST_PATH bool site_is_loaders(uint32_t site) {
 
 Origin origin_find(Thread *thread, const Request *request, Caller caller);
 
+FAST_PATH void origin_note_tally(Thread *thread, Call call, uint32_t index) {
+    thread->call = call;
+    thread->origin_bits =
+        thread->stamp | record_of_state(family_of(call)) | (Record)index << RECORD_TALLY_SHIFT;
+}
+
 // Takes a tally that was found quickly, unless the block needs special treatment.
 FAST_PATH bool origin_take(Thread *thread, const Request *request, Tally *tally, uint32_t index,
                            Origin *origin) {
-    bool needs_detail = request->call == CALL_REALLOC || request->size > TALLY_LARGEST_USUAL;
-    if (UNLIKELY(needs_detail) && tally->detail == 0) {
-        return false;
+    if (UNLIKELY(tally->needs_care || tally->may_be_chosen)) {
+        SIGNAL_FENCE(); // or the compiler splits the test above in two
+        if (tally->needs_care || !choice_passes_over(TREATMENT_GUARD, thread, request->size)) {
+            return false;
+        }
     }
-    if (UNLIKELY(tally->needs_care || tally->may_be_chosen) &&
-        (tally->needs_care || !choice_passes_over(TREATMENT_GUARD, thread, request->size))) {
-        return false;
-    }
-    thread->tally = index;
+    origin_note_tally(thread, request->call, index);
     thread->until_pulse--;
     *origin = (Origin){.tally = tally};
     return true;
@@ -52,8 +56,7 @@ FAST_PATH bool origin_find_by_trail(Thread *thread, const Request *request, Call
         LIKELY(thread->until_pulse > 0)
             ? trail_find(&thread->allocation_trails, caller, request_tag(thread, request))
             : NULL;
-    return LIKELY(trail != NULL) &&
-           origin_take(thread, request, tally_at(trail->result), trail->result, origin);
+    return LIKELY(trail != NULL) && origin_take(thread, request, trail->row, trail->number, origin);
 }
 
 FAST_PATH bool origin_find_by_caller(Thread *thread, const Request *request, uintptr_t pc,
@@ -76,16 +79,15 @@ FAST_PATH bool origin_find_quickly(Thread *thread, const Request *request, Calle
                          : origin_find_by_trail(thread, request, caller, origin);
 }
 
-// The site of a release, for a stack that the thread has seen.
-FAST_PATH bool release_site_find_quickly(const Thread *thread, Call call, Caller caller,
-                                         uint32_t *site) {
+// Notes the call and its site in the Thread, for a stack that the thread has seen.
+FAST_PATH bool release_site_find_quickly(Thread *thread, Call call, Caller caller) {
+    thread->call = call;
     if (is_watching()) {
-        *site = 0;
         return true;
     }
     const Trail *trail = trail_find(&thread->release_trails, caller, release_tag(call));
     if (LIKELY(trail != NULL)) {
-        *site = trail->result;
+        thread->release_site = trail->number;
     }
     return trail != NULL;
 }
@@ -106,7 +108,7 @@ FAST_PATH Record account_allocation(Policy policy, Thread *thread, Origin origin
         tally_add_allocation(origin.tally, thread->counts, block.size);
     }
     thread->last_block = block.at.start;
-    record |= thread->stamp | (Record)thread->tally << RECORD_TALLY_SHIFT;
+    record |= thread->origin_bits;
     return UNLIKELY(origin.is_special) ? account_special_allocation(origin, record) : record;
 }
 

@@ -162,6 +162,5 @@ void *allocate_block(const Request *request, Caller caller) {
 }
 
 void *allocate_block_from(const Request *request, Tally *tally) {
-    debug_mode_thread->call = request->call;
     return WITHOUT_RESIDUE(allocate_in_full(debug_mode_thread, request, (Origin){.tally = tally}));
 }

@@ -49,8 +49,9 @@ FAST_PATH bool allocate_place_at_hand(Policy policy, Thread *thread, const Reque
     }
     Slot slot = bin->top[-1];
     size_t capacity = bin->capacity;
-    if (policy.has_freed_fill && *(Record *)slot.record != record_of_state(SLOT_FRESH) &&
-        UNLIKELY(!wall_fill_is_intact(slot.block, capacity))) {
+    // The record is read only if need be, since it is seldom in the processor's nearest cache.
+    if (policy.has_freed_fill && UNLIKELY(!wall_fill_is_intact(slot.block, capacity)) &&
+        *(Record *)slot.record != record_of_state(SLOT_FRESH)) {
         return false;
     }
     bin_pop(bin);
@@ -77,9 +78,8 @@ FAST_PATH bool allocate_place(Policy policy, Thread *thread, const Request *requ
 }
 
 // Counts the block and makes it live. `record` has its flags.
-FAST_PATH void allocate_commit(Policy policy, Thread *thread, Call call, Origin origin,
-                               SizedBlock block, Record record) {
-    record |= policy.has_sites ? call_traits[call].family : 0;
+FAST_PATH void allocate_commit(Policy policy, Thread *thread, Origin origin, SizedBlock block,
+                               Record record) {
     if (block.is_large) {
         block.at.puddle->large.size = block.size;
     } else {
@@ -98,7 +98,7 @@ FAST_PATH bool allocate(Policy policy, Thread *thread, const Request *request, O
     }
     paint_new(policy, block, request->call, 0);
     bool is_reserved = request->room != 0 && request->call == CALL_RESERVE;
-    allocate_commit(policy, thread, request->call, origin, block,
+    allocate_commit(policy, thread, origin, block,
                     record_of_alignment(request->alignment) | (is_reserved ? RECORD_RESERVED : 0));
     bool needs_zeros = policy.is_quick && !policy.has_sites && request->call == CALL_CALLOC;
     *start = needs_zeros ? paint_zeros(block.at.start, block.size) : block.at.start;

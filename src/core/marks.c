@@ -11,7 +11,7 @@
 
 static void update_tag(Thread *thread) {
     uint64_t tag = (uint64_t)marks_text(&thread->marks) << 1 | (thread->marks.ignoring_depth != 0);
-    thread->marks_tag = tag << TAG_SHIFT;
+    thread->marks_tag = trail_tag(tag << TAG_SHIFT);
 }
 
 // Where marks are left out, for want of depth or of room, CUT_SIGN stands for them.

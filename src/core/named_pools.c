@@ -160,17 +160,18 @@ static void release_item(void *item, void *caller) {
     release_block(item, &item_claim, *(const Caller *)caller);
 }
 
-static void release_item_at_site(void *item, void *site) {
-    if (!release(quickly(debug_mode()), debug_mode_thread, item, &item_claim, *(uint32_t *)site)) {
-        release_block_at(item, &item_claim, *(uint32_t *)site);
+static void release_item_at_site(void *item, void *) {
+    if (!release(quickly(debug_mode()), debug_mode_thread, item, &item_claim)) {
+        release_block_at(item, &item_claim);
     }
 }
 
 // Debug mode checks each item, and holds it in quarantine like any other.
 SLOW_PATH static void release_items(NamedPool *pool, Caller caller) {
     if (debug_mode_thread != NULL) {
-        uint32_t site = stacks_release_site(thread_enter(CALL_POOL_DESTROY), caller);
-        named_pool_each(pool, release_item_at_site, &site);
+        debug_mode_thread->release_site =
+            stacks_release_site(thread_enter(CALL_POOL_DESTROY), caller);
+        named_pool_each(pool, release_item_at_site, NULL);
     } else {
         named_pool_each(pool, release_item, &caller);
     }

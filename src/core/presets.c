@@ -25,7 +25,7 @@ SLOW_PATH static void *allocate_for_python(size_t size, Call call, uintptr_t pc,
     Origin origin;
     return tally != 0 && origin_take(thread, &(Request){.call = call, .size = size},
                                      tally_at(tally), tally, &origin)
-               ? active_preset.allocate(size, call, origin.tally, thread)
+               ? active_preset.allocate(size, thread, origin.tally)
                : allocate_slowly(size, call, pc, sp, fp);
 }
 
@@ -34,9 +34,9 @@ void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp,
                                                                                     sp, fp);
 }
 
-SLOW_PATH static void *allocate_from(size_t size, Call call, Tally *tally, size_t alignment,
+SLOW_PATH static void *allocate_from(size_t size, Thread *thread, Tally *tally, size_t alignment,
                                      Pool *pool) {
-    Request request = {.call = call, .size = size, .alignment = alignment, .pool = pool};
+    Request request = {.call = thread->call, .size = size, .alignment = alignment, .pool = pool};
     return allocate_block_from(&request, tally);
 }
 
@@ -48,25 +48,24 @@ void preset_release_slowly(void *pointer, size_t size, Call call, uintptr_t pc, 
     residue_wipe_own_frame(NULL);
 }
 
-SLOW_PATH static void release_at(void *pointer, size_t size, Call call, uint32_t site) {
+SLOW_PATH static void release_at(void *pointer, const Thread *thread, size_t size) {
     {
-        release_block_at(pointer, &(Claim){call, size, 0}, site);
+        release_block_at(pointer, &(Claim){thread->call, size, 0});
     }
     residue_wipe_own_frame(NULL);
 }
 
 // On a growing heap, many a release leaves its instance only because a new peak is due.
-SLOW_PATH static void release_after_peak(void *pointer, size_t size, Call call, uint32_t site,
-                                         Thread *thread) {
+SLOW_PATH static void release_after_peak(void *pointer, Thread *thread, size_t size) {
     if (!counts_are_unsettled(thread->counts)) {
-        release_at(pointer, size, call, site);
+        release_at(pointer, thread, size);
         return;
     }
     uintptr_t disguised = ~(uintptr_t)pointer; // the call may leave it beyond the reach of a wipe
     __asm__ volatile("" : "+r"(disguised));
     counts_settle(thread->counts);
     __asm__ volatile("" : "+r"(disguised));
-    active_preset.release((void *)~disguised, size, call, site, thread);
+    active_preset.release((void *)~disguised, thread, size);
 }
 
 FAST_PATH bool find_origin(const Request *request, Caller caller, Origin *origin) {
@@ -78,16 +77,15 @@ FAST_PATH void *allocate_by(Policy policy, Thread *thread, const Request *reques
     void *start;
     return LIKELY(allocate(policy, thread, request, origin, &start))
                ? residue_wipe_own_frame(start)
-               : allocate_from(request->size, request->call, origin.tally, request->alignment,
+               : allocate_from(request->size, thread, origin.tally, request->alignment,
                                request->pool);
 }
 
-FAST_PATH void release_by(Policy policy, Thread *thread, void *pointer, Claim claim,
-                          uint32_t site) {
-    if (LIKELY(release(policy, thread, pointer, &claim, site))) {
+FAST_PATH void release_by(Policy policy, Thread *thread, void *pointer, size_t size) {
+    if (LIKELY(release(policy, thread, pointer, &(Claim){thread->call, size, 0}))) {
         residue_wipe_own_frame(NULL);
     } else {
-        release_after_peak(pointer, claim.size, claim.call, site, thread);
+        release_after_peak(pointer, thread, size);
     }
 }
 
@@ -102,15 +100,13 @@ FAST_PATH void release_by(Policy policy, Thread *thread, void *pointer, Claim cl
                      .has_quarantine = (quarantine)})
 
 #define DEFINE_INSTANCES(walls, fill, quarantine)                                                  \
-    static void *allocate_##walls##fill##quarantine(size_t size, Call call, Tally *tally,          \
-                                                    Thread *thread) {                              \
+    static void *allocate_##walls##fill##quarantine(size_t size, Thread *thread, Tally *tally) {   \
         return allocate_by(POLICY(walls, fill, quarantine), thread,                                \
-                           &(Request){.call = call, .size = size}, (Origin){.tally = tally});      \
+                           &(Request){.call = thread->call, .size = size},                         \
+                           (Origin){.tally = tally});                                              \
     }                                                                                              \
-    static void release_##walls##fill##quarantine(void *pointer, size_t size, Call call,           \
-                                                  uint32_t site, Thread *thread) {                 \
-        release_by(POLICY(walls, fill, quarantine), thread, pointer, (Claim){call, size, 0},       \
-                   site);                                                                          \
+    static void release_##walls##fill##quarantine(void *pointer, Thread *thread, size_t size) {    \
+        release_by(POLICY(walls, fill, quarantine), thread, pointer, size);                        \
     }
 
 #define LIST_INSTANCES(walls, fill, quarantine)                                                    \

@@ -6,9 +6,10 @@
 #include "core/allocate.h"
 #include "core/release.h"
 
+// The Thread has the call, and what else the search for its site has found.
 typedef struct {
-    void *(*allocate)(size_t size, Call call, Tally *tally, Thread *thread);
-    void (*release)(void *pointer, size_t size, Call call, uint32_t site, Thread *thread);
+    void *(*allocate)(size_t size, Thread *thread, Tally *tally);
+    void (*release)(void *pointer, Thread *thread, size_t size);
 } Preset;
 
 extern INTERNAL Preset active_preset;
@@ -24,28 +25,30 @@ void preset_release_slowly(void *pointer, size_t size, Call call, uintptr_t pc, 
 // Watch mode's instance, which finds the site too.
 void *preset_allocate_watching(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
-FAST_PATH void *preset_allocate(size_t size, Call call, Caller caller) {
+FAST_PATH void *preset_allocate(size_t size, Call call) {
     if (is_watching()) {
-        return preset_allocate_watching(size, call, caller.pc, caller.sp, caller.fp);
+        return preset_allocate_watching(size, call, CALLER.pc, CALLER.sp, CALLER.fp);
     }
     Thread *thread = debug_mode_thread;
     Origin origin;
-    return LIKELY(thread != NULL) &&
-                   LIKELY(origin_find_by_trail(thread, &(Request){.call = call, .size = size},
-                                               caller, &origin))
-               ? active_preset.allocate(size, call, origin.tally, thread)
-               : preset_allocate_slowly(size, call, caller.pc, caller.sp, caller.fp);
+    if (LIKELY(thread != NULL) &&
+        LIKELY(origin_find_by_trail(thread, &(Request){.call = call, .size = size}, CALLER,
+                                    &origin))) {
+        return active_preset.allocate(size, thread, origin.tally);
+    }
+    SIGNAL_FENCE(); // the caller is read again, not kept in registers
+    return preset_allocate_slowly(size, call, CALLER.pc, CALLER.sp, CALLER.fp);
 }
 
-FAST_PATH void preset_release(void *pointer, size_t size, Call call, Caller caller) {
+FAST_PATH void preset_release(void *pointer, size_t size, Call call) {
     Thread *thread = debug_mode_thread;
-    uint32_t site;
     __asm__("" : "+r"(pointer)); // or fast mode would keep it in a register that must be saved
-    if (LIKELY(thread != NULL) && LIKELY(release_site_find_quickly(thread, call, caller, &site))) {
-        active_preset.release(pointer, size, call, site, thread);
-    } else {
-        preset_release_slowly(pointer, size, call, caller.pc, caller.sp, caller.fp);
+    if (LIKELY(thread != NULL) && LIKELY(release_site_find_quickly(thread, call, CALLER))) {
+        active_preset.release(pointer, thread, size);
+        return;
     }
+    SIGNAL_FENCE();
+    preset_release_slowly(pointer, size, call, CALLER.pc, CALLER.sp, CALLER.fp);
 }
 
 // For rarer requests, one instance serves every preset. They are called if fast_mode_allocate
@@ -61,7 +64,7 @@ FAST_PATH bool fast_mode_allocate(const Request *request, void **start) {
 
 FAST_PATH bool fast_mode_release(void *pointer) {
     Thread *thread = fast_mode_thread;
-    return thread != NULL && release(quickly(FAST_MODE), thread, pointer, &(Claim){}, 0);
+    return thread != NULL && release(quickly(FAST_MODE), thread, pointer, &(Claim){});
 }
 
 // These are macros because the caller's state has to be read in the exported function itself.
@@ -70,13 +73,12 @@ FAST_PATH bool fast_mode_release(void *pointer) {
         void *start_;                                                                              \
         fast_mode_allocate(&(Request){.call = (kind), .size = (bytes)}, &start_)                   \
             ? start_                                                                               \
-            : preset_allocate(bytes, kind, CALLER);                                                \
+            : preset_allocate(bytes, kind);                                                        \
     })
 
 #define RELEASE_SIZED(pointer, size, call)                                                         \
-    (fast_mode_release(pointer) || (pointer) == NULL                                               \
-         ? (void)0                                                                                 \
-         : preset_release(pointer, size, call, CALLER))
+    (fast_mode_release(pointer) || (pointer) == NULL ? (void)0                                     \
+                                                     : preset_release(pointer, size, call))
 
 #define RELEASE(pointer, call) RELEASE_SIZED(pointer, ANY_SIZE, call)
 

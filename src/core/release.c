@@ -106,10 +106,9 @@ void release_shared_quarantine(Thread *thread) {
     }
 }
 
-SLOW_PATH static void *release_checking(Thread *thread, void *pointer, const Claim *claim,
-                                        uint32_t site) {
+SLOW_PATH static void *release_checking(Thread *thread, void *pointer, const Claim *claim) {
     residue_note_depth();
-    release(debug_mode(), thread, pointer, claim, site);
+    release(debug_mode(), thread, pointer, claim);
     return NULL;
 }
 
@@ -120,9 +119,10 @@ SLOW_PATH static void *enter_and_release(void *pointer, const Claim *claim, Call
     }
     Thread *thread = thread_enter(claim->call);
     if (thread != NULL && is_checking()) {
-        release_checking(thread, pointer, claim, stacks_release_site(thread, caller));
+        thread->release_site = stacks_release_site(thread, caller);
+        release_checking(thread, pointer, claim);
     } else if (thread != NULL) {
-        release(FAST_MODE, thread, pointer, claim, 0);
+        release(FAST_MODE, thread, pointer, claim);
     }
     thread_leave(thread);
     return NULL;
@@ -136,15 +136,14 @@ void release_block(void *pointer, const Claim *claim, Caller caller) {
     }
 }
 
-SLOW_PATH static void *release_from_site(void *pointer, const Claim *claim, uint32_t site) {
+SLOW_PATH static void *release_from_site(void *pointer, const Claim *claim) {
     if (is_foreign(pointer)) {
         foreign_heap.release(pointer);
         return NULL;
     }
-    debug_mode_thread->call = claim->call;
-    return release_checking(debug_mode_thread, pointer, claim, site);
+    return release_checking(debug_mode_thread, pointer, claim);
 }
 
-void release_block_at(void *pointer, const Claim *claim, uint32_t site) {
-    WITHOUT_RESIDUE(release_from_site(pointer, claim, site));
+void release_block_at(void *pointer, const Claim *claim) {
+    WITHOUT_RESIDUE(release_from_site(pointer, claim));
 }

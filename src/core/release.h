@@ -8,8 +8,9 @@
 // Any pointer but NULL, in any mode, and whatever is wrong with it.
 void release_block(void *pointer, const Claim *claim, Caller caller);
 
-// The same for a thread that has a Thread of its own, and knows the call's site.
-void release_block_at(void *pointer, const Claim *claim, uint32_t site);
+// The same for a thread that has a Thread of its own, and whose release_site_find_quickly has
+// succeeded.
+void release_block_at(void *pointer, const Claim *claim);
 
 // Empties a thread's part of the quarantine into its cache.
 void release_quarantine(Thread *thread);
@@ -91,8 +92,8 @@ FAST_PATH void release_hold(Policy policy, Thread *thread, SizedBlock block) {
 }
 
 // Under a quick policy that has sites, the block is small.
-FAST_PATH void release_dispose(Policy policy, Thread *thread, SizedBlock block, uint32_t site) {
-    Record freed = record_once_freed(block.record, site);
+FAST_PATH void release_dispose(Policy policy, Thread *thread, SizedBlock block) {
+    Record freed = record_once_freed(block.record, policy.has_sites ? thread->release_site : 0);
     if (block.is_large) {
         release_large(block.at, freed);
         return;
@@ -110,14 +111,13 @@ FAST_PATH bool release_can_dispose(Policy policy, SizedBlock block) {
 }
 
 // False if there is no such block, or if the policy is quick and the case is not the common one.
-FAST_PATH bool release(Policy policy, Thread *thread, void *pointer, const Claim *claim,
-                       uint32_t site) {
+FAST_PATH bool release(Policy policy, Thread *thread, void *pointer, const Claim *claim) {
     SizedBlock block;
     if (!release_find(policy, thread, pointer, &block) || !release_can_dispose(policy, block) ||
         !release_check(policy, thread, claim, block) || !account_note_peak(policy, thread)) {
         return false;
     }
     account_release(policy, thread, block);
-    release_dispose(policy, thread, block, site);
+    release_dispose(policy, thread, block);
     return true;
 }

@@ -90,16 +90,16 @@ FAST_PATH void *resize_in_place(Policy policy, Thread *thread, Origin origin, Si
         large_resize(block.at.puddle, size + REAR_WALL, false);
     }
     block.size = size;
-    allocate_commit(policy, thread, CALL_REALLOC, origin, block, is_reserved ? RECORD_RESERVED : 0);
+    allocate_commit(policy, thread, origin, block, is_reserved ? RECORD_RESERVED : 0);
     account_resize(policy, thread, origin, old, block, 0);
     return block.at.start;
 }
 
 FAST_PATH void *move(Policy policy, Thread *thread, Origin origin, SizedBlock old, size_t size,
-                     Caller caller, uint32_t site) {
+                     Caller caller) {
     Request request = {.call = CALL_REALLOC, .size = size, .room = room_to_grow(old.size, size)};
     if (policy.is_quick && policy.has_sites &&
-        !release_site_find_quickly(thread, CALL_REALLOC, caller, &site)) {
+        !release_site_find_quickly(thread, CALL_REALLOC, caller)) {
         return NULL;
     }
     SizedBlock block;
@@ -111,22 +111,22 @@ FAST_PATH void *move(Policy policy, Thread *thread, Origin origin, SizedBlock ol
     paint_new(policy, block, CALL_REALLOC, kept);
     memcpy(block.at.start, old.at.start, kept);
     account_release(policy, thread, old);
-    allocate_commit(policy, thread, CALL_REALLOC, origin, block, 0);
+    allocate_commit(policy, thread, origin, block, 0);
     account_resize(policy, thread, origin, old, block, kept);
-    release_dispose(policy, thread, old, site);
+    release_dispose(policy, thread, old);
     return block.at.start;
 }
 
 // The one resize, of a block that has been found and checked. NULL if memory ran out, or if the
 // policy is quick and the case is not the common one. A quick policy finds the release's site from
-// `caller` if the block moves, and any other is given `site`.
+// `caller` if the block moves. Any other has it in the Thread.
 FAST_PATH void *resize(Policy policy, Thread *thread, Origin origin, SizedBlock old, size_t size,
-                       Caller caller, uint32_t site) {
+                       Caller caller) {
     counts_settle_if_due(thread->counts); // a peak can only lie just before a release
     mark_resizing(policy, old);
     void *start = NULL;
     if (!stays(policy, origin, old, size)) {
-        start = move(policy, thread, origin, old, size, caller, site);
+        start = move(policy, thread, origin, old, size, caller);
     } else if (!policy.is_quick || !policy.has_sites || old.is_large ||
                repaints_inline(old, size)) {
         start = resize_in_place(policy, thread, origin, old, size);
@@ -147,7 +147,7 @@ static void keep_ignoring(const char *start) {
 }
 
 FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, size_t size,
-                               Origin origin, uint32_t site) {
+                               Origin origin) {
     SizedBlock old;
     if (!release_find(policy, thread, pointer, &old)) {
         errno = EINVAL;
@@ -161,7 +161,7 @@ FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, siz
     bool was_ignored = policy.has_sites && extension_is_ignored(old.record);
     bool holds_items = policy.has_sites && extension_holds_items(old.record);
     Range items = UNLIKELY(holds_items) ? items_begin_resize(thread, old.at) : (Range){};
-    void *start = resize(policy, thread, origin, old, size, (Caller){}, site);
+    void *start = resize(policy, thread, origin, old, size, (Caller){});
     if (UNLIKELY(holds_items)) {
         items_end_resize(thread, items, start != NULL ? start : pointer);
     }
@@ -175,11 +175,10 @@ FAST_PATH void *resize_in_full(Policy policy, Thread *thread, void *pointer, siz
 }
 
 // This function's frame is large, so stacks are walked before it is called, not beneath it.
-SLOW_PATH static void *resize_from(Thread *thread, void *pointer, size_t size, Origin origin,
-                                   uint32_t site) {
+SLOW_PATH static void *resize_from(Thread *thread, void *pointer, size_t size, Origin origin) {
     residue_note_depth();
-    return is_checking() ? resize_in_full(debug_mode(), thread, pointer, size, origin, site)
-                         : resize_in_full(FAST_MODE, thread, pointer, size, origin, site);
+    return is_checking() ? resize_in_full(debug_mode(), thread, pointer, size, origin)
+                         : resize_in_full(FAST_MODE, thread, pointer, size, origin);
 }
 
 // `tally` is the origin, if a quick resize got as far as finding that.
@@ -196,8 +195,8 @@ SLOW_PATH static void *enter_and_resize(void *pointer, size_t size, const Caller
     Request request = {.call = CALL_REALLOC, .size = size};
     Origin origin =
         tally != NULL ? (Origin){.tally = tally} : origin_find(thread, &request, *caller);
-    uint32_t site = is_checking() ? stacks_release_site(thread, *caller) : 0;
-    void *start = resize_from(thread, pointer, size, origin, site);
+    thread->release_site = is_checking() ? stacks_release_site(thread, *caller) : 0;
+    void *start = resize_from(thread, pointer, size, origin);
     thread_leave(thread);
     return start;
 }
@@ -215,7 +214,7 @@ SLOW_PATH static void *resize_slowly(void *pointer, size_t size, uintptr_t pc, u
 FAST_PATH void *resize_found(Policy policy, Thread *thread, Origin origin, SizedBlock old,
                              size_t size, Caller caller) {
     void *start = release_check(policy, thread, &realloc_claim, old)
-                      ? resize(policy, thread, origin, old, size, caller, 0)
+                      ? resize(policy, thread, origin, old, size, caller)
                       : NULL;
     if (UNLIKELY(start == NULL)) {
         return resize_slowly(old.at.start, size, caller.pc, caller.sp, caller.fp, origin.tally);
@@ -251,8 +250,9 @@ FAST_PATH void *resize_quickly(Policy policy, Thread *thread, void *pointer, siz
     Request request = {.call = CALL_REALLOC, .size = size};
     Origin origin = {};
     SizedBlock old;
-    if (policy.has_sites && !origin_find_quickly(thread, &request, caller, &origin)) {
-        return resize_slowly(pointer, size, caller.pc, caller.sp, caller.fp, NULL);
+    if (policy.has_sites && (!origin_find_quickly(thread, &request, caller, &origin) ||
+                             UNLIKELY(origin.tally->detail == 0))) {
+        return resize_slowly(pointer, size, caller.pc, caller.sp, caller.fp, origin.tally);
     }
     return release_find(policy, thread, pointer, &old)
                ? resize_found(policy, thread, origin, old, size, caller)

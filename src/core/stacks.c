@@ -11,10 +11,10 @@
 #include "trace/rules.h"
 #include "trace/unwind.h"
 
-#define EPOCH_STEP ((uint64_t)1 << 40)
+#define EPOCH_STEP trail_tag((uint64_t)1 << 41 | 1 << 7) // clear of marks and calls
 // What sets a trail's tag apart, besides its call.
-#define TAG_SAMPLED CALL_KINDS
-#define TAG_PYTHON (2 * CALL_KINDS)
+#define TAG_SAMPLED trail_tag(CALL_KINDS)
+#define TAG_PYTHON trail_tag(2 * CALL_KINDS)
 #define KNOWN_MODULE_LIMIT 4096
 
 typedef struct {
@@ -153,10 +153,11 @@ FAST_PATH uint64_t tag_of(const Thread *thread, uint32_t pool, StackChoice choic
 }
 
 FAST_PATH uint32_t tally_of_trail(Thread *thread, Trail *trail) {
-    if (tally_is_shared(tally_at(trail->result))) {
-        trail->result = tally_instead_of_shared(&thread->tallies, trail->result);
+    if (tally_is_shared(trail->row)) {
+        trail->number = tally_instead_of_shared(&thread->tallies, trail->number);
+        trail->row = tally_at(trail->number);
     }
-    return trail->result;
+    return trail->number;
 }
 
 // Many a site is used only once, and its trail would only crowd out others.
@@ -181,7 +182,8 @@ FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, Stac
     }
     uint32_t tally = walk_to_tally(thread, pool, caller, choice);
     if (deserves_trail(tally)) {
-        trail_remember(&thread->allocation_trails, end, start, tag, &thread->walk, tally);
+        trail_remember(&thread->allocation_trails, end, start, tag, &thread->walk, tally,
+                       tally_at(tally));
     }
     return tally;
 }
@@ -207,9 +209,9 @@ SLOW_PATH static uint32_t walk_to_python_tally(Thread *thread, uint32_t pool, Ca
     PythonFrames frames = python_stacks_weave(walk);
     uint32_t tally = tally_of_walk(thread, site_of_walk(thread, pool, choice));
     if (python_end != NULL && frames != PYTHON_NO_FRAMES) {
-        trail_remember(trails, *python_end, caller, tag + TAG_PYTHON, walk, digest);
+        trail_remember(trails, *python_end, caller, tag + TAG_PYTHON, walk, digest, NULL);
     } else if (python_end != NULL && deserves_trail(tally)) {
-        trail_remember(trails, end, caller, tag, walk, tally);
+        trail_remember(trails, end, caller, tag, walk, tally, tally_at(tally));
     }
     if (frames == PYTHON_FRAMES && walk->is_repeatable) {
         python_stacks_remember(python_seed(thread, tag, caller.pc, digest), tally);
@@ -224,7 +226,7 @@ SLOW_PATH static uint32_t find_python_tally(Thread *thread, uint32_t pool, Calle
     uint64_t tag = tag_of(thread, pool, choice);
     TrailEnd end;
     const Trail *trail = trail_search(&thread->allocation_trails, caller, tag + TAG_PYTHON, &end);
-    uint64_t seed = trail != NULL ? python_seed(thread, tag, caller.pc, trail->result) : 0;
+    uint64_t seed = trail != NULL ? python_seed(thread, tag, caller.pc, trail->number) : 0;
     uint32_t recalled = trail != NULL ? python_stacks_recall(seed) : 0;
     if (recalled == 0) {
         return walk_to_python_tally(thread, pool, caller, choice, trail == NULL ? &end : NULL);
@@ -242,7 +244,7 @@ uint32_t stacks_recall_python_tally(const Thread *thread, uint64_t tag, uintptr_
                                     uintptr_t fp) {
     const Trail *trail =
         trail_find(&thread->allocation_trails, (Caller){pc, sp, fp}, tag + TAG_PYTHON);
-    return trail != NULL ? python_stacks_recall(python_seed(thread, tag, pc, trail->result)) : 0;
+    return trail != NULL ? python_stacks_recall(python_seed(thread, tag, pc, trail->number)) : 0;
 }
 
 uint32_t stacks_allocation_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
@@ -269,10 +271,10 @@ uint32_t stacks_release_site(Thread *thread, Caller caller) {
     TrailEnd end;
     const Trail *trail = trail_search(&thread->release_trails, caller, tag, &end);
     if (LIKELY(trail != NULL)) {
-        return trail->result;
+        return trail->number;
     }
     uint32_t site = walk_to_release_site(thread, caller);
-    trail_remember(&thread->release_trails, end, caller, tag, &thread->walk, site);
+    trail_remember(&thread->release_trails, end, caller, tag, &thread->walk, site, NULL);
     return site;
 }
 

@@ -6,18 +6,18 @@
 // Frames kept for the place where a block is freed.
 #define RELEASE_DEPTH 4
 
-// Advanced to make every trail stale. It keeps clear of the bits that calls and marks use in a tag.
+// A tag that is advanced to make every trail stale.
 extern INTERNAL uint64_t trail_epoch;
 
 void stacks_start(void);
 
 // What a site depends on besides its stack.
 FAST_PATH uint64_t allocation_tag(const Thread *thread, Call call, uint32_t pool) {
-    return LOAD_RELAXED(trail_epoch) + thread->marks_tag + call + hash_step(0, pool);
+    return LOAD_RELAXED(trail_epoch) + thread->marks_tag + trail_tag(call) + hash_step(0, pool);
 }
 
 FAST_PATH uint64_t release_tag(Call call) {
-    return LOAD_RELAXED(trail_epoch) + call;
+    return LOAD_RELAXED(trail_epoch) + trail_tag(call ^ CALL_FREE);
 }
 
 // The thread's tally for an allocation by its present call. `pool` is the ledger's row, or 0.

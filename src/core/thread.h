@@ -28,10 +28,11 @@ struct Thread {
     Record stamp;       // its serial, as it stands in the records of its blocks
     uint64_t marks_tag; // stands for `marks` in a trail's tag
     const char *last_block;
-    int32_t until_pulse;  // allocations
-    Call call;            // the one that it is making, outside the fast paths
-    uint32_t tally;       // the number of the one in which that call counts its block
-    uint64_t until_stack; // bytes, in mode=watch
+    int32_t until_pulse;   // allocations
+    Call call;             // the one that it is making
+    Record origin_bits;    // the thread, family and tally for the record of that call's block
+    uint32_t release_site; // of that call, if it releases a block
+    uint64_t until_stack;  // bytes, in mode=watch
     TrailCache allocation_trails;
     TrailCache release_trails;
     Quarantine quarantine;

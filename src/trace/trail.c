@@ -66,9 +66,10 @@ static size_t size_beyond(TrailEnd end, const Walk *walk) {
 }
 
 void trail_remember(TrailCache *cache, TrailEnd end, Caller caller, uint64_t tag, const Walk *walk,
-                    uint32_t result) {
+                    uint32_t number, void *row) {
     // A walk has fewer witnesses than the search saw if a page could not be tested this time.
-    if (end.place == NULL || !walk->is_repeatable || end.witnesses_seen > walk->witness_count ||
+    if (end.probes >= TRAIL_PROBE_LIMIT || !walk->is_repeatable ||
+        end.witnesses_seen > walk->witness_count ||
         (walk->depends_on_fp && (uint32_t)caller.fp == 0)) {
         return;
     }
@@ -82,9 +83,10 @@ void trail_remember(TrailCache *cache, TrailEnd end, Caller caller, uint64_t tag
     }
     Trail *trail = (Trail *)((char *)cache->table + cache->used);
     *trail = (Trail){.key = end.key,
-                     .fp = walk->depends_on_fp ? (uint32_t)caller.fp : 0,
-                     .result = result,
-                     .size = size};
+                     .past = (const WitnessGroup *)((char *)trail + size),
+                     .row = row,
+                     .number = number,
+                     .fp = walk->depends_on_fp ? (uint32_t)caller.fp : 0};
     WitnessGroup *group = trail->groups;
     for (size_t first = end.witnesses_seen; first < walk->witness_count; first += TRAIL_GROUP) {
         for (size_t i = 0; i < TRAIL_GROUP; i++) {

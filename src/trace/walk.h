@@ -14,10 +14,11 @@ typedef struct {
     uintptr_t fp;
 } Caller;
 
-// For use in an exported function itself.
+// For use in an exported function, or in a fast path that is inlined into one. Its frame pointer
+// leads to the caller's, and then to the return address.
 #define CALLER                                                                                     \
-    ((Caller){(uintptr_t)__builtin_return_address(0), ARCH_CALLERS_SP,                             \
-              *(const uintptr_t *)__builtin_frame_address(0)})
+    ((Caller){arch_plain_code_address(((const uintptr_t *)__builtin_frame_address(0))[1]),         \
+              ARCH_CALLERS_SP, *(const uintptr_t *)__builtin_frame_address(0)})
 
 // A return address and a frame pointer for each frame, and a few for realigned ones.
 #define WITNESS_LIMIT (2 * DEPTH_LIMIT + 4)

@@ -72,11 +72,12 @@ NOINLINE static void check_stack(void) {
     }
 
     TrailEnd end;
-    const Trail *trail = trail_search(&trails, caller, depth, &end);
-    CHECK(trail == NULL || trail->result == (uint32_t)(digest >> 32));
+    const Trail *trail = trail_search(&trails, caller, trail_tag(depth), &end);
+    CHECK(trail == NULL || trail->number == (uint32_t)(digest >> 32));
     trails_found += trail != NULL;
     if (trail == NULL) {
-        trail_remember(&trails, end, caller, depth, &walk, (uint32_t)(digest >> 32));
+        trail_remember(&trails, end, caller, trail_tag(depth), &walk, (uint32_t)(digest >> 32),
+                       NULL);
     }
 
     Unwinder unwinder;
@@ -195,8 +196,8 @@ Test(stacks, the_trails_of_many_threads_share_one_budget) {
             Caller caller = {pc, (uintptr_t)stack, 0};
             TrailEnd end;
             trail_search(cache, caller, 0, &end);
-            trail_remember(cache, end, caller, 0, &walk, (uint32_t)pc);
-            CHECK(trail_find(cache, caller, 0)->result == pc);
+            trail_remember(cache, end, caller, 0, &walk, (uint32_t)pc, NULL);
+            CHECK(trail_find(cache, caller, 0)->number == pc);
         }
         cr_assert_geq(cache->size, TRAIL_CACHE_OWN_SIZE);
         total += cache->size;
