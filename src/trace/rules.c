@@ -50,6 +50,17 @@ static RuleKind kind_of(const CfiRow *row) {
                                               : RULE_FROM_OTHER;
 }
 
+// `offset` is from the CFA.
+static bool is_word_of_frame(Rule rule, int64_t offset) {
+    return offset < 0 && offset >= -(int64_t)rule.cfa_offset && offset % 8 == 0;
+}
+
+static bool is_plain(Rule rule) {
+    return rule.kind == RULE_FROM_SP && rule.frame != 0 && rule.cfa_offset % 8 == 0 &&
+           is_word_of_frame(rule, rule.return_offset) &&
+           (!rule.saves_fp || is_word_of_frame(rule, (int64_t)rule.return_offset + rule.fp_offset));
+}
+
 static Rule parse_rule(uintptr_t pc) {
     // A call may be a function's last instruction, so look up the call, not what follows it.
     Cfi cfi;
@@ -62,12 +73,14 @@ static Rule parse_rule(uintptr_t pc) {
                    : (Rule){.kind = RULE_UNKNOWN, .frame = name_frame(pc - 1)};
     }
     const CfiRow *row = &cfi.row;
-    return (Rule){.frame = rules_name_frame(pc - 1),
-                  .cfa_offset = row->cfa_offset,
-                  .return_offset = row->saved_offset[REGISTER_RETURN],
-                  .fp_offset = (int16_t)fp_distance(row),
-                  .saves_fp = row->saved[REGISTER_FP] == SAVED_AT_CFA,
-                  .kind = (uint8_t)kind_of(row)};
+    Rule rule = {.frame = rules_name_frame(pc - 1),
+                 .cfa_offset = row->cfa_offset,
+                 .return_offset = row->saved_offset[REGISTER_RETURN],
+                 .fp_offset = (int16_t)fp_distance(row),
+                 .saves_fp = row->saved[REGISTER_FP] == SAVED_AT_CFA,
+                 .kind = (uint8_t)kind_of(row)};
+    rule.kind = is_plain(rule) ? RULE_PLAIN : rule.kind;
+    return rule;
 }
 
 static void insert(RuleTable *table, RuleEntry entry) {

@@ -9,6 +9,7 @@
 #include "os/lock.h"
 
 typedef enum {
+    RULE_PLAIN,        // as the next, for a frame that has a name and holds all that it has saved
     RULE_FROM_SP,      // CFA = stack pointer + offset
     RULE_FROM_FP,      // CFA = frame pointer + offset
     RULE_STORED_AT_FP, // CFA is stored there, and the caller's frame pointer at the frame pointer

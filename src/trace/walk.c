@@ -44,9 +44,9 @@ SLOW_PATH static uintptr_t find_base(Walk *walk, uintptr_t sp, Rule rule) {
 
 FAST_PATH bool step(Walk *walk, Position *position, Rule rule) {
     Caller *frame = &position->frame;
-    uintptr_t base = LIKELY(rule.kind == RULE_FROM_SP) ? frame->sp
-                     : rule.kind == RULE_FROM_OTHER    ? find_base(walk, frame->sp, rule)
-                                                       : use_fp(walk, position);
+    uintptr_t base = rule.kind <= RULE_FROM_SP      ? frame->sp
+                     : rule.kind == RULE_FROM_OTHER ? find_base(walk, frame->sp, rule)
+                                                    : use_fp(walk, position);
     uintptr_t cfa = base + (uintptr_t)rule.cfa_offset;
     if (UNLIKELY(rule.kind == RULE_STORED_AT_FP)) {
         uintptr_t place = cfa;
@@ -123,14 +123,60 @@ SLOW_PATH static bool step_through_generated(Walk *walk, Position *position, Rul
 
 // The outer frames are mostly those of the walk before. Looked up by its stack pointer, a frame's
 // rule can be read without waiting for its return address, which shortens each step.
-FAST_PATH Rule find_rule(Walk *walk, uintptr_t pc, uintptr_t sp) {
-    RuleEntry *recent = &walk->recent_rules[sp / 32 % COUNT_OF(walk->recent_rules)];
-    if (LIKELY(recent->pc == pc)) {
-        return recent->rule;
+FAST_PATH const Rule *find_rule(Walk *walk, uintptr_t pc, uintptr_t sp) {
+    static const Rule outermost = {.kind = RULE_OUTERMOST};
+    RecentRule *recent = &walk->recent_rules[sp / sizeof *recent % COUNT_OF(walk->recent_rules)];
+    if (UNLIKELY(pc == 0)) {
+        return &outermost;
     }
-    Rule rule = rules_find(pc);
-    *recent = (RuleEntry){.pc = pc, .rule = rule};
-    return rule;
+    if (UNLIKELY(recent->pc != pc)) {
+        recent->pc = pc;
+        recent->rule = rules_find(pc);
+    }
+    return &recent->rule;
+}
+
+// Does what add_frame and step would do for a run of plain frames on known pages, which is most of
+// most stacks. All their tests come down to one here. Returns the rule of the frame after the run.
+FAST_PATH Rule step_through_plain(Walk *walk, Position *position, size_t depth) {
+    uintptr_t sp = position->frame.sp;
+    uintptr_t pc = position->frame.pc;
+    uintptr_t fp_place = 0;
+    const uintptr_t base = position->base;
+    const uintptr_t readable_end =
+        sp % sizeof sp == 0 && sp >= base
+            ? MIN(stack_readable_end(&walk->reader, sp), base + UINT16_MAX * sizeof sp)
+            : 0;
+    size_t count = walk->frame_count;
+    const size_t most = MIN(depth - 1, count + WITNESS_LIMIT - walk->witness_count);
+    Witness *witnesses = walk->witnesses + walk->witness_count;
+    const Rule *rule;
+    for (;; count++) {
+        rule = find_rule(walk, arch_plain_code_address(pc), sp);
+        uintptr_t cfa = sp + (uintptr_t)rule->cfa_offset;
+        if (rule->kind != RULE_PLAIN || cfa > readable_end || count == most) {
+            break;
+        }
+        uintptr_t return_place = cfa + (uintptr_t)rule->return_offset;
+        uintptr_t saved_fp_place = return_place + (uintptr_t)rule->fp_offset;
+        fp_place = rule->saves_fp ? saved_fp_place : fp_place;
+        pc = *(const uintptr_t *)return_place;
+        walk->frames[count] = rule->frame;
+        walk->stack_pointers[count] = sp;
+        witnesses->offset = (uint16_t)((return_place - base) / sizeof sp);
+        witnesses++->value = (uint32_t)pc;
+        sp = cfa;
+    }
+    walk->frame_count = count;
+    walk->witness_count = (size_t)(witnesses - walk->witnesses);
+    position->frame.pc = pc;
+    position->frame.sp = sp;
+    if (fp_place != 0) {
+        position->frame.fp = *(const uintptr_t *)fp_place;
+        position->fp_place = fp_place;
+        position->fp_is_witnessed = false;
+    }
+    return *rule;
 }
 
 void walk_stack(Walk *walk, Caller caller, size_t depth) {
@@ -144,9 +190,7 @@ void walk_stack(Walk *walk, Caller caller, size_t depth) {
     walk->depends_on_fp = walk->crosses_signal = false;
     Position position = {.frame = caller, .base = caller.sp};
     while (walk->frame_count < depth) {
-        uintptr_t pc = arch_plain_code_address(position.frame.pc);
-        Rule rule =
-            pc != 0 ? find_rule(walk, pc, position.frame.sp) : (Rule){.kind = RULE_OUTERMOST};
+        Rule rule = step_through_plain(walk, &position, depth);
         add_frame(walk, rule.frame, position.frame.sp);
         if (LIKELY(rule.kind < RULE_SIGNAL)) {
             if (walk->frame_count == depth || !step(walk, &position, rule)) {

@@ -29,6 +29,12 @@ typedef struct {
     uint32_t value;
 } Witness;
 
+// Its size is a power of two, which saves a few instructions between one frame and the next.
+typedef struct {
+    alignas(32) uintptr_t pc;
+    Rule rule;
+} RecentRule;
+
 // Too large for a small stack, so each thread keeps one.
 typedef struct {
     size_t frame_count;
@@ -41,8 +47,8 @@ typedef struct {
     uintptr_t stack_pointers[DEPTH_LIMIT]; // where each frame's part of the stack begins
     Witness witnesses[WITNESS_LIMIT];
     StackReader reader;
-    uint64_t rules_era;          // in which the following were found
-    RuleEntry recent_rules[512]; // by the stack pointer at which each was last used
+    uint64_t rules_era;           // in which the following were found
+    RecentRule recent_rules[512]; // by the stack pointer at which each was last used
 } Walk;
 
 void walk_stack(Walk *walk, Caller caller, size_t depth);
