@@ -160,11 +160,6 @@ FAST_PATH uint32_t tally_of_trail(Thread *thread, Trail *trail) {
     return trail->number;
 }
 
-// Many a site is used only once, and its trail would only crowd out others.
-FAST_PATH bool deserves_trail(uint32_t tally) {
-    return tally != 0 && LOAD_RELAXED(tally_at(tally)->allocations) != 0;
-}
-
 // 0 if the choice is the caller alone, and that will not do.
 FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, StackChoice choice) {
     uint64_t tag = tag_of(thread, pool, choice);
@@ -181,7 +176,7 @@ FAST_PATH uint32_t find_tally(Thread *thread, uint32_t pool, Caller caller, Stac
         return tally;
     }
     uint32_t tally = walk_to_tally(thread, pool, caller, choice);
-    if (deserves_trail(tally)) {
+    if (tally != 0) {
         trail_remember(&thread->allocation_trails, end, start, tag, &thread->walk, tally,
                        tally_at(tally));
     }
@@ -210,7 +205,7 @@ SLOW_PATH static uint32_t walk_to_python_tally(Thread *thread, uint32_t pool, Ca
     uint32_t tally = tally_of_walk(thread, site_of_walk(thread, pool, choice));
     if (python_end != NULL && frames != PYTHON_NO_FRAMES) {
         trail_remember(trails, *python_end, caller, tag + TAG_PYTHON, walk, digest, NULL);
-    } else if (python_end != NULL && deserves_trail(tally)) {
+    } else if (python_end != NULL && tally != 0) {
         trail_remember(trails, end, caller, tag, walk, tally, tally_at(tally));
     }
     if (frames == PYTHON_FRAMES && walk->is_repeatable) {
