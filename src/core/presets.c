@@ -115,15 +115,6 @@ FAST_PATH void release_by(Policy policy, Thread *thread, void *pointer, size_t s
 
 EACH_DEBUG_PRESET(DEFINE_INSTANCES)
 
-void *preset_allocate_watching(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    Thread *thread = debug_mode_thread;
-    Request request = {.call = call, .size = size};
-    Origin origin;
-    return LIKELY(thread != NULL) && LIKELY(origin_find_by_caller(thread, &request, pc, &origin))
-               ? allocate_by(POLICY(0, 0, 0), thread, &request, origin)
-               : preset_allocate_slowly(size, call, pc, sp, fp);
-}
-
 Preset active_preset;
 
 void presets_start(void) {

@@ -22,18 +22,12 @@ void *preset_allocate_slowly(size_t size, Call call, uintptr_t pc, uintptr_t sp,
 void preset_release_slowly(void *pointer, size_t size, Call call, uintptr_t pc, uintptr_t sp,
                            uintptr_t fp);
 
-// Watch mode's instance, which finds the site too.
-void *preset_allocate_watching(size_t size, Call call, uintptr_t pc, uintptr_t sp, uintptr_t fp);
-
 FAST_PATH void *preset_allocate(size_t size, Call call) {
-    if (is_watching()) {
-        return preset_allocate_watching(size, call, CALLER.pc, CALLER.sp, CALLER.fp);
-    }
     Thread *thread = debug_mode_thread;
     Origin origin;
     if (LIKELY(thread != NULL) &&
-        LIKELY(origin_find_by_trail(thread, &(Request){.call = call, .size = size}, CALLER,
-                                    &origin))) {
+        LIKELY(
+            origin_find_quickly(thread, &(Request){.call = call, .size = size}, CALLER, &origin))) {
         return active_preset.allocate(size, thread, origin.tally);
     }
     SIGNAL_FENCE(); // the caller is read again, not kept in registers

@@ -18,7 +18,7 @@ typedef struct {
 
 // `tag` stands for whatever else the tally depends on, as in a trail.
 FAST_PATH uint64_t recent_caller_key(uintptr_t pc, uint64_t tag) {
-    return (pc * 0x9E3779B97F4A7C15ULL) + (tag * 0xD6E8FEB86659FD93ULL);
+    return hash_step(0, pc + tag);
 }
 
 // The row is that caller's if it has the key.
