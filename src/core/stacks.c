@@ -86,6 +86,15 @@ void stacks_start(void) {
     program_row = module_row(&program);
 }
 
+// Other threads may be in the middle of a trail, so theirs stay.
+void stacks_stop(void) {
+    ledger_sites_stop();
+    if (current_thread != NULL) {
+        trail_cache_discard(&current_thread->allocation_trails);
+        trail_cache_discard(&current_thread->release_trails);
+    }
+}
+
 static uint32_t module_of_frame(uint32_t frame) {
     return ledger_frame_module(ledger_row(TABLE_FRAMES, frame));
 }

@@ -11,6 +11,9 @@ extern INTERNAL uint64_t trail_epoch;
 
 void stacks_start(void);
 
+// Makes room for the last report. A stack that is met after this may get a second site.
+void stacks_stop(void);
+
 // What a site depends on besides its stack.
 FAST_PATH uint64_t allocation_tag(const Thread *thread, Call call, uint32_t pool) {
     return LOAD_RELAXED(trail_epoch) + thread->marks_tag + trail_tag(call) + hash_step(0, pool);

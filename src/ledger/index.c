@@ -4,7 +4,6 @@
 #include "os/own_memory.h"
 
 #define FIRST_LENGTH 64
-#define PURGED_LENGTH 32768
 
 static void place(const IndexTable *table, uint64_t entry) {
     size_t at = entry >> 32;
@@ -14,12 +13,9 @@ static void place(const IndexTable *table, uint64_t entry) {
     STORE_RELEASE(table->entries[at & table->mask], entry);
 }
 
-// Long tables are worth giving back to the system, which empties them.
-static void purge(const IndexTable *table) {
-    if (table != NULL && table->mask >= PURGED_LENGTH) {
-        uintptr_t start = round_up((uintptr_t)table->entries, page_size());
-        uintptr_t end = round_down((uintptr_t)&table->entries[table->mask], page_size());
-        pages_purge((void *)start, end - start);
+static void discard(const IndexTable *table) {
+    if (table != NULL) {
+        pages_discard(table->entries, table->mask + 1, sizeof *table->entries);
     }
 }
 
@@ -43,7 +39,7 @@ bool index_make_room(Index *index) {
         }
     }
     STORE_RELEASE(index->table, table);
-    purge(old);
+    discard(old);
     return true;
 }
 
@@ -53,5 +49,5 @@ void index_add(Index *index, uint64_t hash, uint32_t row) {
 }
 
 void index_give_up(const Index *index) {
-    purge(LOAD_ACQUIRE(index->table));
+    discard(LOAD_ACQUIRE(index->table));
 }

@@ -53,5 +53,5 @@ uint32_t ledger_innermost_frame(uint32_t site);
 // sites from then on. False if there was no room for the stackless site.
 bool ledger_sites_start(void);
 
-// Makes room for the last report. A stack that is met after this may get a second site.
+// Gives up the index of sites. A stack that is met after this may get a second site.
 void ledger_sites_stop(void);

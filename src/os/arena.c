@@ -9,7 +9,6 @@
 #define SMALLEST_CHUNK (256 * KIB)
 #define LARGEST_SHARED_CHUNK (16 * MIB)
 #define HUGE_PAGES_FROM (64 * MIB)
-#define SMALLEST_DISCARD (16 * KIB)
 
 struct ArenaChunk {
     ArenaChunk *next;
@@ -69,14 +68,6 @@ void *arena_grow(Arena *arena, void *items, size_t *capacity, size_t needed, siz
     }
     *capacity = larger;
     return moved;
-}
-
-void arena_discard(void *items, size_t count, size_t item_size) {
-    uintptr_t start = round_up((uintptr_t)items, page_size());
-    uintptr_t end = round_down((uintptr_t)items + count * item_size, page_size());
-    if (end >= start + SMALLEST_DISCARD) {
-        pages_purge((void *)start, end - start);
-    }
 }
 
 void arena_lend(Arena *arena, void *memory, size_t size) {

@@ -22,9 +22,6 @@ void *arena_take(Arena *arena, size_t count, size_t item_size);
 // array, perhaps moved and with a zeroed tail, or NULL with the old one intact.
 void *arena_grow(Arena *arena, void *items, size_t *capacity, size_t needed, size_t item_size);
 
-// Lets the system have the pages of a large array that will not be used again.
-void arena_discard(void *items, size_t count, size_t item_size);
-
 // Gives the arena zeroed memory that was set aside, to use before it asks the system.
 void arena_lend(Arena *arena, void *memory, size_t size);
 

@@ -203,6 +203,15 @@ bool pages_purge(void *start, size_t size) {
     return SYSTEM_CALL(SYS_madvise, start, size, MADV_DONTNEED) == 0;
 }
 
+void pages_discard(const void *items, size_t count, size_t item_size) {
+    const size_t smallest = 16 * KIB;
+    uintptr_t start = round_up((uintptr_t)items, page_size());
+    uintptr_t end = round_down((uintptr_t)items + count * item_size, page_size());
+    if (end >= start + smallest) {
+        pages_purge((void *)start, end - start);
+    }
+}
+
 void pages_prefer_huge(void *start, size_t size) {
     SYSTEM_CALL(SYS_madvise, start, size, MADV_HUGEPAGE);
 }

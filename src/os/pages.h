@@ -63,6 +63,10 @@ void *pages_grow_tightly(void *start, size_t old_size, size_t new_size, size_t a
 // Gives the memory back and keeps the addresses. True if the pages now read as zeros.
 bool pages_purge(void *start, size_t size);
 
+// Purges the whole pages of an array whose contents are no longer needed, if it is large enough to
+// be worth a system call.
+void pages_discard(const void *items, size_t count, size_t item_size);
+
 // Zeroes any range of bytes without bringing its untouched pages into memory.
 void pages_clear(void *start, size_t size);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ledger/sites.h"
+#include "core/stacks.h"
 #include "options/active.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -90,7 +90,7 @@ static void report(const Reporter *reporter, void *context) {
         last->viewpoint.context = crash_context(last->info, last->viewpoint.context);
     }
     if (last->ending != ENDING_EXEC) {
-        ledger_sites_stop();
+        stacks_stop();
     }
     Survey survey = {0};
     bool scans = active_options.leaks && reason_not_to_scan == NULL;

@@ -64,7 +64,7 @@ static bool make_room_for_steps(Holders *holders) {
             *holders_find_step(holders, step->key) = *step;
         }
     }
-    arena_discard(old, size, sizeof *old);
+    pages_discard(old, size, sizeof *old);
     return true;
 }
 
@@ -138,7 +138,7 @@ static uint32_t publish_link(Holders *holders, Link *link, Capture *capture) {
 void holders_publish(Holders *holders, Capture *capture) {
     Snapshot *snapshot = capture->snapshot;
     size_t site_count = snapshot->sites.count;
-    arena_discard(holders->steps, (size_t)1 << holders->step_log2, sizeof(Step));
+    pages_discard(holders->steps, (size_t)1 << holders->step_log2, sizeof(Step));
     uint32_t *best = arena_take(snapshot->arena, site_count, sizeof *best);
     if (best == NULL) {
         return;
@@ -164,5 +164,5 @@ void holders_publish(Holders *holders, Capture *capture) {
         uint32_t holder = publish_link(holders, &holders->links[best[largest[i].value]], capture);
         snapshot->sites.rows[largest[i].value].holder = holder;
     }
-    arena_discard(holders->links, holders->count, sizeof(Link));
+    pages_discard(holders->links, holders->count, sizeof(Link));
 }

@@ -77,7 +77,7 @@ void losses_sort(Scanner *scanner, Arena *arena) {
         for (size_t i = 0; i < members.count; i++) {
             lead_listed(scanner, members.blocks[i]);
         }
-        arena_discard(members.blocks, members.count, sizeof *members.blocks);
+        pages_discard(members.blocks, members.count, sizeof *members.blocks);
     }
     // A later leader that points into a cycle stopped at its visited members, short of its leader.
     // No leader reaches a later one, so going backwards leaves only those that nothing reaches.
@@ -85,5 +85,5 @@ void losses_sort(Scanner *scanner, Arena *arena) {
     for (size_t i = leaders.count; i-- > 0;) {
         lead_listed(scanner, leaders.blocks[i]);
     }
-    arena_discard(leaders.blocks, leaders.count, sizeof *leaders.blocks);
+    pages_discard(leaders.blocks, leaders.count, sizeof *leaders.blocks);
 }

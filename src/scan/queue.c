@@ -32,6 +32,6 @@ void queue_drop_chunk(Queue *queue) {
 
 void queue_shrink(Queue *queue) {
     for (QueueChunk *chunk = queue->spare; chunk != NULL; chunk = chunk->next) {
-        arena_discard(chunk->items, QUEUE_CHUNK_LENGTH, sizeof *chunk->items);
+        pages_discard(chunk->items, QUEUE_CHUNK_LENGTH, sizeof *chunk->items);
     }
 }

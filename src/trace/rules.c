@@ -121,6 +121,7 @@ static bool grow(void) {
     }
     STORE_RELEASE(rule_table, table);
     vacate(old);
+    pages_discard(old->entries, old->mask + 1, sizeof *old->entries);
     return true;
 }
 

@@ -27,6 +27,11 @@ static void empty(TrailCache *cache) {
     memset(cache->table, 0, cache->used);
 }
 
+// A trail that has turned to zeros has a key that no search makes.
+void trail_cache_discard(TrailCache *cache) {
+    pages_discard(cache->table, cache->size, 1);
+}
+
 static size_t budget_for(size_t size) {
     return size > TRAIL_CACHE_OWN_SIZE ? size : 0;
 }
@@ -45,6 +50,7 @@ static void make_room(TrailCache *cache) {
     size_t size = MIN(MAX((size_t)cache->size * GROWTH, FIRST_SIZE), LARGEST_SIZE);
     uint16_t *larger = may_grow(cache, size) ? own_allocate(size) : NULL;
     if (larger != NULL) {
+        trail_cache_discard(cache);
         own_release(cache->size != 0 ? cache->table : NULL, cache->size);
         cache->table = larger;
         cache->size = (uint32_t)size;

@@ -64,6 +64,9 @@ FAST_PATH uint64_t trail_tag(uint64_t number) {
 
 void trail_cache_init(TrailCache *cache);
 
+// Lets the system have a large cache's memory. Its trails are then not found.
+void trail_cache_discard(TrailCache *cache);
+
 // The first stack to arrive gets the first place, and may be a rare one. Starting afresh now and
 // then gives that place to the stacks that are common now.
 void trail_cache_age(TrailCache *cache, size_t calls);
