@@ -28,7 +28,6 @@
 
 static SignalAction hidden[NSIG];
 static bool has_started;
-static bool has_launched;
 static bool may_make_calls; // those that can_die_properly asks about, on every thread
 
 // Go finds the lent stack by a raw call and adopts it. Handlers must then stay there, since Go's
@@ -107,19 +106,12 @@ SLOW_PATH static bool was_raised_by_abort(const ucontext_t *context) {
     return false;
 }
 
-// A signal that was sent, or that warns of failing memory, does not come from an instruction.
-static bool is_fault(const siginfo_t *info) {
-    return is_among(SIGNAL_FAULTS, info->si_signo) && info->si_code > 0 &&
-           (info->si_signo != SIGBUS || info->si_code != BUS_MCEERR_AO);
-}
-
 // Logs a fault on a guard page, which kills whatever the action is. No fault can be ignored.
 static bool is_fatal(const SignalAction *action, const siginfo_t *info, ucontext_t *context) {
-    if (!is_fault(info)) {
-        return action->plain_handler == SIG_DFL;
+    if (info->si_signo == SIGSEGV && info->si_code > 0) {
+        return guard_explain_fault((uintptr_t)info->si_addr, context) || !signal_is_caught(action);
     }
-    return (info->si_signo == SIGSEGV && guard_explain_fault((uintptr_t)info->si_addr, context)) ||
-           !signal_is_caught(action);
+    return action->plain_handler == SIG_DFL;
 }
 
 static THREAD_LOCAL SignalHandler *abort_handler; // the program's, on its way to be run
@@ -146,12 +138,12 @@ SLOW_PATH static SignalHandler *stand_in(int number, siginfo_t *info, ucontext_t
     }
     if (is_snapshot_signal(number)) {
         snapshots_take_at_signal(context);
+        if (!signal_is_caught(&action)) {
+            interruption_undo(context, info);
+        }
     } else if (!is_among(HARMLESS_BY_DEFAULT, number) && is_fatal(&action, info, context)) {
         die(number, info, context);
         return NULL;
-    }
-    if (!signal_is_caught(&action)) {
-        interruption_undo(context, info);
     }
     errno = saved_errno;
     if (!signal_is_caught(&action)) {
@@ -202,12 +194,10 @@ static bool has_report_to_make(int number, const SignalAction *action) {
     if (signal_is_caught(action)) {
         return may_make_calls && ((action->flags & SA_RESETHAND) != 0 || number == SIGABRT);
     }
-    if (action->plain_handler == SIG_IGN) {
-        return is_among(SIGNAL_FAULTS, number) && may_make_calls && !has_launched;
-    }
     // The kernel drops any other signal that the first process of a namespace leaves at its
     // default.
-    return process_own_id() != 1 || is_among(SIGNAL_FAULTS, number);
+    return action->plain_handler == SIG_DFL &&
+           (process_own_id() != 1 || is_among(SIGNAL_FAULTS, number));
 }
 
 static bool needs_stand_in(int number, const SignalAction *action) {
@@ -267,29 +257,10 @@ static bool is_watched(int number) {
            process_owns_memory();
 }
 
-static void step_down(int number) {
-    SignalAction found;
-    if (signal_get_action(number, &found) && found.handler == on_signal) {
-        signal_set_action(number, &hidden[number]);
-    }
-}
-
 void handlers_withdraw(int number) {
-    if (is_watched(number)) {
-        step_down(number);
-    }
-}
-
-// Stepping down is for good, since other threads may be starting programs at any time.
-void handlers_before_launch(void) {
-    if (process_owns_memory()) {
-        has_launched = true;
-    }
-    for (SignalSet rest = SIGNAL_FAULTS; rest != 0; rest &= rest - 1) {
-        int number = __builtin_ctzll(rest) + 1;
-        if (hidden[number].plain_handler == SIG_IGN) {
-            step_down(number);
-        }
+    SignalAction found;
+    if (is_watched(number) && signal_get_action(number, &found) && found.handler == on_signal) {
+        signal_set_action(number, &hidden[number]);
     }
 }
 

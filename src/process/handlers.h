@@ -17,10 +17,6 @@ void handlers_withdraw(int number);
 // Call after the program may have changed a signal's action.
 void handlers_review(int number);
 
-// Call before starting another program, which would inherit an ignored signal as ignored but the
-// stand-in as the default action. From then on, a fault whose signal is ignored has no report.
-void handlers_before_launch(void);
-
 // Call before abort(), so that it is reported even if SIGABRT is ignored, or the stack is full.
 void handlers_expect_abort(void);
 

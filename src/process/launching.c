@@ -8,7 +8,6 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "process/ending.h"
-#include "process/handlers.h"
 #include "process/life.h"
 #include "process/requests.h"
 #include "process/stand_in.h"
@@ -53,7 +52,6 @@ bool launching_needs_stand_in(bool is_last) {
 int launching_replace_image(const Launch *launch, int (*exec)(const Launch *launch), bool is_last) {
     bool needs_stand_in = launching_needs_stand_in(is_last);
     bool has_reported = ending_by_exec(is_last && !needs_stand_in);
-    handlers_before_launch();
     SignalAction on_request = requests_ignore();
     int result = needs_stand_in ? stand_in_for(launch, exec) : exec(launch);
     int error = errno;
@@ -71,7 +69,6 @@ int launching_exec(const Launch *launch, int (*exec)(const Launch *launch)) {
         foresee(&forecast, launch);
     }
     if (!forecast.may_run) { // a shell may try many
-        handlers_before_launch();
         return exec(launch);
     }
     life_expect_others();
@@ -88,7 +85,6 @@ int launching_exec(const Launch *launch, int (*exec)(const Launch *launch)) {
 
 void launching_before_spawn(Forecast *forecast, const Launch *launch) {
     life_expect_others();
-    handlers_before_launch();
     *forecast = (Forecast){};
     if (life_has_started()) {
         foresee(forecast, launch);

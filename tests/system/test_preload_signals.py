@@ -32,21 +32,6 @@ def test_an_abort_while_its_signal_is_ignored(work, how):
     assert_loses(run.log.summary, LEAK)
 
 
-@real_kernel
-@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGBUS])
-def test_a_fault_while_its_signal_is_ignored(work, number):
-    run = as_without_puddle(work, "deaths", "by_fault_while_ignored", int(number))
-    assert (run.status, run.stdout) == (-number, "ignored\n")
-    assert f"killed by {number.name}" in run.log and run.log.summary["lost"] == LEAK
-
-
-@pytest.mark.native
-@pytest.mark.parametrize("how", ["exec", "vfork", "system"])
-def test_the_next_program_inherits_an_ignored_fault(work, how):
-    run = as_without_puddle(work, "deaths", "pass_on_an_ignored_fault", how)
-    assert (run.status, run.stdout) == (0, "ignored\n")
-
-
 @pytest.mark.parametrize("case", ["overflow_on_a_new_thread", "overflow_on_a_c11_thread",
                                   "overflow_past_a_handler"])
 def test_a_stack_overflow_on_a_thread_that_never_allocated(work, case):

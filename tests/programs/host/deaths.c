@@ -1,7 +1,6 @@
 // The less common ways to die by a signal, and a log that nobody reads.
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
 
 #include "steps.h"
 
@@ -17,32 +16,6 @@ static void by_abort_while_ignored(void) {
     say("ignored");
     assert(strcmp(arguments[0], "assert") != 0);
     abort();
-}
-
-static void by_fault_while_ignored(void) {
-    int number = (int)number_argument();
-    lose(40);
-    signal(number, SIG_IGN);
-    raise(number);
-    say(signal(number, SIG_IGN) == SIG_IGN ? "ignored" : "changed");
-    // Reading is a SIGBUS past the end of a file, and a SIGSEGV where it is not allowed.
-    const volatile char *page = mmap(NULL, 4096, number == SIGBUS ? PROT_READ : PROT_NONE,
-                                     MAP_PRIVATE, open("empty", O_RDWR | O_CREAT, 0600), 0);
-    exit(*page);
-}
-
-// The shell survives its signal only if it has inherited it as ignored.
-static void pass_on_an_ignored_fault(void) {
-    const char *command = "kill -FPE $$; echo ignored";
-    signal(SIGFPE, SIG_IGN);
-    if (strcmp(arguments[0], "system") == 0)
-        exit(system(command));
-    pid_t child = strcmp(arguments[0], "vfork") == 0 ? vfork() : 0;
-    if (child == 0) {
-        execl("/bin/sh", "sh", "-c", command, NULL);
-        _exit(1);
-    }
-    exit(await_child(child));
 }
 
 static void fill_stderr(void) {
@@ -62,5 +35,4 @@ static void with_stderr_full(void) {
     park(NULL);
 }
 
-MAIN(CASE(by_signal), CASE(by_abort_while_ignored), CASE(by_fault_while_ignored),
-     CASE(pass_on_an_ignored_fault), CASE(with_stderr_full))
+MAIN(CASE(by_signal), CASE(by_abort_while_ignored), CASE(with_stderr_full))
