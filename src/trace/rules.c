@@ -5,7 +5,7 @@
 #include "trace/generated_code.h"
 
 #define FIRST_SIZE_LOG2 8
-#define GROWTH_LOG2 2
+#define GROWTH_LOG2 1
 
 // Stands in until the first rule, and whenever there is no memory for a table.
 static RuleTable no_rules = {.shift = 63, .mask = 1, .entries = (RuleEntry[2]){{0}}};
