@@ -73,8 +73,8 @@ static void compare(Observer *observer, Caller caller) {
     TrailEnd end;
     const Trail *trail = trail_search(&observer->trails, caller, 0, &end);
     if (trail == NULL)
-        trail_remember(&observer->trails, end, caller, 0, &observer->walk, (uint32_t)digest);
-    else if (trail->result != (uint32_t)digest)
+        trail_remember(&observer->trails, end, caller, 0, &observer->walk, (uint32_t)digest, NULL);
+    else if (trail->number != (uint32_t)digest)
         disagree(observer, "a trail");
     ATOMIC_ADD(stack_total, 1);
     ATOMIC_ADD(frame_total, observer->count);

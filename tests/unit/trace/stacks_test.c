@@ -4,6 +4,7 @@
 #include <alloca.h>
 #include <execinfo.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "trace/rules.h"
 #include "trace/trail.h"
@@ -204,6 +205,38 @@ Test(stacks, the_trails_of_many_threads_share_one_budget) {
     }
     cr_assert_eq(caches[0].size, MIB);
     cr_assert_leq(total, TRAIL_CACHES_BUDGET + COUNT_OF(caches) * TRAIL_CACHE_OWN_SIZE);
+}
+
+Test(stacks, discarded_trails_are_not_found_and_can_be_learnt_again) {
+    walk = (Walk){.is_repeatable = true, .witness_count = WITNESS_LIMIT};
+    uintptr_t stack[1] = {0};
+    for (uint32_t round = 0; round < 2; round++) {
+        size_t forgotten = 0;
+        for (uint32_t pc = 1; pc <= 500; pc++) {
+            Caller caller = {pc, (uintptr_t)stack, 0};
+            TrailEnd end;
+            if (trail_search(&trails, caller, 0, &end) == NULL) {
+                forgotten++;
+                trail_remember(&trails, end, caller, 0, &walk, pc, NULL);
+            }
+            CHECK(trail_find(&trails, caller, 0)->number == pc);
+        }
+        cr_assert_gt(forgotten, 490);
+        trail_cache_discard(&trails);
+    }
+}
+
+Test(stacks, a_run_of_readable_pages_ends_at_the_first_that_is_not_known) {
+    char *pages = pages_map(4 * page_size());
+    cr_assert(pages_protect(pages + 2 * page_size(), page_size(), PROT_NONE));
+    uintptr_t start = (uintptr_t)pages;
+    StackReader reader = {0};
+    cr_assert_eq(stack_readable_end(&reader, start + 8), start);
+    for (uintptr_t at = start, word; at < start + 4 * page_size(); at += SMALLEST_PAGE_SIZE) {
+        stack_read(&reader, at, &word);
+    }
+    cr_assert_eq(stack_readable_end(&reader, start + 8), start + 2 * page_size());
+    cr_assert_eq(stack_readable_end(&reader, start + 3 * page_size()), start + 4 * page_size());
 }
 
 Test(stacks, rules_are_learnt_again_once_forgotten) {
