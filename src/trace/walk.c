@@ -130,8 +130,8 @@ FAST_PATH const Rule *find_rule(Walk *walk, uintptr_t pc, uintptr_t sp) {
         return &outermost;
     }
     if (UNLIKELY(recent->pc != pc)) {
-        recent->pc = pc;
         recent->rule = rules_find(pc);
+        recent->pc = pc;
     }
     return &recent->rule;
 }
