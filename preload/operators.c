@@ -92,7 +92,7 @@ FAST_PATH void *new_aligned(size_t size, size_t alignment, Call call, Caller cal
                 return block;                                                                      \
             }                                                                                      \
         }                                                                                          \
-        [[gnu::musttail]] return rest_of##symbol(size, second, third);                             \
+        __attribute__((musttail)) return rest_of##symbol(size, second, third);                     \
     }
 
 #define DEFINE_PLAIN_NEW(symbol, kind, nothrow)                                                    \

@@ -25,6 +25,9 @@
 // Keeps stores in order as a signal handler on this thread sees them. Costs no instruction.
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+// Makes the compiler read memory anew after this point. Costs no instruction.
+#define FORGET_LOADS() __asm__ volatile("" ::: "memory")
+
 // Any other TLS model calls malloc on first access.
 #define THREAD_LOCAL thread_local __attribute__((tls_model("initial-exec")))
 

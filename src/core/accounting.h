@@ -35,7 +35,7 @@ FAST_PATH void origin_note_tally(Thread *thread, Call call, uint32_t index) {
 FAST_PATH bool origin_take(Thread *thread, const Request *request, Tally *tally, uint32_t index,
                            Origin *origin) {
     if (UNLIKELY(tally->needs_care || tally->may_be_chosen)) {
-        SIGNAL_FENCE(); // or the compiler splits the test above in two
+        FORGET_LOADS(); // or the compiler splits the test above in two
         if (tally->needs_care || !choice_passes_over(TREATMENT_GUARD, thread, request->size)) {
             return false;
         }

@@ -66,14 +66,17 @@ FAST_PATH bool place_in_slot(Thread *thread, Pool *pool, const Request *request,
 static Puddle *create_large(const Request *request, size_t room) {
     size_t front = has_walls() ? FRONT_WALL : 0;
     size_t rear = has_walls() ? REAR_WALL : 0;
+    // Without the freed fill, all of a block's room is rid of old pointers here.
+    bool is_repainted = is_checking() && !active_options.fill_freed;
     bool is_dirty;
-    Puddle *puddle = large_create((LargeLayout){front, MIN(room, SIZE_MAX - rear) + rear,
-                                                MAX(request->alignment, BLOCK_ALIGNMENT)},
-                                  &is_dirty);
+    Puddle *puddle =
+        large_create((LargeLayout){front, MIN(room, SIZE_MAX - rear) + rear,
+                                   MAX(request->alignment, BLOCK_ALIGNMENT), !is_repainted},
+                     &is_dirty);
     if (puddle == NULL || !is_dirty) {
         return puddle;
     }
-    if (is_checking() && !active_options.fill_freed) {
+    if (is_repainted) {
         size_t from = request->call == CALL_CALLOC ? request->size : 0;
         paint_over_stale(puddle->slots + from, puddle->large.room - from);
     }

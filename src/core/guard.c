@@ -89,7 +89,9 @@ static char *lay_out(Puddle *puddle, size_t size, size_t alignment) {
 
 static Puddle *create(size_t size, size_t alignment) {
     bool is_dirty;
-    LargeLayout layout = {page_size(), size + page_size(), MAX(alignment, BLOCK_ALIGNMENT)};
+    LargeLayout layout = {.front = page_size(),
+                          .room = size + page_size(),
+                          .alignment = MAX(alignment, BLOCK_ALIGNMENT)};
     Puddle *puddle = layout.room > size ? large_create(layout, &is_dirty) : NULL;
     if (puddle == NULL) {
         return NULL;

@@ -30,7 +30,7 @@ FAST_PATH void *preset_allocate(size_t size, Call call) {
             origin_find_quickly(thread, &(Request){.call = call, .size = size}, CALLER, &origin))) {
         return active_preset.allocate(size, thread, origin.tally);
     }
-    SIGNAL_FENCE(); // the caller is read again, not kept in registers
+    FORGET_LOADS(); // the caller is read again, not kept in registers
     return preset_allocate_slowly(size, call, CALLER.pc, CALLER.sp, CALLER.fp);
 }
 
@@ -41,7 +41,7 @@ FAST_PATH void preset_release(void *pointer, size_t size, Call call) {
         active_preset.release(pointer, thread, size);
         return;
     }
-    SIGNAL_FENCE();
+    FORGET_LOADS();
     preset_release_slowly(pointer, size, call, CALLER.pc, CALLER.sp, CALLER.fp);
 }
 

@@ -67,13 +67,13 @@ static size_t best_spare(size_t size) {
 
 // The pieces of a mapping are never joined again, so each cut means that a later, larger request
 // faults its pages in. A block may therefore have twice its size, and a few may have more.
-static void cut_if_wasteful(Extent *spare, size_t size) {
+static void cut_if_wasteful(Extent *spare, size_t size, bool may_have_surplus) {
     size_t excess = spare->size - MIN(size, spare->size);
     if (excess < MAX(size, LONGEST_IN_BASIN)) {
         return;
     }
     size_t affordable = MIN(retention_allowance(&retention, 0), SURPLUS_LIMIT);
-    if (LOAD_RELAXED(total_surplus) + excess <= affordable) {
+    if (may_have_surplus && LOAD_RELAXED(total_surplus) + excess <= affordable) {
         spare->surplus = excess;
         ATOMIC_ADD(total_surplus, excess);
     } else {
@@ -82,13 +82,14 @@ static void cut_if_wasteful(Extent *spare, size_t size) {
     }
 }
 
-static bool take_spare(Extent *extent, size_t size) {
+static bool take_spare(Extent *extent, ExtentRequest request) {
+    size_t size = request.size;
     lock_acquire(&lock);
     *extent = spare_count != 0 ? remove_spare(best_spare(size)) : (Extent){0};
     if (extent->size < size) {
         retention.limit = pages_limit();
     }
-    cut_if_wasteful(extent, size);
+    cut_if_wasteful(extent, size, request.may_have_surplus);
     retention_note_fresh(&retention, size - MIN(size, extent->size));
     lock_release(&lock);
 
@@ -104,7 +105,7 @@ static bool take_spare(Extent *extent, size_t size) {
 
 static bool take_once(Extent *extent, ExtentRequest request, bool *is_dirty) {
     if (request.size > LONGEST_IN_BASIN || request.alignment > GRANULE) {
-        *is_dirty = request.alignment <= GRANULE && take_spare(extent, request.size);
+        *is_dirty = request.alignment <= GRANULE && take_spare(extent, request);
         if (!*is_dirty) {
             char *base = pages_map_aligned(request.size, MAX(request.alignment, GRANULE), GRANULE);
             *extent = (Extent){.base = base, .size = request.size};

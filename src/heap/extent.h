@@ -27,6 +27,7 @@ typedef struct {
     size_t size; // a multiple of GRANULE; the extent may be longer
     ExtentUse use;
     size_t alignment; // if above GRANULE, base + GRANULE is a multiple of it
+    bool may_have_surplus;
 } ExtentRequest;
 
 // `*is_dirty` says whether it may hold anything but zeros.

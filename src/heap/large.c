@@ -53,7 +53,7 @@ Puddle *large_create(LargeLayout layout, bool *is_dirty) {
     purge_if_heap_has_grown();
     size_t lead = layout.alignment > GRANULE ? GRANULE : round_up(layout.front, layout.alignment);
     ExtentRequest request = {round_up(lead + MAX(layout.room, 1), GRANULE), EXTENT_SPARSE,
-                             layout.alignment};
+                             layout.alignment, layout.may_have_surplus};
     Puddle *puddle = puddle_descriptor_take();
     if (puddle == NULL) {
         return NULL;

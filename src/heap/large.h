@@ -5,9 +5,10 @@
 #include "heap/puddle.h"
 
 typedef struct {
-    size_t front;     // at least this many usable bytes before the block
-    size_t room;      // and this many from its start
-    size_t alignment; // a power of two
+    size_t front;          // at least this many usable bytes before the block
+    size_t room;           // and this many from its start
+    size_t alignment;      // a power of two
+    bool may_have_surplus; // more room than that costs the caller nothing
 } LargeLayout;
 
 // The record is zero. `*is_dirty` says whether the memory may hold anything but zeros.

@@ -9,7 +9,9 @@
 #include "os/lock.h"
 
 typedef enum {
-    RULE_PLAIN,        // as the next, for a frame that has a name and holds all that it has saved
+    // The commonest case of RULE_FROM_SP: the frame is shown in stacks, and its return address and
+    // any saved frame pointer are aligned words between the stack pointer and the CFA.
+    RULE_PLAIN,
     RULE_FROM_SP,      // CFA = stack pointer + offset
     RULE_FROM_FP,      // CFA = frame pointer + offset
     RULE_STORED_AT_FP, // CFA is stored there, and the caller's frame pointer at the frame pointer

@@ -87,7 +87,7 @@ static void check_stamp(const Block *block) {
 }
 
 static void take_large(Block *block) {
-    LargeLayout layout = {GAP, random_size(23) + 1, (size_t)16 << random_size(4)};
+    LargeLayout layout = {GAP, random_size(23) + 1, (size_t)16 << random_size(4), true};
     bool is_dirty;
     Puddle *puddle = large_create(layout, &is_dirty);
     CHECK(puddle != NULL && (uintptr_t)puddle->slots % layout.alignment == 0);
@@ -240,7 +240,7 @@ Test(heap, empty_puddles_serve_another_class_and_then_go_back) {
 // The made-up puddle takes the hash's place for a granule that the block is about to grow into.
 Test(heap, a_block_that_grows_is_found_although_the_hash_cannot_grow) {
     bool is_dirty;
-    Puddle *puddle = large_create((LargeLayout){GAP, GRANULE, 16}, &is_dirty);
+    Puddle *puddle = large_create((LargeLayout){GAP, GRANULE, 16, true}, &is_dirty);
     char *added = puddle->extent.base + puddle->extent.size;
     Puddle *rival = puddle_descriptor_take();
     rival->extent = (Extent){.base = added + (hash_view.mask + 1) * GRANULE, .size = GRANULE};
@@ -261,11 +261,11 @@ Test(heap, a_block_that_grows_is_found_although_the_hash_cannot_grow) {
 
 Test(heap, impossible_requests_fail_and_leave_nothing) {
     bool is_dirty;
-    cr_assert_null(large_create((LargeLayout){GAP, SIZE_MAX, 16}, &is_dirty));
-    cr_assert_null(large_create((LargeLayout){GAP, (size_t)1 << 55, 16}, &is_dirty));
-    cr_assert_null(large_create((LargeLayout){GAP, 1, (size_t)1 << 55}, &is_dirty));
+    cr_assert_null(large_create((LargeLayout){GAP, SIZE_MAX, 16, true}, &is_dirty));
+    cr_assert_null(large_create((LargeLayout){GAP, (size_t)1 << 55, 16, true}, &is_dirty));
+    cr_assert_null(large_create((LargeLayout){GAP, 1, (size_t)1 << 55, true}, &is_dirty));
     cr_assert_eq(count_puddles(), 0);
-    Puddle *puddle = large_create((LargeLayout){GAP, 8 * MIB, 16}, &is_dirty);
+    Puddle *puddle = large_create((LargeLayout){GAP, 8 * MIB, 16, true}, &is_dirty);
     cr_assert_not(large_resize(puddle, SIZE_MAX, true));
     CHECK_NO_PROBLEM(heap_validate());
 }

@@ -8,7 +8,8 @@
 #define SHORT (4 * MIB)
 
 static Puddle *create(size_t size) {
-    Puddle *puddle = large_create((LargeLayout){.room = size, .alignment = 16}, &(bool){});
+    Puddle *puddle = large_create(
+        (LargeLayout){.room = size, .alignment = 16, .may_have_surplus = true}, &(bool){});
     cr_assert_not_null(puddle);
     return puddle;
 }
@@ -28,6 +29,12 @@ Test(spares, blocks_of_changing_size_go_on_using_one_mapping) {
         cr_assert_eq(extents_kept(), 0, "nothing was cut off in round %zu", round);
         large_destroy(puddle);
     }
+}
+
+Test(spares, a_block_that_may_have_no_surplus_is_cut_to_size) {
+    keep_a_long_spare();
+    Puddle *puddle = large_create((LargeLayout){.room = SHORT, .alignment = 16}, &(bool){});
+    cr_assert_eq(puddle->extent.size, SHORT);
 }
 
 Test(spares, short_blocks_that_stay_hold_only_a_bounded_surplus) {
