@@ -17,6 +17,9 @@ FOR_GOOD = 10**9
 # These come by the dozen from a few loops, so a sample will do: write, close, mprotect,
 # rt_sigaction, rt_sigprocmask, ioctl, mincore and futex.
 REPETITIVE = {1, 3, 10, 13, 14, 16, 27, 202}
+# These are made only when the library has to wait, so one run may have them and the next not:
+# rt_sigpending and rt_sigtimedwait.
+OCCASIONAL = {127, 128}
 OPTIONS = ["", "mode=fast", "guard=size/1K-:output=.:exitcode=23"]
 
 
@@ -49,11 +52,12 @@ def test_each_call_fails_once(work, options):
         step = math.ceil(count / 4) if number in REPETITIVE else 1
         failed = [run_tour(work, options, number, index, 1, errno.ENOMEM)[1]
                   for index in range(0, count, step)]
-        assert failed[0] == [number]
+        assert failed[0] == [number] or number in OCCASIONAL
 
 
 @pytest.mark.parametrize("options", OPTIONS)
 def test_each_kind_of_call_always_fails(work, options):
     calls, _, _ = run_tour(work, options)
     for number in set(calls):
-        assert run_tour(work, options, number, 0, FOR_GOOD, errno.ENOSYS)[1]
+        _, failed, _ = run_tour(work, options, number, 0, FOR_GOOD, errno.ENOSYS)
+        assert failed or number in OCCASIONAL, number
