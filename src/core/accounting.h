@@ -25,6 +25,7 @@ FAST_PATH bool site_is_loaders(uint32_t site) {
 
 Origin origin_find(Thread *thread, const Request *request, Caller caller);
 
+// Leaves in the Thread what account_allocation will put in the block's record.
 FAST_PATH void origin_note_tally(Thread *thread, Call call, uint32_t index) {
     thread->call = call;
     thread->origin_bits =

@@ -8,8 +8,7 @@
 // Any pointer but NULL, in any mode, and whatever is wrong with it.
 void release_block(void *pointer, const Claim *claim, Caller caller);
 
-// The same for a thread that has a Thread of its own, and whose release_site_find_quickly has
-// succeeded.
+// The same for a thread that has a Thread of its own, where the call and its site are noted.
 void release_block_at(void *pointer, const Claim *claim);
 
 // Empties a thread's part of the quarantine into its cache.

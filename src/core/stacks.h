@@ -19,6 +19,7 @@ FAST_PATH uint64_t allocation_tag(const Thread *thread, Call call, uint32_t pool
     return LOAD_RELAXED(trail_epoch) + thread->marks_tag + trail_tag(call) + hash_step(0, pool);
 }
 
+// The call adds nothing for free, which is the commonest.
 FAST_PATH uint64_t release_tag(Call call) {
     return LOAD_RELAXED(trail_epoch) + trail_tag(call ^ CALL_FREE);
 }

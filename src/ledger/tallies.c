@@ -46,19 +46,20 @@ uint32_t tally_add_first(const ThreadTallies *mine, uint32_t site) {
     return mine->owner != TALLY_OWNER_UNNUMBERED ? append_tally(site, mine->owner) : 0;
 }
 
+typedef struct {
+    uint32_t site;
+    uint32_t owner;
+} TallyKey;
+
+static uint32_t make_tally(const void *key) {
+    const TallyKey *wanted = key;
+    return append_tally(wanted->site, wanted->owner);
+}
+
 // 0 if there is no room.
 static uint32_t find_or_add(Index *index, uint32_t site, uint32_t owner) {
-    uint32_t tally = find(index, site);
-    if (tally != 0) {
-        return tally;
-    }
-    lock_acquire(&ledger_lock);
-    tally = find(index, site);
-    if (tally == 0 && index_make_room(index) && (tally = append_tally(site, owner)) != 0) {
-        index_add(index, hash_of_key(site), tally);
-    }
-    lock_release(&ledger_lock);
-    return tally;
+    return index_find_or_add(index, hash_of_key(site), always_matches, make_tally,
+                             &(TallyKey){site, owner});
 }
 
 bool tallies_start(SiteQuestion *may_choose) {
